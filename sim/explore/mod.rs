@@ -1,0 +1,1 @@
+//! Many seeds: statistics, sweeps, thresholds, scans, shrinking and merging.

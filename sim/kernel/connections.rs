@@ -1,0 +1,129 @@
+//! Connections on top of the links: order without gaps, closing and resets.
+
+use super::{Connection, NodeId, Time, network::Packet, tasks::TaskId, world::World};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    /// The first message has not reached this end yet.
+    Unborn,
+    Open,
+    Closed,
+}
+
+struct End {
+    node: NodeId,
+    phase: Phase,
+    sent: u32,
+    received: u32,
+    last_arrival: Time,
+    /// Tasks to wake when it closes.
+    watchers: Vec<TaskId>,
+}
+
+#[derive(Default)]
+pub(super) struct Connections(Vec<[End; 2]>);
+
+impl Connections {
+    fn end(&mut self, end: Connection) -> &mut End {
+        &mut self.0[end.index as usize][usize::from(end.side)]
+    }
+
+    #[inline]
+    pub fn is_open(&self, end: Connection) -> bool {
+        self.0[end.index as usize][usize::from(end.side)].phase == Phase::Open
+    }
+
+    /// Numbers an outgoing packet, and keeps its arrival behind the one before.
+    #[inline]
+    pub fn enqueue(&mut self, end: Connection, arrival: Time) -> (u32, Time) {
+        let end = self.end(end);
+        end.sent += 1;
+        end.last_arrival = end.last_arrival.max(arrival);
+        (end.sent, end.last_arrival)
+    }
+
+    pub fn watch(&mut self, end: Connection, task: TaskId) {
+        let watchers = &mut self.end(end).watchers;
+        if !watchers.contains(&task) {
+            watchers.push(task);
+        }
+    }
+}
+
+impl Packet {
+    /// The receiver's end of the connection that it travels on.
+    #[inline]
+    pub fn receiving_end(&self) -> Option<Connection> {
+        self.route.connection.map(|end| Connection { side: 1 - end.side, peer: self.from, ..end })
+    }
+}
+
+impl World {
+    pub fn connect(&mut self, from: NodeId, to: NodeId) -> Connection {
+        self.step();
+        let end = |node, phase| End {
+            node,
+            phase,
+            sent: 0,
+            received: 0,
+            last_arrival: Time::ZERO,
+            watchers: Vec::new(),
+        };
+        let connection = Connection { index: self.connections.0.len() as u32, side: 0, peer: to };
+        self.connections.0.push([end(from, Phase::Open), end(to, Phase::Unborn)]);
+        self.hosts[from.index()].connections.push(connection);
+        connection
+    }
+
+    /// Closes one end. The other hears of it only if this end can `tell` it.
+    pub fn close(&mut self, connection: Connection, tell: bool) {
+        let end = self.connections.end(connection);
+        let (node, was_open) = (end.node, end.phase == Phase::Open);
+        end.phase = Phase::Closed;
+        if !was_open {
+            return;
+        }
+        std::mem::take(&mut end.watchers).into_iter().for_each(|task| self.wake(task));
+        self.hosts[node.index()].connections.retain(|open| *open != connection);
+        self.fail_calls_on(connection);
+        if tell {
+            self.send_reset(node, connection);
+        }
+    }
+
+    fn send_reset(&mut self, from: NodeId, end: Connection) {
+        let route = end.into();
+        self.transmit(
+            Packet { from, route, call: None, sequence: 0, body: None, transit: None, cut: false },
+            false,
+        );
+    }
+
+    /// Whether the packet is the next message of a connection that is open at the receiver.
+    #[inline]
+    pub fn accept_on_connection(&mut self, packet: &Packet) -> bool {
+        let (Some(connection), node) = (packet.receiving_end(), packet.route.to) else {
+            return true;
+        };
+        let alive = self.judge.is_alive(node);
+        if packet.body.is_none() {
+            self.close(connection, false);
+            return false;
+        }
+        let end = self.connections.end(connection);
+        if alive && end.phase != Phase::Closed && packet.sequence == end.received + 1 {
+            end.received += 1;
+            if std::mem::replace(&mut end.phase, Phase::Open) == Phase::Unborn {
+                self.hosts[node.index()].connections.push(connection);
+            }
+            return true;
+        }
+        self.close(connection, false);
+        self.lose(packet, if alive { "connection broken" } else { "receiver is down" });
+        // The operating system refuses for a dead process, but a dead machine says nothing.
+        if !self.faults.cuts_power(node) {
+            self.send_reset(node, connection);
+        }
+        false
+    }
+}

@@ -1,0 +1,286 @@
+//! Runs a world on madsim. No other file names it.
+//!
+//! Each process is one madsim task on a madsim node of its own. The task that is running also
+//! works the agenda, until it finds another node's turn and wakes that node's task. So madsim
+//! never has two tasks to choose between, and a message costs at most one of its polls.
+
+use super::{
+    Cluster, Judge, NodeId, Time,
+    cluster::{NAMES, TaskFuture},
+    judge::{Criteria, Tally},
+    plan::Plan,
+    trace::Trace,
+    world::{OutOfSteps, WORLD, World, with_world},
+};
+use madsim::{
+    runtime::{Handle, Runtime},
+    time::TimeHandle,
+};
+use std::{
+    any::Any,
+    cell::{Cell, RefCell},
+    future::poll_fn,
+    hash::Hasher,
+    panic::{self, AssertUnwindSafe},
+    sync::{Arc, Once},
+    task::{Context, Poll, Waker},
+    time::Duration,
+};
+
+/// What one run came to. Its lists follow the order of the model's declarations and of the plan.
+#[derive(Clone, Debug)]
+pub(crate) struct Outcome {
+    pub seed: u64,
+    pub digest: u64,
+    /// When the run ended, and when it would have ended at the latest.
+    pub end: Time,
+    pub horizon: Time,
+    pub messages: u64,
+    pub steps: u64,
+    pub invariants: Vec<Tally>,
+    pub metrics: Vec<Option<f64>>,
+    pub label: Option<usize>,
+    /// How often each fault fired.
+    pub fired: Vec<u64>,
+    pub trace: Option<Trace>,
+}
+
+/// Why a run has no outcome.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Abort {
+    /// It passed the plan's `max_steps`, at this true time.
+    OutOfSteps(Time),
+    /// A bug in the model or the kernel, with the panic's message and place.
+    Panic(String),
+}
+
+/// A node on madsim's side.
+struct Process {
+    id: madsim::task::NodeId,
+    /// None until its task has first run, and again once it is killed.
+    waker: Option<Waker>,
+}
+
+struct Engine {
+    clock: TimeHandle,
+    processes: Vec<Process>,
+    /// The task that starts and kills processes, and ends the run.
+    supervisor: Waker,
+    ending: Option<Result<(), Box<dyn Any + Send>>>,
+}
+
+thread_local! {
+    static ENGINE: RefCell<Option<Engine>> = const { RefCell::new(None) };
+    /// During a run, the last panic's message and place.
+    static PANIC: Cell<Option<String>> = const { Cell::new(None) };
+}
+
+/// Runs one seed.
+pub(crate) fn run(
+    build: impl FnOnce(&mut Cluster),
+    criteria: &Arc<Criteria>,
+    plan: &Arc<Plan>,
+    seed: u64,
+    traced: bool,
+) -> Result<Outcome, Abort> {
+    capture_panics();
+    PANIC.set(Some(String::new()));
+    let ending = panic::catch_unwind(AssertUnwindSafe(|| {
+        let mut cluster = Cluster::default();
+        build(&mut cluster);
+        let Cluster { names, programs, checkers } = cluster;
+        let trace = traced.then(|| Box::new(Trace { nodes: names.clone(), ..Trace::default() }));
+        let judge = Judge::new(criteria.clone(), plan.duration, names.len(), trace);
+        WORLD.set(Some(Box::new(World::new(
+            seed,
+            plan.clone(),
+            &names,
+            programs,
+            checkers,
+            judge,
+        ))));
+        let nodes = names.len();
+        NAMES.set(names);
+        let runtime = Runtime::with_seed_and_config(seed, madsim::Config::default());
+        runtime.block_on(supervise(nodes)).unwrap_or_else(|payload| panic::resume_unwind(payload));
+        with_world(World::finish_checkers);
+    }));
+    // With the world gone, whatever the tasks do as they are dropped changes nothing.
+    let mut world = WORLD.take();
+    let futures = world.as_mut().map(|world| world.take_all_futures());
+    let _ = panic::catch_unwind(AssertUnwindSafe(|| drop(futures)));
+    let message = PANIC.take().unwrap_or_default();
+    NAMES.take();
+    match (ending, world) {
+        (Ok(()), Some(world)) => Ok(outcome(*world)),
+        (Err(payload), Some(world)) if payload.is::<OutOfSteps>() => {
+            Err(Abort::OutOfSteps(world.judge.now))
+        }
+        _ => Err(Abort::Panic(message)),
+    }
+}
+
+fn outcome(mut world: World) -> Outcome {
+    if let Some(trace) = &mut world.judge.trace {
+        trace.violations.sort_by_key(|violation| violation.time);
+    }
+    Outcome {
+        seed: world.seed,
+        digest: world.digest.finish(),
+        end: world.judge.now,
+        horizon: world.horizon,
+        messages: world.network.messages,
+        steps: world.steps,
+        metrics: world.judge.metrics(),
+        invariants: world.judge.tallies,
+        label: world.judge.label,
+        fired: world.triggers.fired,
+        trace: world.judge.trace.map(|trace| *trace),
+    }
+}
+
+/// Keeps the message of a panic inside a run for [`Abort::Panic`], in place of printing it.
+fn capture_panics() {
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let outside_a_run = panic::take_hook();
+        panic::set_hook(Box::new(move |info| match PANIC.take() {
+            Some(_) => {
+                let place =
+                    info.location().map(|place| format!(" (at {place})")).unwrap_or_default();
+                PANIC.set(Some(format!("{}{place}", info.payload_as_str().unwrap_or("a panic"))));
+            }
+            None => outside_a_run(info),
+        }));
+    });
+}
+
+#[inline]
+fn with_engine<T>(action: impl FnOnce(&mut Engine) -> T) -> T {
+    ENGINE.with_borrow_mut(|engine| action(engine.as_mut().expect("the supervisor has begun")))
+}
+
+async fn supervise(nodes: usize) -> Result<(), Box<dyn Any + Send>> {
+    let handle = Handle::current();
+    ENGINE.set(Some(Engine {
+        clock: TimeHandle::current(),
+        processes: (0..nodes)
+            .map(|_| Process { id: handle.create_node().build().id(), waker: None })
+            .collect(),
+        supervisor: poll_fn(|context| Poll::Ready(context.waker().clone())).await,
+        ending: None,
+    }));
+    let ending = poll_fn(|_| {
+        for node in with_world(|world| std::mem::take(&mut world.killed)) {
+            with_engine(|engine| {
+                let process = &mut engine.processes[node.index()];
+                process.waker = None;
+                handle.kill(process.id);
+                handle.restart(process.id);
+            });
+        }
+        with_engine(|engine| engine.ending.take()).map_or_else(
+            || {
+                take_turns(None);
+                Poll::Pending
+            },
+            Poll::Ready,
+        )
+    })
+    .await;
+    // A runtime that is dropped with live tasks leaks them.
+    ENGINE
+        .take()
+        .iter()
+        .flat_map(|engine| &engine.processes)
+        .for_each(|process| handle.kill(process.id));
+    ending
+}
+
+async fn process(node: NodeId) {
+    let waker = poll_fn(|context| Poll::Ready(context.waker().clone())).await;
+    with_engine(|engine| engine.processes[node.index()].waker = Some(waker));
+    poll_fn(|_| {
+        take_turns(Some(node));
+        Poll::Pending
+    })
+    .await
+}
+
+enum Turn {
+    Poll(TaskFuture, Time),
+    Drop(Vec<TaskFuture>),
+    Node(NodeId),
+    Supervisor,
+    End,
+}
+
+/// Polls the tasks of node `me` for as long as it is their turn, then wakes whoever is next.
+#[inline]
+fn take_turns(me: Option<NodeId>) {
+    let next = panic::catch_unwind(|| {
+        let mut turn = with_world(|world| next_turn(world, me));
+        loop {
+            turn = match turn {
+                Turn::Poll(mut future, now) => {
+                    with_engine(|engine| keep_in_step(&engine.clock, now));
+                    let finished =
+                        future.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready();
+                    with_world(|world| {
+                        world.end_poll(future, finished);
+                        next_turn(world, me)
+                    })
+                }
+                Turn::Drop(futures) => {
+                    drop(futures);
+                    with_world(|world| next_turn(world, me))
+                }
+                other => return other,
+            }
+        }
+    });
+    with_engine(|engine| match next {
+        Ok(Turn::Node(node)) => match &engine.processes[node.index()] {
+            Process { waker: Some(waker), .. } => waker.wake_by_ref(),
+            Process { id, .. } => {
+                drop(Handle::current().get_node(*id).expect("it was created").spawn(process(node)))
+            }
+        },
+        other => {
+            engine.ending = (!matches!(other, Ok(Turn::Supervisor))).then(|| other.map(drop));
+            engine.supervisor.wake_by_ref();
+        }
+    });
+}
+
+#[inline]
+fn next_turn(world: &mut World, me: Option<NodeId>) -> Turn {
+    loop {
+        if !world.discarded.is_empty() {
+            return Turn::Drop(std::mem::take(&mut world.discarded));
+        }
+        if !world.killed.is_empty() {
+            return Turn::Supervisor;
+        }
+        match world.next_ready() {
+            Some(node) if Some(node) != me => return Turn::Node(node),
+            Some(_) => {
+                world.step();
+                if let Some(future) = world.begin_poll() {
+                    return Turn::Poll(future, world.judge.now);
+                }
+            }
+            None if world.advance() => {}
+            None => return Turn::End,
+        }
+    }
+}
+
+/// madsim adds up to 100 ns for each of its polls, so its clock may already be ahead.
+#[inline]
+fn keep_in_step(clock: &TimeHandle, now: Time) {
+    if let Some(behind) = Duration::from_micros(now.as_micros() as u64).checked_sub(clock.elapsed())
+    {
+        clock.advance(behind);
+    }
+}

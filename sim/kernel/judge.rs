@@ -1,0 +1,273 @@
+//! Invariants and metrics: what checkers are told, and what they report.
+
+use super::{
+    Event, NodeId, Time,
+    trace::{Record, Trace, Violation, What},
+};
+use serde::{Deserialize, Serialize};
+use std::{any::Any, fmt::Display, sync::Arc};
+
+/// How many violations of each invariant a trace describes.
+const VIOLATIONS_KEPT: u64 = 100;
+
+/// Judges a run by its events alone. It must not be given the faults or the remedy in use.
+pub trait Checker: 'static {
+    /// Sees each event, the kernel's included, as it happens.
+    fn observe(&mut self, seen: &Seen, judge: &mut Judge);
+
+    /// Speaks once more when the run is over. Liveness is judged here.
+    fn finish(&mut self, _judge: &mut Judge) {}
+}
+
+/// One event, as a checker sees it.
+pub struct Seen<'a> {
+    /// True time.
+    pub time: Time,
+    /// The node that it happened on.
+    pub node: NodeId,
+    pub(super) event: &'a dyn Any,
+}
+
+impl Seen<'_> {
+    /// The event, if it is an `E`.
+    #[inline]
+    pub fn get<E: Event>(&self) -> Option<&E> {
+        self.event.downcast_ref()
+    }
+
+    /// Whether the event is an `E`.
+    #[inline]
+    pub fn is<E: Event>(&self) -> bool {
+        self.event.is::<E>()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum InvariantKind {
+    Safety,
+    Liveness,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Invariant {
+    pub name: &'static str,
+    pub kind: InvariantKind,
+    /// One guarded operation, in the singular: "acquisition".
+    pub guards: &'static str,
+    /// When it is broken.
+    pub doc: &'static str,
+}
+
+/// How a metric's measurements in one run become that run's value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fold {
+    /// Their sum; zero if there are none.
+    Sum,
+    /// Their mean; no value if there are none.
+    Mean,
+    /// The largest; no value if there are none.
+    Max,
+    /// The last; no value if there are none.
+    Last,
+}
+
+/// What a metric's numbers are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Unit {
+    /// A count or another plain number.
+    Count,
+    /// A time in seconds.
+    Seconds,
+    /// A share, where 1 is all.
+    Fraction,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Metric {
+    pub name: &'static str,
+    pub fold: Fold,
+    pub unit: Unit,
+    pub doc: &'static str,
+}
+
+/// A name and what it means.
+#[derive(Clone, Debug)]
+pub(crate) struct Term {
+    pub name: &'static str,
+    pub doc: &'static str,
+}
+
+/// What a model's runs are judged on.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Criteria {
+    pub invariants: Vec<Invariant>,
+    pub metrics: Vec<Metric>,
+    pub labels: Vec<Term>,
+}
+
+/// How one invariant fared in one run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Tally {
+    /// Guarded operations.
+    pub tested: u64,
+    pub violations: u64,
+}
+
+/// Takes the checkers' findings. Every name given to it must be one that the model declares.
+pub struct Judge {
+    criteria: Arc<Criteria>,
+    pub(super) now: Time,
+    pub(super) duration: Time,
+    /// For each node, how many crashes and how many pauses are in force.
+    pub(super) downs: Vec<u32>,
+    pub(super) pauses: Vec<u32>,
+    pub(super) tallies: Vec<Tally>,
+    measured: Vec<(f64, u64)>,
+    pub(super) label: Option<usize>,
+    pub(super) trace: Option<Box<Trace>>,
+}
+
+impl Judge {
+    pub(super) fn new(
+        criteria: Arc<Criteria>,
+        duration: Time,
+        nodes: usize,
+        trace: Option<Box<Trace>>,
+    ) -> Self {
+        Self {
+            now: Time::ZERO,
+            duration,
+            downs: vec![0; nodes],
+            pauses: vec![0; nodes],
+            tallies: vec![Tally::default(); criteria.invariants.len()],
+            measured: vec![(0.0, 0); criteria.metrics.len()],
+            label: None,
+            trace,
+            criteria,
+        }
+    }
+
+    /// True time.
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    /// When new work and new faults stop.
+    pub fn duration(&self) -> Time {
+        self.duration
+    }
+
+    /// Whether the node's process exists. It may be paused.
+    #[inline]
+    pub fn is_alive(&self, node: NodeId) -> bool {
+        self.downs[node.index()] == 0
+    }
+
+    /// Whether the node's process exists and is not paused.
+    #[inline]
+    pub fn is_running(&self, node: NodeId) -> bool {
+        self.is_alive(node) && self.pauses[node.index()] == 0
+    }
+
+    fn tally(&mut self, invariant: &str) -> &mut Tally {
+        let found = self.criteria.invariants.iter().position(|known| known.name == invariant);
+        &mut self.tallies[found.unwrap_or_else(|| undeclared("invariant", invariant))]
+    }
+
+    /// Counts one operation that `invariant` guards. With none in any seed it is `untested`.
+    pub fn tested(&mut self, invariant: &str) {
+        self.tally(invariant).tested += 1;
+    }
+
+    /// Reports that `nodes` broke `invariant` just now. `summary` says how, in one sentence, and
+    /// is only displayed in a replay: pass `format_args!`.
+    pub fn violated(&mut self, invariant: &'static str, nodes: &[NodeId], summary: impl Display) {
+        self.violated_since(self.now, invariant, nodes, summary);
+    }
+
+    /// Reports a violation that has lasted from `since` until now.
+    pub fn violated_since(
+        &mut self,
+        since: Time,
+        invariant: &'static str,
+        nodes: &[NodeId],
+        summary: impl Display,
+    ) {
+        let tally = self.tally(invariant);
+        tally.violations += 1;
+        if tally.violations <= VIOLATIONS_KEPT
+            && let Some(trace) = &mut self.trace
+        {
+            let past =
+                &trace.records[..trace.records.partition_point(|record| record.time <= since)];
+            let by_culprit = |record: &Record| {
+                matches!(record.what, What::Event { .. })
+                    && nodes.iter().any(|node| Some(node.index()) == record.node)
+            };
+            trace.violations.push(Violation {
+                invariant,
+                time: since,
+                until: self.now,
+                nodes: nodes.iter().map(|node| node.index()).collect(),
+                summary: summary.to_string(),
+                record: past.iter().rposition(by_culprit).or(past.len().checked_sub(1)),
+            });
+        }
+    }
+
+    /// Adds one measurement to `metric`.
+    pub fn measure(&mut self, metric: &str, value: f64) {
+        let found = self.criteria.metrics.iter().position(|known| known.name == metric);
+        let index = found.unwrap_or_else(|| undeclared("metric", metric));
+        assert!(value.is_finite(), "the metric `{metric}` was given {value}");
+        let (so_far, count) = &mut self.measured[index];
+        *so_far = match self.criteria.metrics[index].fold {
+            Fold::Sum | Fold::Mean => *so_far + value,
+            Fold::Max if *count > 0 => so_far.max(value),
+            Fold::Max | Fold::Last => value,
+        };
+        *count += 1;
+    }
+
+    /// Names how the run ended, such as `blocked`. The last label stands.
+    pub fn label(&mut self, outcome: &str) {
+        let found = self.criteria.labels.iter().position(|known| known.name == outcome);
+        self.label = Some(found.unwrap_or_else(|| undeclared("outcome", outcome)));
+    }
+
+    /// Adds a point to a curve over time that belongs to no one node.
+    pub fn plot(&mut self, name: &'static str, value: f64) {
+        self.record(None, None, || What::Value { name, value });
+    }
+
+    /// Appends to the trace, if there is one, and gives the record's index.
+    #[inline]
+    pub(super) fn record(
+        &mut self,
+        node: Option<NodeId>,
+        cause: Option<usize>,
+        what: impl FnOnce() -> What,
+    ) -> Option<usize> {
+        let records = &mut self.trace.as_mut()?.records;
+        records.push(Record { time: self.now, node: node.map(NodeId::index), cause, what: what() });
+        Some(records.len() - 1)
+    }
+
+    pub(super) fn metrics(&self) -> Vec<Option<f64>> {
+        let value = |(metric, &(so_far, count)): (&Metric, &(f64, u64))| match metric.fold {
+            Fold::Sum => Some(so_far),
+            _ if count == 0 => None,
+            Fold::Mean => Some(so_far / count as f64),
+            Fold::Max | Fold::Last => Some(so_far),
+        };
+        self.criteria.metrics.iter().zip(&self.measured).map(value).collect()
+    }
+}
+
+fn undeclared(what: &str, name: &str) -> ! {
+    panic!("the model does not declare the {what} `{name}`")
+}

@@ -1,0 +1,39 @@
+//! Nodes, clocks, network, disk, faults, random streams and the trace.
+//!
+//! A run is a function of its model, its plan and its seed. Protocol code sees a [`Node`];
+//! checkers see each [`Event`] and true time.
+
+mod agenda;
+mod clock;
+mod cluster;
+mod connections;
+mod disk;
+mod distribution;
+mod engine;
+mod event;
+mod faults;
+pub(crate) mod judge;
+mod mailbox;
+mod message;
+mod network;
+mod node;
+pub(crate) mod plan;
+mod random;
+mod tasks;
+mod time;
+pub(crate) mod trace;
+mod triggers;
+mod wait;
+mod world;
+
+pub use cluster::{Cluster, Group, NodeId};
+pub use distribution::Dist;
+pub(crate) use engine::{Abort, Outcome, run};
+pub use event::{Cancelled, Crashed, Event, Paused, Restarted, Resumed};
+pub use judge::{Checker, Fold, Judge, Seen, Unit};
+pub use message::{Connection, Message, NoReply, Received, Request, Route};
+pub use node::Node;
+pub use random::stable_hash;
+pub use time::Time;
+pub use trace::Bar;
+pub use wait::{Call, Either, Signal, Sleep, Task, next_of, race};

@@ -1,0 +1,343 @@
+//! All that protocol code can do. It cannot read true time, or see which faults are on.
+
+use super::{
+    Bar, Call, Connection, Dist, Either, Event, Message, NoReply, NodeId, Received, Request, Route,
+    Sleep, Task, Time,
+    clock::Deadline,
+    distribution::{below, fraction},
+    race,
+    trace::{Interval, What},
+    wait::{Ending, Farewell, Signal, Syncing, poll_world},
+    world::{World, with_world},
+};
+use std::{cell::Cell, fmt::Display, future::poll_fn, marker::PhantomData, rc::Rc, task::Poll};
+
+/// A process's handle on its own machine: its clocks, network, disk, tasks and random streams.
+#[derive(Clone, Copy)]
+pub struct Node {
+    id: NodeId,
+    stays_on_its_thread: PhantomData<Rc<()>>,
+}
+
+/// Identity, events and tasks.
+impl Node {
+    pub(super) fn new(id: NodeId) -> Self {
+        Self { id, stays_on_its_thread: PhantomData }
+    }
+
+    /// This node's address.
+    pub fn id(self) -> NodeId {
+        self.id
+    }
+
+    /// Whether new work may still start, which is so until the scenario's `duration`.
+    pub fn takes_new_work(self) -> bool {
+        with_world(|world| world.judge.now < world.plan.duration)
+    }
+
+    /// Tells the checkers, the trace and the fault triggers that `event` happened.
+    ///
+    /// It takes no time, and no other task runs meanwhile, unless it sets off a fault: that lands
+    /// here, before the task's next action.
+    pub async fn emit<E: Event>(self, event: E) {
+        let mut interrupted = with_world(|world| {
+            world.step();
+            if world.judge.is_alive(self.id) {
+                world.cause = world.announce(self.id, world.cause, &event);
+                world.trigger(self.id, E::NAME);
+            }
+            if world.interrupted {
+                world.requeue_current();
+            }
+            world.interrupted
+        });
+        poll_fn(|_| if std::mem::take(&mut interrupted) { Poll::Pending } else { Poll::Ready(()) })
+            .await;
+    }
+
+    /// Starts another task in this process. `pause` and `cancel` faults can pick it by `name`.
+    pub fn spawn<T: 'static>(
+        self,
+        name: &'static str,
+        future: impl Future<Output = T> + 'static,
+    ) -> Task<T> {
+        let ending = Rc::new(Ending {
+            result: Cell::new(None),
+            over: Cell::new(false),
+            signal: Signal::default(),
+        });
+        let farewell = Farewell(ending.clone());
+        let future = Box::pin(async move {
+            let farewell = farewell;
+            farewell.0.result.set(Some(future.await));
+        });
+        let id = with_world(|world| {
+            world.step();
+            let id = world.spawn(self.id, name, future, world.cause);
+            if !world.judge.is_alive(self.id) {
+                world.cancel(id);
+            }
+            id
+        });
+        Task { id, ending }
+    }
+}
+
+/// Clocks and timers.
+impl Node {
+    /// The monotonic clock. It never steps, but it can drift, and it runs on through a pause.
+    #[inline]
+    pub fn monotonic(self) -> Time {
+        with_world(|world| {
+            world.step();
+            world.hosts[self.id.index()].clocks.monotonic(world.judge.now)
+        })
+    }
+
+    /// The wall clock, since the Unix epoch. It can drift, and step either way.
+    #[inline]
+    pub fn wall(self) -> Time {
+        with_world(|world| {
+            world.step();
+            world.hosts[self.id.index()].clocks.wall(world.judge.now)
+        })
+    }
+
+    /// Waits for `length` by the monotonic clock.
+    #[inline]
+    pub fn sleep(self, length: Time) -> Sleep {
+        self.sleep_until(self.monotonic() + length)
+    }
+
+    /// Waits until the monotonic clock reads `deadline`.
+    #[inline]
+    pub fn sleep_until(self, deadline: Time) -> Sleep {
+        with_world(|world| Sleep::start(world, self.id, Deadline::Monotonic(deadline)))
+    }
+
+    /// Waits until the wall clock reads `deadline`, however it is stepped meanwhile.
+    #[inline]
+    pub fn sleep_until_wall(self, deadline: Time) -> Sleep {
+        with_world(|world| Sleep::start(world, self.id, Deadline::Wall(deadline)))
+    }
+
+    /// Gives `future` up after `limit`. If a pause outlasts both, the future's result wins, as
+    /// data in a socket's buffer does.
+    pub async fn timeout<F: Future>(self, limit: Time, future: F) -> Option<F::Output> {
+        match race(future, self.sleep(limit)).await {
+            Either::First(result) => Some(result),
+            Either::Second(()) => None,
+        }
+    }
+}
+
+/// The network.
+impl Node {
+    /// Sends a message to a node, over a connection, or back along a `reply_to`.
+    #[inline]
+    pub fn send(self, to: impl Into<Route>, message: impl Message) {
+        let (route, body) = (to.into(), Box::new(message));
+        with_world(|world| world.send(self.id, route, None, body));
+    }
+
+    /// Waits for the oldest message of type `M`. Dropping the future loses nothing.
+    ///
+    /// Each type has its own queue: messages whose order matters belong in one enum.
+    #[inline]
+    pub fn receive<M: Message>(self) -> impl Future<Output = Received<M>> + Unpin {
+        poll_fn(move |_| poll_world(|world| world.take(self.id, true)))
+    }
+
+    /// The oldest message of type `M`, if one has arrived.
+    pub fn try_receive<M: Message>(self) -> Option<Received<M>> {
+        with_world(|world| world.take(self.id, false))
+    }
+
+    /// Sends a request now. The receiver answers by sending to its `reply_to`.
+    #[inline]
+    pub fn request<R: Request>(self, to: impl Into<Route>, request: R) -> Call<R::Reply> {
+        let (route, body) = (Route { answers: None, ..to.into() }, Box::new(request));
+        with_world(|world| {
+            let id = world.open_call(route.connection);
+            world.send(self.id, route, Some(id), body);
+            Call { id, connection: route.connection, reply: PhantomData }
+        })
+    }
+
+    /// Sends a request and waits up to `limit` for the answer.
+    pub async fn call<R: Request>(
+        self,
+        to: impl Into<Route>,
+        request: R,
+        limit: Time,
+    ) -> Result<R::Reply, NoReply> {
+        self.timeout(limit, self.request(to, request)).await.unwrap_or(Err(NoReply))
+    }
+
+    /// Opens a connection. There is no handshake: the peer learns of it with the first message.
+    pub fn connect(self, to: NodeId) -> Connection {
+        with_world(|world| world.connect(self.id, to))
+    }
+
+    /// Closes a connection. What was sent on it before still arrives.
+    pub fn close(self, connection: Connection) {
+        with_world(|world| world.close(connection, true));
+    }
+
+    /// Whether the connection is open, as far as this end knows.
+    #[inline]
+    pub fn is_open(self, connection: Connection) -> bool {
+        with_world(|world| world.connections.is_open(connection))
+    }
+
+    /// Waits until this end knows that the connection has closed. Messages that came before may
+    /// still be in their queues.
+    pub fn closed(self, connection: Connection) -> impl Future<Output = ()> + Unpin {
+        poll_fn(move |_| {
+            poll_world(|world| {
+                world.connections.watch(connection, world.current);
+                (!world.connections.is_open(connection)).then_some(())
+            })
+        })
+    }
+}
+
+/// The disk. A write survives a crash at once, and a power loss once it is synced.
+impl Node {
+    fn write(self, file: &'static str, replaces: bool, record: Box<dyn std::any::Any>) {
+        with_world(|world| {
+            world.step();
+            if world.judge.is_alive(self.id) {
+                world.hosts[self.id.index()].disk.write(file, replaces, record);
+            }
+        });
+    }
+
+    /// Adds a record to the end of `file`. All records of a file have one type.
+    pub fn append<T: Clone + 'static>(self, file: &'static str, record: T) {
+        self.write(file, false, Box::new(record));
+    }
+
+    /// Makes `record` the only one in `file`, atomically.
+    pub fn save<T: Clone + 'static>(self, file: &'static str, record: T) {
+        self.write(file, true, Box::new(record));
+    }
+
+    /// Every record of `file`, synced or not. Sync before relying on what a crash left behind.
+    pub fn records<T: Clone + 'static>(self, file: &str) -> Vec<T> {
+        with_world(|world| world.hosts[self.id.index()].disk.read(file))
+    }
+
+    /// The last record of `file`.
+    pub fn load<T: Clone + 'static>(self, file: &str) -> Option<T> {
+        self.records(file).pop()
+    }
+
+    /// Starts making every write so far durable, in all files. The future waits for that.
+    pub fn sync(self) -> impl Future<Output = ()> + Unpin {
+        Syncing(with_world(|world| world.start_sync(self.id)))
+    }
+}
+
+/// Randomness. Each `purpose` is a stream of its own, so one kind of draw never shifts another.
+impl Node {
+    /// Sixty-four random bits.
+    #[inline]
+    pub fn random(self, purpose: &'static str) -> u64 {
+        with_world(|world| world.word(self.id, purpose))
+    }
+
+    /// A number from 0 up to, but not including, `bound`.
+    pub fn random_below(self, purpose: &'static str, bound: usize) -> usize {
+        below(self.random(purpose), bound as u64) as usize
+    }
+
+    /// True with the given probability.
+    pub fn chance(self, purpose: &'static str, probability: f64) -> bool {
+        fraction(self.random(purpose)) < probability
+    }
+
+    /// A duration drawn from `dist`.
+    #[inline]
+    pub fn draw(self, purpose: &'static str, dist: &Dist) -> Time {
+        match dist {
+            Dist::Fixed(time) => *time,
+            _ => dist.sample(self.random(purpose)),
+        }
+    }
+}
+
+/// Reports for results and pictures. None of them changes the run. Text is displayed only in a
+/// replay, so `format_args!` costs a search nothing.
+impl Node {
+    /// Adds one measurement to a metric that the model declares.
+    pub fn measure(self, metric: &str, value: f64) {
+        with_world(|world| world.judge.measure(metric, value));
+    }
+
+    /// Sets one named part of this node's state, as the player shows it.
+    #[inline]
+    pub fn show(self, name: &'static str, value: impl Display) {
+        with_world(|world| {
+            world.judge.record(Some(self.id), world.cause, || What::State {
+                name,
+                value: value.to_string(),
+            })
+        });
+    }
+
+    /// Adds a point to this node's curve of `name` over time.
+    #[inline]
+    pub fn plot(self, name: &'static str, value: f64) {
+        with_world(|world| {
+            world.judge.record(Some(self.id), world.cause, || What::Value { name, value })
+        });
+    }
+
+    /// Starts a bar on this node's lane, in place of any open bar with the same `key`.
+    /// If that one says the same, it just goes on.
+    #[inline]
+    pub fn begin(self, key: impl Display, bar: Bar, label: impl Display) {
+        with_world(|world| {
+            if world.judge.trace.is_some() {
+                world.set_interval(self.id, key.to_string(), Some((bar, label.to_string())));
+            }
+        });
+    }
+
+    /// Ends the bar with this `key`, if one is open.
+    #[inline]
+    pub fn end(self, key: impl Display) {
+        with_world(|world| {
+            if world.judge.trace.is_some() {
+                world.set_interval(self.id, key.to_string(), None);
+            }
+        });
+    }
+}
+
+impl World {
+    fn set_interval(&mut self, node: NodeId, key: String, next: Option<(Bar, String)>) {
+        let (now, open) = (self.judge.now, &mut self.hosts[node.index()].intervals);
+        let Some(trace) = &mut self.judge.trace else { return };
+        if let Some(at) = open.iter().position(|&index| trace.intervals[index].key == key) {
+            let last = &mut trace.intervals[open[at]];
+            if next.as_ref().is_some_and(|(bar, label)| (bar, label) == (&last.bar, &last.label)) {
+                return;
+            }
+            last.end = Some(now);
+            open.remove(at);
+        }
+        if let Some((bar, label)) = next {
+            open.push(trace.intervals.len());
+            trace.intervals.push(Interval {
+                node: node.index(),
+                bar,
+                key,
+                label,
+                start: now,
+                end: None,
+            });
+        }
+    }
+}

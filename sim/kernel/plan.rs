@@ -1,0 +1,187 @@
+//! All that a run needs beside its model and its seed. Nodes are named by their index.
+
+use super::{Dist, Time};
+
+/// The default limit on kernel steps in one run.
+pub(crate) const MAX_STEPS: u64 = 20_000_000;
+
+/// The world that a model runs in.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Plan {
+    /// No new work and no new fault starts after this.
+    pub duration: Time,
+    pub settle: Settle,
+    pub network: Link,
+    /// The last rule that covers a link decides it.
+    pub links: Vec<LinkRule>,
+    /// How long a disk sync takes.
+    pub sync: Dist,
+    pub faults: Vec<Fault>,
+    pub max_steps: u64,
+}
+
+impl Plan {
+    /// The default network and disk, and no faults.
+    pub fn new(duration: Time, settle: Settle) -> Self {
+        Self {
+            duration,
+            settle,
+            network: Link::default(),
+            links: Vec::new(),
+            sync: Time::millis(1).into(),
+            faults: Vec::new(),
+            max_steps: MAX_STEPS,
+        }
+    }
+}
+
+/// How long a run goes on after `duration`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Settle {
+    /// What a scenario's `settle` says.
+    Exactly(Time),
+    /// The default: the model's recovery time, counted from the end of the last fault if that is
+    /// later, so that liveness is not judged in the middle of a fault that would have ended.
+    AfterFaults(Time),
+}
+
+/// How one directed link behaves.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Link {
+    pub latency: Dist,
+    pub loss: f64,
+    pub duplicate: f64,
+    pub ordered: bool,
+}
+
+impl Default for Link {
+    fn default() -> Self {
+        let latency = Dist::Uniform(Time::millis(1), Time::millis(10));
+        Self { latency, loss: 0.0, duplicate: 0.0, ordered: true }
+    }
+}
+
+/// Settings for every link from one of `from` to one of `to`.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct LinkRule {
+    pub from: Vec<usize>,
+    pub to: Vec<usize>,
+    pub link: Link,
+}
+
+/// Something that goes wrong, and when.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Fault {
+    /// Keys the fault's random streams and orders simultaneous faults. The explicit firings of a
+    /// reproduction share their original's name, and stand in the order in which they fired.
+    pub name: String,
+    pub trigger: Trigger,
+    pub chance: f64,
+    /// `node`, `from`, or the first side of `between`.
+    pub nodes: Target,
+    /// `to`, or the second side of `between`. Only network faults have peers.
+    pub peers: Target,
+    /// Draws this many of `nodes`, and as many others of `peers`, where they are listed.
+    pub pick: Option<usize>,
+    /// `for`. None is forever.
+    pub length: Option<Dist>,
+    pub effect: Effect,
+}
+
+/// The nodes that a fault hits.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Target {
+    All,
+    /// The node that emitted the triggering event.
+    Emitter,
+    /// In rising order.
+    These(Vec<usize>),
+}
+
+impl Target {
+    pub fn covers(&self, node: usize) -> bool {
+        match self {
+            Self::All => true,
+            Self::Emitter => false,
+            Self::These(nodes) => nodes.binary_search(&node).is_ok(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Trigger {
+    At(Dist),
+    Every(Dist),
+    On {
+        /// Whose events count.
+        nodes: Target,
+        event: String,
+        /// From 1. None is every occurrence.
+        nth: Option<u64>,
+        after: Dist,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Effect {
+    Pause {
+        task: Option<String>,
+    },
+    Cancel {
+        task: String,
+    },
+    Crash,
+    PowerLoss,
+    DiskLoss,
+    SlowDisk {
+        sync: Dist,
+    },
+    ClockStep {
+        by: Dist,
+    },
+    ClockDrift {
+        rate: f64,
+    },
+    /// `between` and `node` cut both ways; `from` and `to` cut one.
+    Partition {
+        both_ways: bool,
+        hold: bool,
+    },
+    Delay {
+        by: Dist,
+        message: Option<String>,
+    },
+    Drop {
+        message: Option<String>,
+        count: Option<u64>,
+    },
+}
+
+impl Effect {
+    /// The `kind` that a scenario file writes.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Pause { .. } => "pause",
+            Self::Cancel { .. } => "cancel",
+            Self::Crash => "crash",
+            Self::PowerLoss => "power-loss",
+            Self::DiskLoss => "disk-loss",
+            Self::SlowDisk { .. } => "slow-disk",
+            Self::ClockStep { .. } => "clock-step",
+            Self::ClockDrift { .. } => "clock-drift",
+            Self::Partition { .. } => "partition",
+            Self::Delay { .. } => "delay",
+            Self::Drop { .. } => "drop",
+        }
+    }
+
+    /// Whether it is over as soon as it happens, and so takes no `for`.
+    pub fn is_instant(&self) -> bool {
+        matches!(self, Self::Cancel { .. } | Self::ClockStep { .. })
+    }
+
+    /// Whether it acts on links, and so has peers.
+    pub fn is_network(&self) -> bool {
+        matches!(self, Self::Partition { .. } | Self::Delay { .. } | Self::Drop { .. })
+    }
+}

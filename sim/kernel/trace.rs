@@ -1,0 +1,130 @@
+//! The record of one run, which stories, pictures and exports read. Nodes are named by their index.
+
+use super::{Time, plan::Fault};
+
+/// All that happened in one run, in true time.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Trace {
+    pub nodes: Vec<String>,
+    /// In the order in which they happened.
+    pub records: Vec<Record>,
+    pub messages: Vec<Transit>,
+    pub intervals: Vec<Interval>,
+    pub firings: Vec<Firing>,
+    /// The first 100 of each invariant, in order of time.
+    pub violations: Vec<Violation>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Record {
+    pub time: Time,
+    /// None for a fault, and for a value that a checker reports.
+    pub node: Option<usize>,
+    /// The record that led straight to this one: a message's sending, the fault behind a crash,
+    /// or else the last thing that the same task did.
+    pub cause: Option<usize>,
+    pub what: What,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum What {
+    /// A model's event, or one of the kernel's (`node.crashed`, `node.restarted`, `node.paused`,
+    /// `node.resumed`, `task.cancelled`).
+    Event {
+        name: &'static str,
+        /// Reads on from the node's name: "acquires the lock".
+        text: String,
+        fields: serde_json::Value,
+        /// A retry, a renewal or the like, which a story may fold or leave out.
+        routine: bool,
+    },
+    /// The numbers from here on index [`Trace::messages`] and [`Trace::firings`].
+    Sent(usize),
+    /// The process took the message, which may be long after it arrived.
+    Received(usize),
+    Lost(usize),
+    FaultBegan(usize),
+    FaultEnded(usize),
+    /// One named part of the node's state changed. A crash clears them all.
+    State {
+        name: &'static str,
+        value: String,
+    },
+    /// A point of a curve over time.
+    Value {
+        name: &'static str,
+        value: f64,
+    },
+    /// The node's clocks were stepped or changed speed. Both read zero at the start of a run
+    /// (`wall` is given less [`Time::WALL_START`]), and run at rate 1 until this says otherwise.
+    Clock {
+        wall: Time,
+        monotonic: Time,
+        rate: f64,
+    },
+}
+
+/// One message's journey. A duplicate is a journey of its own.
+#[derive(Clone, Debug)]
+pub(crate) struct Transit {
+    pub from: usize,
+    pub to: usize,
+    pub kind: &'static str,
+    pub text: String,
+    /// A heartbeat or the like.
+    pub routine: bool,
+    /// The index of its [`What::Sent`] record.
+    pub record: usize,
+    pub sent: Time,
+    /// When it arrived or was lost. None if it was still under way at the end.
+    pub ended: Option<Time>,
+    /// Why it was lost.
+    pub lost: Option<&'static str>,
+}
+
+/// What a bar on a node's lane stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Bar {
+    /// What the node believes: that it holds a lock, that it leads.
+    Belief,
+    /// What the node has granted to another, or to itself: a lease, a session, a reservation.
+    Grant(super::NodeId),
+    /// A phase that claims nothing: a candidate, a prepared transaction, a wait.
+    Phase,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Interval {
+    pub node: usize,
+    pub bar: Bar,
+    /// A node has one open interval for each key.
+    pub key: String,
+    pub label: String,
+    pub start: Time,
+    /// None if it was still open at the end. A crash ends a node's intervals.
+    pub end: Option<Time>,
+}
+
+/// One firing of a fault.
+#[derive(Clone, Debug)]
+pub(crate) struct Firing {
+    pub time: Time,
+    /// None if it outlasted the run.
+    pub end: Option<Time>,
+    /// A fault that does just this: fixed values, listed nodes, no chance, and a trigger that is
+    /// a time or one node's nth event. Running these in place of the plan's gives the same digest.
+    pub fault: Fault,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Violation {
+    pub invariant: &'static str,
+    pub time: Time,
+    /// Later than `time` if the violation lasted.
+    pub until: Time,
+    pub nodes: Vec<usize>,
+    pub summary: String,
+    /// The last record at `time` when the checker spoke.
+    pub record: Option<usize>,
+}

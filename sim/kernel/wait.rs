@@ -1,0 +1,219 @@
+//! The things that a task can wait for.
+//!
+//! The kernel knows which task it is polling, so these futures need no waker. It follows that a
+//! task may await only these and plain combinations of them, not another runtime's channels.
+
+use super::{
+    Connection, Message, NoReply, NodeId,
+    clock::Deadline,
+    message::CallId,
+    tasks::TaskId,
+    world::{World, tidy_world, with_world},
+};
+use std::{
+    cell::{Cell, RefCell},
+    future::poll_fn,
+    marker::PhantomData,
+    pin::{Pin, pin},
+    rc::Rc,
+    task::{Context, Poll},
+};
+
+/// Polls with the world at hand. Once a fault has cut in on the task, nothing more is ready.
+#[inline]
+pub(super) fn poll_world<T>(action: impl FnOnce(&mut World) -> Option<T>) -> Poll<T> {
+    with_world(|world| if world.interrupted { None } else { action(world) })
+        .map_or(Poll::Pending, Poll::Ready)
+}
+
+/// A timer, which runs from when it was made. Dropping it cancels it.
+#[must_use = "a timer does nothing unless it is awaited"]
+pub struct Sleep(usize);
+
+impl Sleep {
+    #[inline]
+    pub(super) fn start(world: &mut World, node: NodeId, deadline: Deadline) -> Self {
+        Self(world.start_timer(node, deadline))
+    }
+}
+
+impl Future for Sleep {
+    type Output = ();
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, _: &mut Context) -> Poll<()> {
+        poll_world(|world| {
+            let timer = &mut world.timers[self.0];
+            timer.waiter = Some(world.current);
+            timer.has_fired().then_some(())
+        })
+    }
+}
+
+impl Drop for Sleep {
+    #[inline]
+    fn drop(&mut self) {
+        tidy_world(|world| drop(world.timers.remove(self.0)));
+    }
+}
+
+/// The answer to a request that has been sent. It fails only if its connection closes.
+/// Dropping it discards the answer.
+#[must_use = "the answer is discarded unless it is awaited"]
+pub struct Call<R> {
+    pub(super) id: CallId,
+    pub(super) connection: Option<Connection>,
+    pub(super) reply: PhantomData<fn() -> R>,
+}
+
+impl<R: Message> Future for Call<R> {
+    type Output = Result<R, NoReply>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, _: &mut Context) -> Poll<Self::Output> {
+        poll_world(|world| {
+            let call = &mut world.calls[self.id.slot as usize];
+            call.waiter = Some(world.current);
+            match call.answer.take() {
+                Some(packet) => Some(Ok(world.open(packet))),
+                None => self
+                    .connection
+                    .filter(|&end| !world.connections.is_open(end))
+                    .map(|_| Err(NoReply)),
+            }
+        })
+    }
+}
+
+impl<R> Drop for Call<R> {
+    #[inline]
+    fn drop(&mut self) {
+        tidy_world(|world| drop(world.calls.remove(self.id.slot as usize)));
+    }
+}
+
+/// A disk sync under way.
+pub(super) struct Syncing(pub usize);
+
+impl Future for Syncing {
+    type Output = ();
+
+    fn poll(self: Pin<&mut Self>, _: &mut Context) -> Poll<()> {
+        poll_world(|world| {
+            let sync = &mut world.syncs[self.0];
+            sync.waiter = Some(world.current);
+            sync.done.then_some(())
+        })
+    }
+}
+
+impl Drop for Syncing {
+    fn drop(&mut self) {
+        tidy_world(|world| match &mut world.syncs[self.0] {
+            sync if sync.done => drop(world.syncs.remove(self.0)),
+            sync => sync.abandoned = true,
+        });
+    }
+}
+
+/// Lets one task of a node tell the others that something they share has changed.
+#[derive(Default)]
+pub struct Signal {
+    waiters: RefCell<Vec<TaskId>>,
+}
+
+impl Signal {
+    /// Has every waiting task look again.
+    pub fn notify(&self) {
+        tidy_world(|world| {
+            for task in self.waiters.borrow_mut().drain(..) {
+                let cause = world.cause;
+                world.task(task).into_iter().for_each(|slot| slot.cause = cause);
+                world.wake(task);
+            }
+        });
+    }
+
+    /// Waits until `look` gives something. It looks at once, and again after each `notify`.
+    pub async fn until<T>(&self, mut look: impl FnMut() -> Option<T>) -> T {
+        poll_fn(|_| {
+            let task = std::task::ready!(poll_world(|world| Some(world.current)));
+            let found = look();
+            if found.is_none() && !self.waiters.borrow().contains(&task) {
+                self.waiters.borrow_mut().push(task);
+            }
+            found.map_or(Poll::Pending, Poll::Ready)
+        })
+        .await
+    }
+}
+
+/// A task that was spawned. It runs on if this is dropped.
+pub struct Task<T = ()> {
+    pub(super) id: TaskId,
+    pub(super) ending: Rc<Ending<T>>,
+}
+
+pub(super) struct Ending<T> {
+    pub result: Cell<Option<T>>,
+    pub over: Cell<bool>,
+    pub signal: Signal,
+}
+
+/// Lives in a task's future, and so tells when the task has finished or been dropped.
+pub(super) struct Farewell<T>(pub Rc<Ending<T>>);
+
+impl<T> Drop for Farewell<T> {
+    fn drop(&mut self) {
+        self.0.over.set(true);
+        self.0.signal.notify();
+    }
+}
+
+impl<T> Task<T> {
+    /// Drops the task where it stands.
+    pub fn cancel(&self) {
+        tidy_world(|world| world.cancel(self.id));
+    }
+
+    /// Waits for the task's result. None if it was cancelled.
+    pub async fn join(self) -> Option<T> {
+        let Ending { result, over, signal } = &*self.ending;
+        signal.until(|| over.get().then(|| result.take())).await
+    }
+}
+
+/// Which of two futures finished.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Either<A, B> {
+    /// The first, with its result.
+    First(A),
+    /// The second, with its result.
+    Second(B),
+}
+
+/// Waits for one of two futures and drops the other. If both are ready, the first wins.
+pub async fn race<A: Future, B: Future>(first: A, second: B) -> Either<A::Output, B::Output> {
+    let (mut first, mut second) = (pin!(first), pin!(second));
+    poll_fn(|context| match first.as_mut().poll(context) {
+        Poll::Ready(result) => Poll::Ready(Either::First(result)),
+        Poll::Pending if with_world(|world| world.interrupted) => Poll::Pending,
+        Poll::Pending => second.as_mut().poll(context).map(Either::Second),
+    })
+    .await
+}
+
+/// Waits for one of `futures`, takes it out and gives its tag and result. None if there are none.
+///
+/// Call it in a loop to gather the answers to several requests as they come.
+pub async fn next_of<K, F: Future + Unpin>(futures: &mut Vec<(K, F)>) -> Option<(K, F::Output)> {
+    poll_fn(|context| {
+        for index in 0..futures.len() {
+            if let Poll::Ready(result) = Pin::new(&mut futures[index].1).poll(context) {
+                return Poll::Ready(Some((futures.remove(index).0, result)));
+            }
+        }
+        if futures.is_empty() { Poll::Ready(None) } else { Poll::Pending }
+    })
+    .await
+}

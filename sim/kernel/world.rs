@@ -1,0 +1,266 @@
+//! The whole state of a run, and the step from one entry of the agenda to the next.
+
+use super::{
+    Checker, Event, Group, Judge, Node, NodeId, Seen, Time,
+    agenda::{Agenda, Due},
+    clock::{Clocks, Timer, is_stale},
+    cluster::{Program, TaskFuture},
+    connections::Connections,
+    disk::{Disk, Sync},
+    faults::Faults,
+    mailbox::{CallSlot, Mailbox},
+    message::Connection,
+    network::Network,
+    plan::{Plan, Settle},
+    random::{Digest, Stream, stable_hash},
+    tasks::{TaskId, TaskSlot},
+    trace::What,
+    triggers::Triggers,
+};
+use slab::Slab;
+use std::{cell::RefCell, collections::VecDeque, hash::Hash, num::NonZeroU32, panic, sync::Arc};
+
+thread_local! {
+    /// A run never leaves its thread. Keeping the world here makes a [`Node`] a plain `Copy` value.
+    pub(super) static WORLD: RefCell<Option<Box<World>>> = const { RefCell::new(None) };
+}
+
+#[inline]
+pub(super) fn with_world<T>(action: impl FnOnce(&mut World) -> T) -> T {
+    WORLD.with_borrow_mut(|world| {
+        action(world.as_mut().expect("a node is only usable during its run"))
+    })
+}
+
+/// For destructors, which also run when the world is gone.
+#[inline]
+pub(super) fn tidy_world(action: impl FnOnce(&mut World)) {
+    WORLD.with(|world| {
+        if let Ok(Some(world)) = world.try_borrow_mut().as_deref_mut() {
+            action(world);
+        }
+    });
+}
+
+/// Unwinds a run that has taken too many steps.
+pub(super) struct OutOfSteps;
+
+/// One node's machine.
+#[derive(Default)]
+pub(super) struct Host {
+    /// The hash of its name, which keys its streams and its links' streams.
+    pub key: u64,
+    pub clocks: Clocks,
+    pub disk: Disk,
+    pub mailboxes: Vec<Mailbox>,
+    pub connections: Vec<Connection>,
+    /// Tasks that woke during a pause.
+    pub held: Vec<TaskId>,
+    /// Its open intervals in the trace.
+    pub intervals: Vec<usize>,
+    pub boots: u32,
+    streams: Vec<(&'static str, Stream)>,
+}
+
+pub(super) struct World {
+    pub seed: u64,
+    pub plan: Arc<Plan>,
+    pub horizon: Time,
+    pub steps: u64,
+    pub digest: Digest,
+    pub agenda: Agenda,
+    /// The agenda's length after stale timers were last swept out.
+    pub sweep_mark: usize,
+    pub hosts: Vec<Host>,
+    pub network: Network,
+    pub connections: Connections,
+    pub timers: Slab<Timer>,
+    pub syncs: Slab<Sync>,
+    pub calls: Slab<CallSlot>,
+    pub calls_made: NonZeroU32,
+    pub triggers: Triggers,
+    pub faults: Faults,
+
+    pub tasks: Slab<TaskSlot>,
+    pub tasks_spawned: u32,
+    pub ready: VecDeque<TaskId>,
+    /// The task being polled, its last record, and whether a fault has just cut in on it.
+    pub current: TaskId,
+    pub cause: Option<usize>,
+    pub interrupted: bool,
+    /// Futures to drop, and nodes whose madsim process is to be killed.
+    pub discarded: Vec<TaskFuture>,
+    pub killed: Vec<NodeId>,
+
+    programs: Vec<(Group, &'static str, Program)>,
+    checkers: Vec<Box<dyn Checker>>,
+    pub judge: Judge,
+}
+
+impl World {
+    pub fn new(
+        seed: u64,
+        plan: Arc<Plan>,
+        names: &[String],
+        programs: Vec<(Group, &'static str, Program)>,
+        checkers: Vec<Box<dyn Checker>>,
+        judge: Judge,
+    ) -> Self {
+        let (Settle::Exactly(settle) | Settle::AfterFaults(settle)) = plan.settle;
+        let mut world = Self {
+            seed,
+            horizon: plan.duration + settle,
+            steps: 0,
+            digest: Digest::default(),
+            agenda: Agenda::new(seed),
+            sweep_mark: 0,
+            hosts: names
+                .iter()
+                .map(|name| Host { key: stable_hash(name), ..Host::default() })
+                .collect(),
+            network: Network::default(),
+            connections: Connections::default(),
+            timers: Slab::new(),
+            syncs: Slab::new(),
+            calls: Slab::new(),
+            calls_made: NonZeroU32::MIN,
+            triggers: Triggers::new(&plan),
+            faults: Faults::default(),
+            tasks: Slab::new(),
+            tasks_spawned: 0,
+            ready: VecDeque::new(),
+            current: TaskId::NONE,
+            cause: None,
+            interrupted: false,
+            discarded: Vec::new(),
+            killed: Vec::new(),
+            programs,
+            checkers,
+            judge,
+            plan,
+        };
+        for node in 0..names.len() as u32 {
+            world.agenda.add(Time::ZERO, node.into(), Due::Boot(node));
+        }
+        world.schedule_timed_faults();
+        world
+    }
+
+    /// Counts a step. A model's actions count too, so that a loop with no `await` also ends.
+    #[inline]
+    pub fn step(&mut self) {
+        self.steps += 1;
+        if self.steps > self.plan.max_steps {
+            panic::resume_unwind(Box::new(OutOfSteps));
+        }
+    }
+
+    /// Carries out the next entry of the agenda. False if the run is over.
+    #[inline]
+    pub fn advance(&mut self) -> bool {
+        let entry = loop {
+            match self.agenda.pop() {
+                Some(entry) if is_stale(&self.timers, &entry) => {}
+                Some(entry) => break entry,
+                None => return false,
+            }
+        };
+        if entry.time() > self.horizon {
+            self.judge.now = self.horizon;
+            return false;
+        }
+        self.step();
+        let before = std::mem::replace(&mut self.judge.now, entry.time());
+        match entry.due {
+            Due::Arrival(slot) => self.arrive(slot as usize),
+            Due::Timer(slot) => self.fire_timer(slot as usize),
+            Due::Sync(slot) => self.finish_sync(slot as usize),
+            Due::Boot(node) => self.boot_first(NodeId(node)),
+            Due::FaultEnd(firing) => self.end_fault(firing as usize),
+            Due::FaultStart(slot) => {
+                let thinned = self.is_thinned(slot as usize);
+                self.begin_pending_fault(slot as usize);
+                // A firing that does not happen must not move the end of the run.
+                if thinned {
+                    self.judge.now = before;
+                }
+            }
+        }
+        true
+    }
+
+    /// A fault at time zero may have crashed the node, and even restarted it.
+    fn boot_first(&mut self, node: NodeId) {
+        if self.judge.is_alive(node) && self.hosts[node.index()].boots == 0 {
+            self.boot(node, None);
+        }
+    }
+
+    pub fn boot(&mut self, node: NodeId, cause: Option<usize>) {
+        self.hosts[node.index()].boots += 1;
+        for index in 0..self.programs.len() {
+            let (nodes, task, program) = &self.programs[index];
+            if nodes.position(node).is_some() {
+                self.spawn(node, task, program(Node::new(node)), cause);
+            }
+        }
+    }
+
+    /// Ends the node's process. If its machine stays up, its peers hear their connections close.
+    pub fn kill(&mut self, node: NodeId, machine_stays_up: bool) {
+        self.tasks_of(node).into_iter().for_each(|(task, _)| self.cancel(task));
+        let host = &mut self.hosts[node.index()];
+        host.mailboxes.clear();
+        if let Some(trace) = &mut self.judge.trace {
+            host.intervals
+                .drain(..)
+                .for_each(|index| trace.intervals[index].end = Some(self.judge.now));
+        }
+        std::mem::take(&mut host.connections)
+            .into_iter()
+            .for_each(|end| self.close(end, machine_stays_up));
+        self.killed.push(node);
+    }
+
+    /// The next word of the node's stream for `purpose`. Streams run on through a restart.
+    #[inline]
+    pub fn word(&mut self, node: NodeId, purpose: &'static str) -> u64 {
+        let Host { key, streams, .. } = &mut self.hosts[node.index()];
+        let index = streams.iter().position(|(known, _)| *known == purpose).unwrap_or_else(|| {
+            streams.push((purpose, Stream::new(self.seed, ("node", *key, purpose))));
+            streams.len() - 1
+        });
+        streams[index].1.word()
+    }
+
+    /// Records something that the running task did.
+    #[inline]
+    pub fn note(&mut self, node: NodeId, what: impl FnOnce() -> What) {
+        self.cause = self.judge.record(Some(node), self.cause, what);
+    }
+
+    /// Puts an event in the digest and the trace, and shows it to the checkers.
+    #[inline]
+    pub fn announce<E: Event>(
+        &mut self,
+        node: NodeId,
+        cause: Option<usize>,
+        event: &E,
+    ) -> Option<usize> {
+        let time = self.judge.now;
+        (time, node, E::NAME, event).hash(&mut self.digest);
+        let record = self.judge.record(Some(node), cause, || What::Event {
+            name: E::NAME,
+            text: event.to_string(),
+            fields: serde_json::to_value(event).expect("an event's fields have a JSON form"),
+            routine: E::ROUTINE,
+        });
+        let seen = Seen { time, node, event };
+        self.checkers.iter_mut().for_each(|checker| checker.observe(&seen, &mut self.judge));
+        record
+    }
+
+    pub fn finish_checkers(&mut self) {
+        self.checkers.iter_mut().for_each(|checker| checker.finish(&mut self.judge));
+    }
+}

@@ -1,0 +1,114 @@
+//! A model's declarations.
+
+use crate::kernel::{
+    Event, Fold, Unit,
+    judge::{Criteria, Invariant, InvariantKind, Metric, Term},
+};
+
+/// The names that a model uses, each with what it means. Scenario files are checked against them.
+///
+/// Declaring a name again changes nothing, so shared parts can each declare what they use.
+#[derive(Clone, Debug, Default)]
+pub struct About {
+    pub(crate) summary: &'static str,
+    pub(crate) omissions: Vec<&'static str>,
+    pub(crate) nodes: Vec<Term>,
+    pub(crate) tasks: Vec<Term>,
+    pub(crate) messages: Vec<Term>,
+    pub(crate) events: Vec<Term>,
+    pub(crate) criteria: Criteria,
+}
+
+fn add(terms: &mut Vec<Term>, name: &'static str, doc: &'static str) {
+    if terms.iter().all(|term| term.name != name) {
+        terms.push(Term { name, doc });
+    }
+}
+
+impl About {
+    /// Says in a sentence what the protocol is.
+    pub fn summary(&mut self, summary: &'static str) -> &mut Self {
+        self.summary = summary;
+        self
+    }
+
+    /// Names something of the real system that the model leaves out.
+    pub fn leaves_out(&mut self, omission: &'static str) -> &mut Self {
+        if !self.omissions.contains(&omission) {
+            self.omissions.push(omission);
+        }
+        self
+    }
+
+    /// Declares a node, or a group such as `client-N`.
+    pub fn node(&mut self, name: &'static str, doc: &'static str) -> &mut Self {
+        add(&mut self.nodes, name, doc);
+        self
+    }
+
+    /// Declares a task, which `pause` and `cancel` faults can then name.
+    pub fn task(&mut self, name: &'static str, doc: &'static str) -> &mut Self {
+        add(&mut self.tasks, name, doc);
+        self
+    }
+
+    /// Declares a kind of message, which `delay` and `drop` faults can then name.
+    pub fn message(&mut self, kind: &'static str, doc: &'static str) -> &mut Self {
+        add(&mut self.messages, kind, doc);
+        self
+    }
+
+    /// Declares an event, which can then trigger faults.
+    pub fn event<E: Event>(&mut self) -> &mut Self {
+        add(&mut self.events, E::NAME, E::DOC);
+        self
+    }
+
+    /// Declares that something bad never happens. `guards` names one operation that could break
+    /// it, in the singular ("acquisition"), and `broken_when` says when it is broken.
+    pub fn safety(
+        &mut self,
+        name: &'static str,
+        guards: &'static str,
+        broken_when: &'static str,
+    ) -> &mut Self {
+        self.invariant(Invariant { name, kind: InvariantKind::Safety, guards, doc: broken_when })
+    }
+
+    /// Declares that something good has happened by the end. See [`About::safety`].
+    pub fn liveness(
+        &mut self,
+        name: &'static str,
+        guards: &'static str,
+        broken_when: &'static str,
+    ) -> &mut Self {
+        self.invariant(Invariant { name, kind: InvariantKind::Liveness, guards, doc: broken_when })
+    }
+
+    fn invariant(&mut self, invariant: Invariant) -> &mut Self {
+        if self.criteria.invariants.iter().all(|known| known.name != invariant.name) {
+            self.criteria.invariants.push(invariant);
+        }
+        self
+    }
+
+    /// Declares a number that each run yields. Declare first those that say most.
+    pub fn metric(
+        &mut self,
+        name: &'static str,
+        fold: Fold,
+        unit: Unit,
+        doc: &'static str,
+    ) -> &mut Self {
+        if self.criteria.metrics.iter().all(|known| known.name != name) {
+            self.criteria.metrics.push(Metric { name, fold, unit, doc });
+        }
+        self
+    }
+
+    /// Declares a label for how a run can end, such as `blocked`. `scan` charts these.
+    pub fn outcome(&mut self, label: &'static str, doc: &'static str) -> &mut Self {
+        add(&mut self.criteria.labels, label, doc);
+        self
+    }
+}

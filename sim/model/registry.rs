@@ -1,0 +1,152 @@
+//! The models that a program knows, with their types erased.
+
+use super::{About, Invalid, Model, Parameter, closest};
+use crate::kernel::{self, Abort, Cluster, Outcome, Time, judge::Criteria, plan::Plan};
+use schemars::generate::SchemaSettings;
+use serde_json::{Map, Value};
+use std::{rc::Rc, sync::Arc};
+
+pub(crate) const MAX_NODES: usize = 1_000;
+
+/// A set of models, which the command line runs.
+#[derive(Clone, Default)]
+pub struct Registry {
+    entries: Vec<Arc<Entry>>,
+}
+
+impl Registry {
+    /// Adds a model, in place of any with the same name.
+    #[must_use]
+    pub fn with<M: Model>(mut self) -> Self {
+        self.entries.retain(|entry| entry.name != M::NAME);
+        self.entries.push(Arc::new(Entry::of::<M>()));
+        self
+    }
+
+    pub(crate) fn entries(&self) -> &[Arc<Entry>] {
+        &self.entries
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<&Arc<Entry>> {
+        self.entries.iter().find(|entry| entry.name == name)
+    }
+}
+
+/// One model, before it has parameters.
+pub(crate) struct Entry {
+    pub name: &'static str,
+    pub about: About,
+    pub parameters: Vec<Parameter>,
+    /// The JSON Schema of its `[params]`, with no references.
+    pub schema: Value,
+    configure: fn(&Arc<Entry>, &Map<String, Value>) -> Result<Configured, Invalid>,
+}
+
+impl Entry {
+    fn of<M: Model>() -> Self {
+        let mut about = About::default();
+        M::declare(&mut about);
+        let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
+        let schema = settings.into_generator().into_root_schema_for::<M>().to_value();
+        let defaults = Value::Object(values_of(&M::default()));
+        let properties = schema["properties"].as_object().into_iter().flatten();
+        let parameters = properties
+            .map(|(name, schema)| Parameter::new(name, schema, &defaults[name]))
+            .collect();
+        Self { name: M::NAME, about, parameters, schema, configure: configure::<M> }
+    }
+
+    pub fn parameter(&self, name: &str) -> Option<&Parameter> {
+        self.parameters.iter().find(|parameter| parameter.name == name)
+    }
+
+    /// The model with these parameters, and its defaults for the rest.
+    pub fn configure(self: &Arc<Self>, given: &Map<String, Value>) -> Result<Configured, Invalid> {
+        for (name, value) in given {
+            let Some(parameter) = self.parameter(name) else {
+                let fix =
+                    match closest(name, self.parameters.iter().map(|known| known.name.as_str())) {
+                        Some(guess) => format!("did you mean `{guess}`?"),
+                        None => format!("`splitbrain describe {}` lists those it has", self.name),
+                    };
+                return Err(Invalid::new(
+                    name,
+                    format!("{} has no parameter `{name}`; {fix}", self.name),
+                ));
+            };
+            parameter.check(value).map_err(|message| Invalid::new(name, message))?;
+        }
+        (self.configure)(self, given)
+    }
+}
+
+fn values_of(model: &impl serde::Serialize) -> Map<String, Value> {
+    match serde_json::to_value(model) {
+        Ok(Value::Object(values)) => {
+            values.into_iter().filter(|(_, value)| !value.is_null()).collect()
+        }
+        _ => Map::new(),
+    }
+}
+
+fn configure<M: Model>(
+    entry: &Arc<Entry>,
+    given: &Map<String, Value>,
+) -> Result<Configured, Invalid> {
+    // Laying the values over the model's own defaults lets it override those of a flattened part.
+    let defaults = values_of(&M::default());
+    let read = |values: &mut dyn Iterator<Item = (&String, &Value)>| {
+        let all = defaults.iter().map(|(name, value)| (name.clone(), value.clone()));
+        let all = all.chain(values.map(|(name, value)| (name.clone(), value.clone())));
+        serde_json::from_value::<M>(all.collect())
+    };
+    let model = read(&mut given.iter()).map_err(|error| {
+        // serde loses the path inside a flattened struct, so try each value by itself.
+        let culprit =
+            given.iter().find_map(|pair| Some((pair.0, read(&mut [pair].into_iter()).err()?)));
+        culprit.map_or(Invalid::new("", error.to_string()), |(name, error)| {
+            Invalid::new(name, error.to_string())
+        })
+    })?;
+    model.validate()?;
+
+    let mut cluster = Cluster::default();
+    Rc::new(model.clone()).build(&mut cluster);
+    let nodes = cluster.into_names();
+    if nodes.len() > MAX_NODES {
+        let counts = given.iter().filter_map(|(name, value)| Some((value.as_u64()?, name)));
+        let counts = counts.filter(|(count, _)| *count <= nodes.len() as u64);
+        let message = format!("{} nodes are past the limit of 1,000 nodes; use fewer", nodes.len());
+        return Err(Invalid::new(counts.max().map_or("", |(_, name)| name), message));
+    }
+    Ok(Configured {
+        entry: entry.clone(),
+        params: values_of(&model),
+        nodes,
+        duration: model.duration(),
+        settle: model.settle(),
+        criteria: Arc::new(entry.about.criteria.clone()),
+        build: Arc::new(move |cluster| Rc::new(model.clone()).build(cluster)),
+    })
+}
+
+/// A model with its parameters, ready to run under any plan.
+#[derive(Clone)]
+pub(crate) struct Configured {
+    pub entry: Arc<Entry>,
+    /// Every parameter that has a value, defaults included, in its canonical form.
+    pub params: Map<String, Value>,
+    pub nodes: Vec<String>,
+    /// The default `duration`, and the time that it needs to recover.
+    pub duration: Time,
+    pub settle: Time,
+    pub criteria: Arc<Criteria>,
+    build: Arc<dyn Fn(&mut Cluster) + Send + Sync>,
+}
+
+impl Configured {
+    /// Runs one seed. Only a `traced` outcome has a trace; nothing else in it differs.
+    pub fn run(&self, plan: &Arc<Plan>, seed: u64, traced: bool) -> Result<Outcome, Abort> {
+        kernel::run(&*self.build, &self.criteria, plan, seed, traced)
+    }
+}

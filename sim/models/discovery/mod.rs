@@ -1,0 +1,7 @@
+//! Service discovery.
+
+use crate::model::Registry;
+
+pub(super) fn register(registry: Registry) -> Registry {
+    registry
+}

@@ -1,0 +1,7 @@
+//! Placing keys on caches.
+
+use crate::model::Registry;
+
+pub(super) fn register(registry: Registry) -> Registry {
+    registry
+}

@@ -1,0 +1,7 @@
+//! Id generators.
+
+use crate::model::Registry;
+
+pub(super) fn register(registry: Registry) -> Registry {
+    registry
+}

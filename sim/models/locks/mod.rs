@@ -1,0 +1,7 @@
+//! Distributed locks.
+
+use crate::model::Registry;
+
+pub(super) fn register(registry: Registry) -> Registry {
+    registry
+}

@@ -1,0 +1,23 @@
+//! The built-in protocols, one folder a family.
+
+mod discovery;
+mod elections;
+mod hashing;
+mod ids;
+mod locks;
+mod transactions;
+
+use crate::model::Registry;
+
+/// A registry of every built-in model.
+pub fn registry() -> Registry {
+    let families = [
+        locks::register,
+        ids::register,
+        transactions::register,
+        elections::register,
+        discovery::register,
+        hashing::register,
+    ];
+    families.into_iter().fold(Registry::default(), |registry, register| register(registry))
+}

@@ -1,0 +1,7 @@
+//! Distributed transactions.
+
+use crate::model::Registry;
+
+pub(super) fn register(registry: Registry) -> Registry {
+    registry
+}

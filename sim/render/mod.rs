@@ -1,0 +1,1 @@
+//! Text, charts, timelines, HTML and exports. Nothing here knows any one protocol.

@@ -1,0 +1,1 @@
+//! The scenario file format: parse, overlay, validate, resolve.
