@@ -1,10 +1,62 @@
 //! Arguments, progress and exit codes.
 
-use crate::model::Registry;
+mod args;
+mod catalogue;
+mod failure;
+mod files;
+
+use crate::{model::Registry, scenario};
+use clap::{CommandFactory, Parser};
+use failure::Failure;
 use std::process::ExitCode;
 
-/// Runs the command line with these models.
+/// A deterministic simulator of distributed coordination.
+///
+/// Start with `splitbrain list`, then `splitbrain run gc-pause`.
+#[derive(Parser)]
+#[command(
+    name = "splitbrain",
+    version,
+    after_help = "Exit status: 0 done, 1 an expectation was not met, 2 bad input or a limit passed, 3 a bug, 130 interrupted."
+)]
+enum Command {
+    /// List the built-in scenarios and the models
+    List(catalogue::List),
+    /// Show a model's nodes, parameters, events and invariants
+    Describe(catalogue::Describe),
+    /// Write an editable copy of a built-in scenario
+    New(catalogue::New),
+    /// Validate scenarios without running them
+    Check(catalogue::Check),
+
+    /// Print the JSON Schema of scenario files, for editors
+    Schema,
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+/// Runs the command line of this process with these models, and gives its exit status.
 pub fn main(registry: Registry) -> ExitCode {
-    registry.entries().iter().for_each(|entry| println!("{}", entry.name));
-    ExitCode::SUCCESS
+    let command = Command::parse();
+    // The panic has been printed by the time it is caught.
+    match std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| dispatch(command, &registry))) {
+        Ok(result) => result.unwrap_or_else(|failure| failure.report()),
+        Err(_) => Failure { message: "this is a bug in splitbrain or a model".into(), status: 3 }.report(),
+    }
+}
+
+fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode, Failure> {
+    match command {
+        Command::List(args) => catalogue::list(&args, registry),
+        Command::Describe(args) => catalogue::describe(&args, registry),
+        Command::New(args) => catalogue::new(&args),
+        Command::Check(args) => catalogue::check(&args, registry),
+
+        Command::Schema => catalogue::done(&format!("{:#}\n", scenario::schema(registry))),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "splitbrain", &mut script);
+            catalogue::done(&String::from_utf8_lossy(&script))
+        }
+    }
 }

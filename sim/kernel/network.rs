@@ -5,7 +5,7 @@ use super::{
     agenda::Due,
     distribution::fraction,
     message::{CallId, Payload},
-    plan::Effect,
+    plan::{Effect, Link},
     random::Stream,
     trace::{Transit, What},
     world::World,
@@ -36,8 +36,7 @@ pub(super) struct Packet {
 
 struct LinkState {
     stream: Stream,
-    /// The plan's rule for it, if it has one.
-    rule: Option<usize>,
+    link: Link,
     last_arrival: Time,
 }
 
@@ -65,13 +64,10 @@ impl World {
     #[cold]
     fn open_link(&mut self, from: usize, to: usize) -> usize {
         let Network { links, link_index, .. } = &mut self.network;
+        let rules = self.plan.links.iter().filter(|rule| rule.from.covers(from) && rule.to.covers(to));
         links.push(LinkState {
             stream: Stream::new(self.seed, ("link", self.hosts[from].key, self.hosts[to].key)),
-            rule: self
-                .plan
-                .links
-                .iter()
-                .rposition(|rule| rule.from.contains(&from) && rule.to.contains(&to)),
+            link: rules.fold(self.plan.network.clone(), |link, rule| rule.over(&link)),
             last_arrival: Time::ZERO,
         });
         link_index.resize(self.hosts.len(), Vec::new());
@@ -114,7 +110,7 @@ impl World {
         let (from, to, now) = (packet.from, packet.route.to, self.judge.now);
         let index = self.link(from, to);
         let state = &mut self.network.links[index];
-        let link = state.rule.map_or(&self.plan.network, |rule| &self.plan.links[rule].link);
+        let link = &state.link;
         let mut arrival = now + link.latency.sample(state.stream.word());
         let mut happens = |chance: f64| chance > 0.0 && fraction(state.stream.word()) < chance;
         let (mut lost, mut resent_after, mut copy) = (None, Time::ZERO, None);

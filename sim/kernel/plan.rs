@@ -12,7 +12,7 @@ pub(crate) struct Plan {
     pub duration: Time,
     pub settle: Settle,
     pub network: Link,
-    /// The last rule that covers a link decides it.
+    /// Each rule that covers a link is laid over it, in order.
     pub links: Vec<LinkRule>,
     /// How long a disk sync takes.
     pub sync: Dist,
@@ -64,9 +64,25 @@ impl Default for Link {
 /// Settings for every link from one of `from` to one of `to`.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct LinkRule {
-    pub from: Vec<usize>,
-    pub to: Vec<usize>,
-    pub link: Link,
+    pub name: String,
+    pub from: Target,
+    pub to: Target,
+    pub latency: Option<Dist>,
+    pub loss: Option<f64>,
+    pub duplicate: Option<f64>,
+    pub ordered: Option<bool>,
+}
+
+impl LinkRule {
+    /// `link`, with the settings that this rule has.
+    pub fn over(&self, link: &Link) -> Link {
+        Link {
+            latency: self.latency.as_ref().unwrap_or(&link.latency).clone(),
+            loss: self.loss.unwrap_or(link.loss),
+            duplicate: self.duplicate.unwrap_or(link.duplicate),
+            ordered: self.ordered.unwrap_or(link.ordered),
+        }
+    }
 }
 
 /// Something that goes wrong, and when.

@@ -1,1 +1,2 @@
 //! Text, charts, timelines, HTML and exports. Nothing here knows any one protocol.
+pub(crate) mod describe;

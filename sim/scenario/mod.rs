@@ -1,1 +1,135 @@
 //! The scenario file format: parse, overlay, validate, resolve.
+
+mod axis;
+mod faults;
+mod find;
+mod gc_log;
+mod load;
+mod measured;
+mod overlay;
+mod problem;
+mod resolve;
+mod samples;
+mod schema;
+mod setting;
+mod text_file;
+mod written;
+
+pub(crate) use axis::{Axis, MAX_POINTS};
+pub(crate) use find::{Builtin, builtin, builtins, expand};
+pub(crate) use load::parse_seeds;
+pub(crate) use problem::{Problem, unknown};
+pub(crate) use schema::schema;
+pub(crate) use written::to_toml;
+
+use crate::{
+    kernel::{
+        Abort, Outcome,
+        plan::{MAX_STEPS, Plan},
+    },
+    model::Configured,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::{ops::Range, sync::Arc};
+
+const MAX_FILE: u64 = 16 * text_file::MIB;
+
+/// What a command line lays over a file.
+#[derive(Clone)]
+pub(crate) struct Options {
+    /// Each is `PATH=VALUE`.
+    pub sets: Vec<String>,
+    /// The variants to keep, in this order. None means all.
+    pub variants: Vec<String>,
+    pub max_steps: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { sets: Vec::new(), variants: Vec::new(), max_steps: MAX_STEPS }
+    }
+}
+
+/// A scenario, validated and resolved.
+#[derive(Clone)]
+pub(crate) struct Scenario {
+    pub name: String,
+    pub title: String,
+    pub description: String,
+    /// How a command line names it.
+    pub origin: String,
+    pub seeds: Range<u64>,
+    /// Never empty.
+    pub variants: Vec<Variant>,
+    /// At most two axes, less those that a `--set` pins.
+    pub sweep: Vec<Axis>,
+    pub replay: Option<Replay>,
+    pub sets: Vec<String>,
+    layers: Arc<load::Layers>,
+}
+
+impl Scenario {
+    /// The variant with the settings of one sweep point laid over it.
+    pub fn variant_at(&self, variant: &str, point: &[(&str, &Value)]) -> Result<Variant, Problem> {
+        self.layers.resolve(variant, point)
+    }
+
+    /// The start of a command that does `verb` to this scenario with the same settings.
+    pub fn command(&self, verb: &str) -> String {
+        let origin = if self.origin.starts_with('-') { format!("./{}", self.origin) } else { self.origin.clone() };
+        let mut command = format!("splitbrain {verb} {}", quoted(&origin));
+        self.sets.iter().for_each(|set| command += &format!(" --set {}", quoted(set)));
+        match self.variants[0].plan.max_steps {
+            MAX_STEPS => command,
+            raised => format!("{command} --max-events {raised}"),
+        }
+    }
+}
+
+/// `word` as one argument of a shell command.
+pub(crate) fn quoted(word: &str) -> String {
+    // shlex also quotes `=` and `,`, which would clutter every `--set` and `--vary`.
+    if !word.is_empty() && !word.starts_with('=') && word.chars().all(|char| char.is_alphanumeric() || "-_./:=,+".contains(char)) {
+        return word.to_owned();
+    }
+    shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned()
+}
+
+/// A reproduction's `[replay]` table. A text that it leaves out is empty.
+#[derive(Clone, Debug)]
+pub(crate) struct Replay {
+    pub seed: u64,
+    pub digest: String,
+    pub version: String,
+}
+
+/// What a scenario expects of an invariant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Expect {
+    Violated,
+    Held,
+    Any,
+}
+
+/// One resolved variant: with a seed, all that a run depends on.
+#[derive(Clone)]
+pub(crate) struct Variant {
+    pub name: String,
+    pub description: String,
+    pub model: Configured,
+    pub plan: Arc<Plan>,
+    /// The NAME of `[fault.NAME]`, for each of the plan's faults.
+    pub fault_keys: Vec<String>,
+    /// For each of the model's invariants. One with no expectation must not be violated.
+    pub expect: Vec<Option<Expect>>,
+    /// What was read from sample files and GC logs, to be shown beside any verdict.
+    pub measured: Vec<String>,
+}
+
+impl Variant {
+    pub fn run(&self, seed: u64, traced: bool) -> Result<Outcome, Abort> {
+        self.model.run(&self.plan, seed, traced)
+    }
+}

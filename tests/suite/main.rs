@@ -1,1 +1,3 @@
-//! x
+//! Integration tests. They share one binary, which keeps linking short.
+
+mod support;

@@ -1,0 +1,132 @@
+//! The commands that run nothing: `list`, `describe`, `new` and `check`.
+
+use super::{args::Overlay, failure::Failure, files};
+use crate::{
+    model::Registry,
+    render::describe,
+    scenario::{self, Options, Scenario, quoted, to_toml, unknown},
+};
+use serde_json::json;
+use std::{path::PathBuf, process::ExitCode};
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub(super) enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+pub(super) fn done(text: &str) -> Result<ExitCode, Failure> {
+    files::print(text).map(|()| ExitCode::SUCCESS)
+}
+
+#[derive(clap::Args)]
+pub(super) struct List {
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+pub(super) fn list(args: &List, registry: &Registry) -> Result<ExitCode, Failure> {
+    // A program with models of its own may lack those that a built-in needs.
+    let load = |builtin: scenario::Builtin| {
+        Some((builtin.family, Scenario::parse(registry, builtin.name, builtin.text, &Options::default()).ok()?))
+    };
+    let scenarios: Vec<_> = scenario::builtins().into_iter().filter_map(load).collect();
+    if args.format == Format::Text {
+        return done(&describe::list(&scenarios, registry));
+    }
+    let entry = |(family, scenario): &(&str, Scenario)| {
+        let variants: Vec<_> = scenario.variants.iter().map(|variant| &variant.name).collect();
+        let model = scenario.variants[0].model.entry.name;
+        json!({ "name": scenario.name, "family": family, "title": scenario.title, "model": model, "variants": variants })
+    };
+    let models: Vec<_> = registry.entries().iter().map(|entry| entry.name).collect();
+    done(&format!("{:#}\n", json!({ "scenarios": scenarios.iter().map(entry).collect::<Vec<_>>(), "models": models })))
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum DescribeFormat {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Describe {
+    /// A model's name, as `list` shows them
+    model: String,
+    #[arg(long, value_enum, default_value_t)]
+    format: DescribeFormat,
+}
+
+pub(super) fn describe(args: &Describe, registry: &Registry) -> Result<ExitCode, Failure> {
+    let Some(entry) = registry.get(&args.model) else {
+        let scenario = scenario::builtin(&args.model).and_then(|builtin| Scenario::parse(registry, builtin.name, builtin.text, &Options::default()));
+        return Err(Failure::input(match scenario {
+            Ok(scenario) => format!("`{}` is a scenario, not a model; its model is `{}`", args.model, scenario.variants[0].model.entry.name),
+            Err(_) => unknown("model", &args.model, registry.entries().iter().map(|entry| entry.name)),
+        }));
+    };
+    done(&match args.format {
+        DescribeFormat::Text => describe::text(entry),
+        DescribeFormat::Json => format!("{:#}\n", describe::json(entry)),
+        DescribeFormat::Markdown => describe::markdown(entry),
+    })
+}
+
+#[derive(clap::Args)]
+pub(super) struct New {
+    /// A built-in scenario's name
+    name: String,
+    /// Where to write it, or - for standard output [default: NAME.toml]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+pub(super) fn new(args: &New) -> Result<ExitCode, Failure> {
+    let builtin = scenario::builtin(&args.name)?;
+    let path = args.out.clone().unwrap_or_else(|| format!("{}.toml", builtin.name).into());
+    let name = path.display().to_string();
+    if name == "-" {
+        return done(builtin.text);
+    }
+    if path.symlink_metadata().is_ok() {
+        return Err(Failure::input(format!("{name} exists already; choose another name with --out FILE")));
+    }
+    files::write(&path, builtin.text)?;
+    done(&format!("Wrote {name}. Edit it, then: splitbrain run {}\n", quoted(&name)))
+}
+
+#[derive(clap::Args)]
+pub(super) struct Check {
+    /// Files, folders or built-in names
+    #[arg(required = true, value_name = "SCENARIO")]
+    scenarios: Vec<String>,
+    /// Print every setting of every variant, defaults included
+    #[arg(long)]
+    resolved: bool,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    overlay: Overlay,
+}
+
+pub(super) fn check(args: &Check, registry: &Registry) -> Result<ExitCode, Failure> {
+    let scenarios = args.overlay.load_all(registry, &args.scenarios)?;
+    if args.format == Format::Json {
+        let entry = |scenario: &Scenario| json!({ "name": scenario.name, "settings": scenario.settings() });
+        return done(&format!("{:#}\n", json!({ "scenarios": scenarios.iter().map(entry).collect::<Vec<_>>() })));
+    }
+    let mut text = String::new();
+    for scenario in &scenarios {
+        let (count, lead) = (scenario.variants.len(), if args.resolved { "# " } else { "" });
+        text += &format!("{lead}{}: valid, {count} variant{}\n", scenario.origin, if count == 1 { "" } else { "s" });
+        let notes: std::collections::BTreeSet<_> = scenario.variants.iter().flat_map(|variant| &variant.measured).collect();
+        notes.iter().for_each(|note| text += &format!("{lead}  {note}\n"));
+        if args.resolved {
+            text += &to_toml(&scenario.settings())?;
+        }
+    }
+    done(&text)
+}

@@ -1,0 +1,127 @@
+//! What `list` and `describe` print.
+
+use crate::{
+    kernel::judge::{InvariantKind, Term},
+    model::{Entry, Parameter, Registry, ValueKind},
+    scenario::Scenario,
+};
+use serde_json::{Value, json};
+
+const WIDTH: usize = 100;
+
+/// The built-in scenarios under their families, then the models.
+pub(crate) fn list(scenarios: &[(&str, Scenario)], registry: &Registry) -> String {
+    let mut text = String::new();
+    for family in scenarios.chunk_by(|(one, _), (other, _)| one == other) {
+        let rows = family.iter().map(|(_, scenario)| (scenario.name.clone(), scenario.title.clone()));
+        text += &section(family[0].0, &rows.collect::<Vec<_>>());
+    }
+    let models = registry.entries().iter().map(|entry| (entry.name.to_owned(), entry.about.summary.to_owned()));
+    text + &section("models", &models.collect::<Vec<_>>()) + "Try: splitbrain run SCENARIO, or splitbrain describe MODEL\n"
+}
+
+/// Names in one column, and their meanings wrapped beside them.
+fn section(heading: &str, rows: &[(String, String)]) -> String {
+    let column = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    let mut text = format!("{heading}\n");
+    for (name, meaning) in rows {
+        let mut line = format!("  {name:column$} ");
+        for word in meaning.split_whitespace() {
+            if line.chars().count() + word.chars().count() >= WIDTH {
+                text += &(line + "\n");
+                line = " ".repeat(column + 3);
+            }
+            line += &format!(" {word}");
+        }
+        text += &(line + "\n");
+    }
+    text + "\n"
+}
+
+fn values(parameter: &Parameter) -> String {
+    let bounds = match (parameter.minimum, parameter.maximum) {
+        (Some(least), Some(most)) => format!(" from {least} to {most}"),
+        _ => String::new(),
+    };
+    let values = match &parameter.kind {
+        ValueKind::Flag => "true or false".to_owned(),
+        ValueKind::Integer => format!("A whole number{bounds}"),
+        ValueKind::Number => format!("A number{bounds}"),
+        ValueKind::Duration => "A duration".to_owned(),
+        ValueKind::Distribution => "A duration or a distribution".to_owned(),
+        ValueKind::Choice(choices) => {
+            let choice = |(name, doc): &(String, String)| match doc.trim_end_matches('.') {
+                "" => format!("`{name}`"),
+                doc => format!("`{name}` ({doc})"),
+            };
+            format!("One of {}", choices.iter().map(choice).collect::<Vec<_>>().join(", "))
+        }
+        ValueKind::Other => "A value".to_owned(),
+    };
+    if parameter.or_none { values + ", or \"none\"" } else { values }
+}
+
+fn sections(entry: &Entry) -> Vec<(&'static str, Vec<(String, String)>)> {
+    let (about, criteria) = (&entry.about, &entry.about.criteria);
+    let terms = |terms: &[Term]| terms.iter().map(|term| (term.name.to_owned(), term.doc.to_owned())).collect();
+    let parameters = entry.parameters.iter().map(|parameter| {
+        let default = if parameter.default.is_null() { String::new() } else { format!(" Default: {}.", parameter.default) };
+        (parameter.name.clone(), format!("{} {}.{default}", parameter.doc, values(parameter)))
+    });
+    let invariants = criteria.invariants.iter().map(|invariant| {
+        let kind = if invariant.kind == InvariantKind::Safety { "Safety" } else { "Liveness" };
+        (invariant.name.to_owned(), format!("{kind}. Broken when: {}", invariant.doc))
+    });
+    let mut sections = vec![
+        ("Nodes", terms(&about.nodes)),
+        ("Parameters", parameters.collect()),
+        ("Invariants", invariants.collect()),
+        ("Metrics", criteria.metrics.iter().map(|metric| (metric.name.to_owned(), metric.doc.to_owned())).collect()),
+        ("Outcomes", terms(&criteria.labels)),
+        ("Events", terms(&about.events)),
+        ("Messages", terms(&about.messages)),
+        ("Tasks", terms(&about.tasks)),
+    ];
+    sections.retain(|(_, rows): &(_, Vec<_>)| !rows.is_empty());
+    sections
+}
+
+pub(crate) fn text(entry: &Entry) -> String {
+    let mut text = format!("{} · {}\n\n", entry.name, entry.about.summary);
+    sections(entry).iter().for_each(|(heading, rows)| text += &section(heading, rows));
+    let omissions: Vec<_> = entry.about.omissions.iter().map(|omission| ("-".to_owned(), (*omission).to_owned())).collect();
+    if !omissions.is_empty() {
+        text += &section("Leaves out of the real system", &omissions);
+    }
+    text.trim_end().to_owned() + "\n"
+}
+
+/// A section of the manual's reference.
+pub(crate) fn markdown(entry: &Entry) -> String {
+    let mut text = format!("## {}\n\n{}\n\n", entry.name, entry.about.summary);
+    for (heading, rows) in sections(entry) {
+        text += &format!("| {heading} | |\n|---|---|\n");
+        rows.iter().for_each(|(name, meaning)| text += &format!("| `{name}` | {} |\n", meaning.replace('|', "\\|")));
+        text += "\n";
+    }
+    if !entry.about.omissions.is_empty() {
+        text += "It leaves out:\n\n";
+        entry.about.omissions.iter().for_each(|omission| text += &format!("- {omission}\n"));
+    }
+    text + "\n"
+}
+
+pub(crate) fn json(entry: &Entry) -> Value {
+    let mut model = json!({ "name": entry.name, "summary": entry.about.summary, "leaves_out": entry.about.omissions });
+    for (heading, rows) in sections(entry) {
+        model[heading.to_lowercase()] = rows.into_iter().map(|(name, doc)| (name, json!({ "doc": doc }))).collect();
+    }
+    for parameter in &entry.parameters {
+        model["parameters"][&parameter.name] =
+            json!({ "doc": parameter.doc, "default": parameter.default, "minimum": parameter.minimum, "maximum": parameter.maximum });
+    }
+    for invariant in &entry.about.criteria.invariants {
+        model["invariants"][invariant.name] = json!({ "doc": invariant.doc, "kind": invariant.kind });
+    }
+    model
+}

@@ -1,0 +1,217 @@
+//! From one variant's settings to a model and a plan.
+
+use super::{
+    Expect, Variant,
+    measured::{Measurements, Wanted},
+    problem::{Problem, unknown},
+    setting::Setting,
+};
+use crate::{
+    kernel::{
+        Dist, Time,
+        plan::{LinkRule, Plan, Settle, Target},
+    },
+    model::{Configured, Registry, ValueKind},
+};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use std::{cell::RefCell, sync::Arc};
+use wildmatch::WildMatch;
+
+/// The keys that a variant, a `--set` or a sweep point can set.
+pub(super) const VARIANT_KEYS: [&str; 9] = ["model", "duration", "settle", "params", "network", "link", "disk", "fault", "expect"];
+const LINK_KEYS: [&str; 6] = ["latency", "loss", "duplicate", "ordered", "from", "to"];
+pub(super) const MAX_FAULTS: usize = 100_000;
+const MAX_LINKS: usize = 10_000;
+
+pub(super) struct Resolver<'a> {
+    pub model: Configured,
+    pub duration: Time,
+    files: &'a Measurements,
+    /// The model's leases and timeouts, which a measured pause is compared with.
+    limits: Vec<(String, Time)>,
+    notes: RefCell<Vec<String>>,
+}
+
+pub(super) fn resolve(name: &str, settings: &Setting, registry: &Registry, files: &Measurements, max_steps: u64) -> Result<Variant, Problem> {
+    settings.only("setting", &[&VARIANT_KEYS[..], &["description"]].concat())?;
+    let mut notes = Vec::new();
+    let model = configure(settings, registry, files, &mut notes)?;
+    let within_a_year = |setting: &Setting| match setting.time()? {
+        time if time > Time::YEAR => Err(setting.place.problem("this is past the limit of one year; shorten it")),
+        time => Ok(time),
+    };
+    let duration = settings.read("duration", within_a_year)?.unwrap_or(model.duration.min(Time::YEAR));
+    if let Some(setting) = settings.get("duration").filter(|_| duration == Time::ZERO) {
+        return Err(setting.expected("a duration above zero"));
+    }
+    let settle = match settings.get("settle").filter(|settle| settle.json() != "auto") {
+        Some(settle) => Settle::Exactly(settle.time()?),
+        None => Settle::AfterFaults(model.settle),
+    };
+    let limits = limits(&model, settings);
+    let resolver = Resolver { model, duration, files, limits, notes: RefCell::new(notes) };
+    let mut plan = Plan { max_steps, ..Plan::new(duration, settle) };
+    resolver.machines(settings, &mut plan)?;
+
+    let faults = at_most(settings, "fault", MAX_FAULTS)?;
+    let names: Vec<_> = faults.iter().map(|(name, _)| name.as_str()).collect();
+    let mut fault_keys = Vec::new();
+    for (name, table) in &faults {
+        if let Some(fault) = resolver.fault(name, table, &names)? {
+            plan.faults.push(fault);
+            fault_keys.push((*name).clone());
+        }
+    }
+    Ok(Variant {
+        name: name.to_owned(),
+        description: settings.read("description", Setting::text)?.unwrap_or_default().to_owned(),
+        expect: expectations(settings, &resolver.model)?,
+        model: resolver.model,
+        plan: Arc::new(plan),
+        fault_keys,
+        measured: resolver.notes.into_inner(),
+    })
+}
+
+/// The tables `[section.NAME]`.
+pub(super) fn at_most<'a>(settings: &'a Setting, section: &str, most: usize) -> Result<Vec<(&'a String, &'a Setting)>, Problem> {
+    let entries = settings.entries(section)?;
+    if let Some((_, extra)) = entries.get(most) {
+        return Err(extra.key.problem(format!("this is past the limit of {most} {section}s; use fewer")));
+    }
+    match entries.iter().find(|(_, entry)| entry.table().is_err()) {
+        Some((_, loose)) => Err(loose.key.problem(format!("this key belongs to no {section}; put it under a name, as in [{section}.NAME]"))),
+        None => Ok(entries),
+    }
+}
+
+fn configure(settings: &Setting, registry: &Registry, files: &Measurements, notes: &mut Vec<String>) -> Result<Configured, Problem> {
+    let models = || registry.entries().iter().map(|entry| entry.name);
+    let Some(model) = settings.get("model") else {
+        let fix = format!("add one at the top, as in model = \"{}\"", models().next().unwrap_or("NAME"));
+        return Err(settings.place.problem(format!("the scenario names no `model`; {fix}")));
+    };
+    let name = model.text()?;
+    let entry = registry.get(name).ok_or_else(|| model.place.problem(unknown("model", name, models())))?;
+    let mut given = Map::new();
+    for (name, setting) in settings.entries("params")? {
+        let varies = entry.parameter(name).is_some_and(|parameter| parameter.kind == ValueKind::Distribution);
+        let measured = if varies { files.read(setting, Wanted::Lengths)? } else { None };
+        notes.extend(measured.iter().map(|measured| measured.note(&[])));
+        given.insert(name.clone(), measured.map_or_else(|| setting.json(), |measured| json!(measured.dist)));
+    }
+    entry.configure(&given).map_err(|invalid| {
+        let place = match settings.get("params").and_then(|params| params.get(&invalid.parameter)) {
+            Some(setting) if entry.parameter(&invalid.parameter).is_some() => &setting.place,
+            Some(setting) => &setting.key,
+            None => &settings.get("params").unwrap_or(model).key,
+        };
+        place.problem(invalid.message)
+    })
+}
+
+/// The fixed durations among the parameters that the scenario sets, or else its `ttl`.
+fn limits(model: &Configured, settings: &Setting) -> Vec<(String, Time)> {
+    let is_set = |name: &str| name == "ttl" || settings.get("params").is_some_and(|params| params.get(name).is_some());
+    let durations = model.entry.parameters.iter().filter(|parameter| parameter.kind == ValueKind::Duration && is_set(&parameter.name));
+    durations.filter_map(|parameter| Some((parameter.name.clone(), Time::deserialize(model.params.get(&parameter.name)?).ok()?))).collect()
+}
+
+fn expectations(settings: &Setting, model: &Configured) -> Result<Vec<Option<Expect>>, Problem> {
+    let invariants = &model.criteria.invariants;
+    let names: Vec<_> = invariants.iter().map(|invariant| invariant.name).collect();
+    let Some(expect) = settings.get("expect") else { return Ok(vec![None; names.len()]) };
+    expect.only("invariant", &names)?;
+    let read = |setting: &Setting| {
+        let given = setting.text()?;
+        Expect::deserialize(setting.json()).map_err(|_| setting.place.problem(unknown("expectation", given, ["violated", "held", "any"])))
+    };
+    names.iter().map(|name| expect.read(name, read)).collect()
+}
+
+impl Resolver<'_> {
+    /// Reads the network, the links and the disk.
+    fn machines(&self, settings: &Setting, plan: &mut Plan) -> Result<(), Problem> {
+        if let Some(network) = settings.get("network") {
+            network.only("network key", &LINK_KEYS[..4])?;
+            plan.network = self.link("", network)?.over(&plan.network);
+        }
+        for (name, link) in at_most(settings, "link", MAX_LINKS)? {
+            link.only("link key", &LINK_KEYS)?;
+            if link.get("from").or(link.get("to")).is_none() {
+                return Err(link.key.problem(format!("the link `{name}` names no node; add `from` or `to`, or use [network] for all links")));
+            }
+            plan.links.push(self.link(name, link)?);
+        }
+        if let Some(disk) = settings.get("disk") {
+            disk.only("disk key", &["sync"])?;
+            plan.sync = disk.read("sync", |sync| self.dist(sync))?.unwrap_or(plan.sync.clone());
+        }
+        Ok(())
+    }
+
+    fn link(&self, name: &str, table: &Setting) -> Result<LinkRule, Problem> {
+        Ok(LinkRule {
+            name: name.to_owned(),
+            from: table.read("from", |from| self.nodes(from))?.unwrap_or(Target::All),
+            to: table.read("to", |to| self.nodes(to))?.unwrap_or(Target::All),
+            latency: table.read("latency", |latency| self.dist(latency))?,
+            loss: table.read("loss", Setting::probability)?,
+            duplicate: table.read("duplicate", Setting::probability)?,
+            ordered: table.read("ordered", Setting::flag)?,
+        })
+    }
+
+    pub fn nodes(&self, setting: &Setting) -> Result<Target, Problem> {
+        self.matching(&setting.json(), setting)
+    }
+
+    /// The nodes that a name, a glob or a list of them names.
+    pub fn matching(&self, patterns: &Value, setting: &Setting) -> Result<Target, Problem> {
+        let names = &self.model.nodes;
+        let patterns = match patterns {
+            Value::Array(list) if !list.is_empty() => &list[..],
+            one => std::slice::from_ref(one),
+        };
+        let mut nodes = Vec::new();
+        for pattern in patterns {
+            let pattern = pattern.as_str().ok_or_else(|| setting.expected("a node's name, a glob such as \"client-*\", or a list of them"))?;
+            let (glob, before) = (WildMatch::new(pattern), nodes.len());
+            nodes.extend((0..names.len()).filter(|&node| glob.matches(&names[node])));
+            if nodes.len() == before {
+                return Err(setting.place.problem(unknown("node", pattern, names.iter().map(String::as_str))));
+            }
+        }
+        nodes.sort_unstable();
+        nodes.dedup();
+        Ok(Target::These(nodes))
+    }
+
+    fn measured(&self, setting: &Setting, wanted: Wanted) -> Result<Option<Dist>, Problem> {
+        let Some(measured) = self.files.read(setting, wanted)? else { return Ok(None) };
+        let (note, mut notes) = (measured.note(&self.limits), self.notes.borrow_mut());
+        if !notes.contains(&note) {
+            notes.push(note);
+        }
+        Ok(Some(measured.dist))
+    }
+
+    pub fn dist(&self, setting: &Setting) -> Result<Dist, Problem> {
+        self.written_or_measured(setting, Wanted::Lengths)
+    }
+
+    pub fn gaps(&self, setting: &Setting) -> Result<Dist, Problem> {
+        self.written_or_measured(setting, Wanted::Gaps)
+    }
+
+    fn written_or_measured(&self, setting: &Setting, wanted: Wanted) -> Result<Dist, Problem> {
+        let written = || Dist::deserialize(setting.json()).map_err(|error| setting.place.problem(error.to_string()));
+        self.measured(setting, wanted)?.map_or_else(written, Ok)
+    }
+
+    pub fn signed_dist(&self, setting: &Setting) -> Result<Dist, Problem> {
+        let written = || Dist::signed(setting.json()).map_err(|message| setting.place.problem(message));
+        self.measured(setting, Wanted::Lengths)?.map_or_else(written, Ok)
+    }
+}

@@ -1,0 +1,120 @@
+//! The format as a JSON Schema, for editors.
+
+use super::faults::KINDS;
+use crate::{
+    kernel::judge::Term,
+    model::{Entry, Registry},
+};
+use serde_json::{Value, json};
+
+fn closed(properties: Value) -> Value {
+    json!({ "type": "object", "properties": properties, "additionalProperties": false })
+}
+
+fn named(entry: Value) -> Value {
+    json!({ "type": "object", "additionalProperties": entry })
+}
+
+fn joined(mut first: Value, second: &Value) -> Value {
+    second.as_object().into_iter().flatten().for_each(|(key, value)| first[key] = value.clone());
+    first
+}
+
+fn varying(doc: &str) -> Value {
+    json!({ "type": ["string", "object"], "description": format!("{doc} A duration or a distribution: \"2s\", \"1s..5s\", \"exp(2s)\".") })
+}
+
+fn nodes(doc: &str) -> Value {
+    json!({ "type": ["string", "array"], "description": format!("{doc} A name, a glob or a list.") })
+}
+
+fn probability(doc: &str) -> Value {
+    json!({ "type": "number", "minimum": 0, "maximum": 1, "description": doc })
+}
+
+fn fault() -> Value {
+    closed(json!({
+        "kind": { "enum": KINDS.map(|(kind, _)| kind) },
+        "enabled": { "type": "boolean", "default": true },
+        "name": { "type": "string", "description": "In a reproduction, the fault that this is one firing of." },
+        "at": varying("Fires once, at this true time."),
+        "every": varying("Fires repeatedly, this long after the last firing ended."),
+        "on": { "type": "string", "description": "Fires on EVENT or NODE:EVENT." },
+        "nth": { "anyOf": [{ "type": "integer", "minimum": 1 }, { "const": "every" }], "default": 1 },
+        "after": varying("The wait after the event."),
+        "chance": probability("The share of firings that happen."),
+        "node": nodes("The nodes hit; by default the one that emitted the event."),
+        "pick": { "type": "integer", "minimum": 1, "description": "Draws this many of the matching nodes." },
+        "for": varying("How long it lasts, or \"forever\"."),
+        "task": { "type": "string" },
+        "sync": varying("How long a sync takes."),
+        "by": varying("The step of the clock, or the added latency."),
+        "rate": { "type": "number", "minimum": 0.001, "maximum": 1000 },
+        "between": { "type": "array", "minItems": 2, "maxItems": 2 },
+        "from": nodes("The senders."),
+        "to": nodes("The receivers."),
+        "hold": { "type": "boolean", "description": "Messages arrive after it heals, and are not lost." },
+        "message": { "type": "string" },
+        "count": { "type": "integer", "minimum": 1 },
+    }))
+}
+
+/// What a variant can set.
+fn variant(registry: &Registry) -> Value {
+    let link = json!({
+        "latency": varying("One way."),
+        "loss": probability("The share of messages lost."),
+        "duplicate": probability("The share of messages that arrive twice."),
+        "ordered": { "type": "boolean", "default": true },
+    });
+    json!({
+        "description": { "type": "string" },
+        "model": { "enum": registry.entries().iter().map(|entry| entry.name).collect::<Vec<_>>() },
+        "duration": { "type": "string", "description": "No new work and no new fault starts after this." },
+        "settle": { "type": "string", "description": "How long the run goes on after `duration`, or \"auto\"." },
+        "params": { "type": "object" },
+        "link": named(closed(joined(json!({ "from": nodes("The senders."), "to": nodes("The receivers.") }), &link))),
+        "network": closed(link),
+        "disk": closed(json!({ "sync": varying("How long a sync takes.") })),
+        "fault": named(fault()),
+        "expect": named(json!({ "enum": ["violated", "held", "any"] })),
+    })
+}
+
+/// What holds wherever this model is named.
+fn of_model(entry: &Entry) -> Value {
+    let names = |terms: &[Term]| terms.iter().map(|term| term.name).collect::<Vec<_>>();
+    let invariants: Vec<_> = entry.about.criteria.invariants.iter().map(|invariant| invariant.name).collect();
+    let fault = json!({ "properties": {
+        "on": { "examples": names(&entry.about.events) },
+        "task": { "examples": names(&entry.about.tasks) },
+        "message": { "examples": names(&entry.about.messages) },
+    } });
+    json!({
+        "if": { "required": ["model"], "properties": { "model": { "const": entry.name } } },
+        "then": { "properties": {
+            "params": closed(entry.schema.get("properties").cloned().unwrap_or(json!({}))),
+            "expect": { "propertyNames": { "enum": invariants } },
+            "fault": named(fault),
+        } },
+    })
+}
+
+/// The JSON Schema of a scenario file for these models.
+pub(crate) fn schema(registry: &Registry) -> Value {
+    let by_model = json!({ "allOf": [{ "$ref": "#/definitions/models" }] });
+    let file = json!({
+        "format": { "const": 1 },
+        "title": { "type": "string" },
+        "seeds": { "type": ["integer", "string"], "description": "A count, or a range such as \"500..600\"." },
+        "variant": named(joined(closed(variant(registry)), &by_model)),
+        "sweep": named(json!({ "type": ["array", "object"], "description": "A list of values, or { from, to, steps }." })),
+        "replay": closed(json!({ "seed": { "type": "integer", "minimum": 0 }, "digest": { "type": "string" }, "version": { "type": "string" } })),
+    });
+    let head = json!({
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "A splitbrain scenario",
+        "definitions": { "models": { "allOf": registry.entries().iter().map(|entry| of_model(entry)).collect::<Vec<_>>() } },
+    });
+    joined(joined(head, &closed(joined(file, &variant(registry)))), &by_model)
+}

@@ -1,0 +1,184 @@
+//! From a resolved variant back to settings: for `check --resolved`, and for reproductions.
+
+use super::{Expect, MAX_FILE, Problem, Scenario, Variant};
+use crate::kernel::{
+    Outcome, stable_hash,
+    plan::{Effect, Fault, LinkRule, Plan, Settle, Target, Trigger},
+};
+use serde_json::{Map, Value, json};
+use std::{collections::BTreeSet, sync::Arc};
+
+/// The entries of a JSON object that have a value.
+fn table(entries: Value) -> Map<String, Value> {
+    let Value::Object(mut entries) = entries else { return Map::new() };
+    entries.retain(|_, value| !value.is_null() && value.as_object().is_none_or(|inner| !inner.is_empty()));
+    entries
+}
+
+/// Settings as the text of a scenario file.
+pub(crate) fn to_toml(settings: &Value) -> Result<String, Problem> {
+    toml::to_string(settings).map_err(|error| Problem::new(format!("the settings cannot be written as TOML: {error}")))
+}
+
+impl Scenario {
+    /// A scenario file in which each variant has all its settings written out.
+    pub fn settings(&self) -> Value {
+        let variants = self.variants.iter().map(|variant| (variant.name.clone(), variant.settings()));
+        let sweep = self.sweep.iter().map(|axis| (axis.path.clone(), json!(axis.values)));
+        Value::Object(table(json!({
+            "format": 1,
+            "title": self.title,
+            "description": self.description,
+            "seeds": format!("{}..{}", self.seeds.start, self.seeds.end),
+            "variant": variants.collect::<Value>(),
+            "sweep": sweep.collect::<Value>(),
+        })))
+    }
+}
+
+impl Variant {
+    /// Every setting, defaults included, as a scenario file would write it.
+    pub fn settings(&self) -> Value {
+        let Plan { duration, settle, network, links, sync, faults, .. } = &*self.plan;
+        let links: Map<_, _> = links.iter().map(|link| (link.name.clone(), self.link(link))).collect();
+        let invariants = self.model.criteria.invariants.iter().zip(&self.expect);
+        let expect = table(invariants.map(|(invariant, expect)| (invariant.name, json!(expect))).collect());
+        Value::Object(table(json!({
+            "model": self.model.entry.name,
+            "duration": duration,
+            "settle": match settle { Settle::Exactly(time) => json!(time), Settle::AfterFaults(_) => json!("auto") },
+            "params": self.model.params,
+            "network": { "latency": network.latency, "loss": network.loss, "duplicate": network.duplicate, "ordered": network.ordered },
+            "link": links,
+            "disk": { "sync": sync },
+            "fault": self.faults(faults),
+            "expect": expect,
+        })))
+    }
+
+    /// A hash of all the settings.
+    pub fn fingerprint(&self) -> u64 {
+        stable_hash(self.settings().to_string())
+    }
+
+    /// This variant with the faults that fired in `traced`, each written out, for its own.
+    pub fn pinned(&self, traced: &Outcome) -> Self {
+        let firings = traced.trace.iter().flat_map(|trace| &trace.firings);
+        let faults: Vec<_> = firings.map(|firing| firing.fault.clone()).collect();
+        let fault_keys = fault_keys(&faults);
+        let settle = Settle::Exactly(traced.horizon - self.plan.duration);
+        let plan = Arc::new(Plan { settle, faults, ..(*self.plan).clone() });
+        Self { plan, fault_keys, ..self.clone() }
+    }
+
+    /// A scenario file that needs no other, and replays `traced` exactly.
+    pub fn reproduction(&self, scenario: &Scenario, traced: &Outcome) -> Result<String, Problem> {
+        let mut pinned = self.pinned(traced);
+        pinned.expect = traced.invariants.iter().map(|tally| (tally.violations > 0).then_some(Expect::Violated)).collect();
+        let mut file = table(json!({
+            "format": 1,
+            "title": scenario.title,
+            "description": scenario.description,
+            "replay": { "seed": traced.seed, "digest": format!("{:016x}", traced.digest), "version": env!("CARGO_PKG_VERSION") },
+        }));
+        file.extend(table(pinned.settings()));
+        file.insert("variant".into(), json!({ &self.name: { "description": self.description } }));
+        let text = to_toml(&file.into())?;
+        if text.len() as u64 > MAX_FILE || pinned.plan.faults.len() > super::resolve::MAX_FAULTS {
+            return Err(Problem::new(
+                "the reproduction would be past the limit of 16 MiB or 100000 faults; shorten `duration`, or use fewer samples",
+            ));
+        }
+        Ok(text)
+    }
+
+    fn nodes(&self, target: &Target) -> Value {
+        match target {
+            Target::All | Target::Emitter => Value::Null,
+            Target::These(nodes) if nodes.len() == 1 => self.model.nodes[nodes[0]].as_str().into(),
+            Target::These(nodes) => nodes.iter().map(|&node| self.model.nodes[node].as_str()).collect(),
+        }
+    }
+
+    fn link(&self, link: &LinkRule) -> Value {
+        let LinkRule { from, to, latency, loss, duplicate, ordered, .. } = link;
+        let (from, to) = (self.nodes(from), self.nodes(to));
+        table(json!({ "from": from, "to": to, "latency": latency, "loss": loss, "duplicate": duplicate, "ordered": ordered })).into()
+    }
+
+    fn faults(&self, faults: &[Fault]) -> Map<String, Value> {
+        let written = |(key, fault): (String, &Fault)| {
+            let mut entries = table(json!({ "name": (key != fault.name).then_some(&fault.name), "kind": fault.effect.kind() }));
+            let length = fault.length.as_ref().map_or(json!("forever"), |length| json!(length));
+            let rest = json!({
+                "chance": (fault.chance != 1.0).then_some(fault.chance),
+                "pick": fault.pick,
+                "for": (!fault.effect.is_instant()).then_some(length),
+            });
+            for part in [self.trigger(&fault.trigger), self.targets(fault), effect(&fault.effect), rest] {
+                entries.extend(table(part));
+            }
+            (key, entries.into())
+        };
+        fault_keys(faults).into_iter().zip(faults).map(written).collect()
+    }
+
+    fn trigger(&self, trigger: &Trigger) -> Value {
+        match trigger {
+            Trigger::At(time) => json!({ "at": time }),
+            Trigger::Every(gap) => json!({ "every": gap }),
+            Trigger::On { nodes, event, nth, after } => {
+                let on = match self.nodes(nodes) {
+                    Value::String(node) => format!("{node}:{event}"),
+                    Value::Array(nodes) => {
+                        format!("{}:{event}", nodes.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(","))
+                    }
+                    _ => event.clone(),
+                };
+                json!({ "on": on, "nth": nth.map_or(json!("every"), Value::from), "after": after })
+            }
+        }
+    }
+
+    fn targets(&self, fault: &Fault) -> Value {
+        let (nodes, peers) = (self.nodes(&fault.nodes), self.nodes(&fault.peers));
+        match fault.effect {
+            Effect::Partition { both_ways: true, .. } if !peers.is_null() => json!({ "between": [nodes, peers] }),
+            Effect::Partition { both_ways: false, .. } | Effect::Delay { .. } | Effect::Drop { .. } => json!({ "from": nodes, "to": peers }),
+            _ => json!({ "node": nodes }),
+        }
+    }
+}
+
+/// A table name for each fault: its own, with a number if an earlier one has that.
+fn fault_keys(faults: &[Fault]) -> Vec<String> {
+    let names: BTreeSet<_> = faults.iter().map(|fault| fault.name.as_str()).collect();
+    let mut numbers = std::collections::BTreeMap::<&str, usize>::new();
+    let mut keys = Vec::new();
+    for fault in faults {
+        let number = numbers.entry(&fault.name).or_default();
+        keys.push(loop {
+            *number += 1;
+            match format!("{}-{number}", fault.name) {
+                _ if *number == 1 => break fault.name.clone(),
+                key if !names.contains(key.as_str()) => break key,
+                _ => {}
+            }
+        });
+    }
+    keys
+}
+
+fn effect(effect: &Effect) -> Value {
+    match effect {
+        Effect::Pause { task } => json!({ "task": task }),
+        Effect::Cancel { task } => json!({ "task": task }),
+        Effect::Crash | Effect::PowerLoss | Effect::DiskLoss => Value::Null,
+        Effect::SlowDisk { sync } => json!({ "sync": sync }),
+        Effect::ClockStep { by } => json!({ "by": by }),
+        Effect::ClockDrift { rate } => json!({ "rate": rate }),
+        Effect::Partition { hold, .. } => json!({ "hold": hold }),
+        Effect::Delay { by, message } => json!({ "by": by, "message": message }),
+        Effect::Drop { message, count } => json!({ "message": message, "count": count }),
+    }
+}
