@@ -26,13 +26,22 @@ pub(super) struct Overlay {
 impl Overlay {
     /// Loads one file or built-in.
     pub fn load(&self, registry: &Registry, origin: &str) -> Result<Scenario, Failure> {
-        let options = Options { sets: self.sets.clone(), variants: self.variants.clone(), max_steps: self.max_events };
+        let options = Options {
+            sets: self.sets.clone(),
+            variants: self.variants.clone(),
+            max_steps: self.max_events,
+        };
         Ok(Scenario::load(registry, origin, &options)?)
     }
 
     /// Loads files, built-ins and folders.
-    pub fn load_all(&self, registry: &Registry, origins: &[String]) -> Result<Vec<Scenario>, Failure> {
-        let files = origins.iter().map(|origin| scenario::expand(origin)).collect::<Result<Vec<_>, _>>()?;
+    pub fn load_all(
+        &self,
+        registry: &Registry,
+        origins: &[String],
+    ) -> Result<Vec<Scenario>, Failure> {
+        let files =
+            origins.iter().map(|origin| scenario::expand(origin)).collect::<Result<Vec<_>, _>>()?;
         files.iter().flatten().map(|file| self.load(registry, file)).collect()
     }
 }

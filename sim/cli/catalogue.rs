@@ -29,7 +29,10 @@ pub(super) struct List {
 pub(super) fn list(args: &List, registry: &Registry) -> Result<ExitCode, Failure> {
     // A program with models of its own may lack those that a built-in needs.
     let load = |builtin: scenario::Builtin| {
-        Some((builtin.family, Scenario::parse(registry, builtin.name, builtin.text, &Options::default()).ok()?))
+        Some((
+            builtin.family,
+            Scenario::parse(registry, builtin.name, builtin.text, &Options::default()).ok()?,
+        ))
     };
     let scenarios: Vec<_> = scenario::builtins().into_iter().filter_map(load).collect();
     if args.format == Format::Text {
@@ -41,7 +44,10 @@ pub(super) fn list(args: &List, registry: &Registry) -> Result<ExitCode, Failure
         json!({ "name": scenario.name, "family": family, "title": scenario.title, "model": model, "variants": variants })
     };
     let models: Vec<_> = registry.entries().iter().map(|entry| entry.name).collect();
-    done(&format!("{:#}\n", json!({ "scenarios": scenarios.iter().map(entry).collect::<Vec<_>>(), "models": models })))
+    done(&format!(
+        "{:#}\n",
+        json!({ "scenarios": scenarios.iter().map(entry).collect::<Vec<_>>(), "models": models })
+    ))
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -62,10 +68,17 @@ pub(super) struct Describe {
 
 pub(super) fn describe(args: &Describe, registry: &Registry) -> Result<ExitCode, Failure> {
     let Some(entry) = registry.get(&args.model) else {
-        let scenario = scenario::builtin(&args.model).and_then(|builtin| Scenario::parse(registry, builtin.name, builtin.text, &Options::default()));
+        let scenario = scenario::builtin(&args.model).and_then(|builtin| {
+            Scenario::parse(registry, builtin.name, builtin.text, &Options::default())
+        });
         return Err(Failure::input(match scenario {
-            Ok(scenario) => format!("`{}` is a scenario, not a model; its model is `{}`", args.model, scenario.variants[0].model.entry.name),
-            Err(_) => unknown("model", &args.model, registry.entries().iter().map(|entry| entry.name)),
+            Ok(scenario) => format!(
+                "`{}` is a scenario, not a model; its model is `{}`",
+                args.model, scenario.variants[0].model.entry.name
+            ),
+            Err(_) => {
+                unknown("model", &args.model, registry.entries().iter().map(|entry| entry.name))
+            }
         }));
     };
     done(&match args.format {
@@ -92,7 +105,9 @@ pub(super) fn new(args: &New) -> Result<ExitCode, Failure> {
         return done(builtin.text);
     }
     if path.symlink_metadata().is_ok() {
-        return Err(Failure::input(format!("{name} exists already; choose another name with --out FILE")));
+        return Err(Failure::input(format!(
+            "{name} exists already; choose another name with --out FILE"
+        )));
     }
     files::write(&path, builtin.text)?;
     done(&format!("Wrote {name}. Edit it, then: splitbrain run {}\n", quoted(&name)))
@@ -115,14 +130,23 @@ pub(super) struct Check {
 pub(super) fn check(args: &Check, registry: &Registry) -> Result<ExitCode, Failure> {
     let scenarios = args.overlay.load_all(registry, &args.scenarios)?;
     if args.format == Format::Json {
-        let entry = |scenario: &Scenario| json!({ "name": scenario.name, "settings": scenario.settings() });
-        return done(&format!("{:#}\n", json!({ "scenarios": scenarios.iter().map(entry).collect::<Vec<_>>() })));
+        let entry =
+            |scenario: &Scenario| json!({ "name": scenario.name, "settings": scenario.settings() });
+        return done(&format!(
+            "{:#}\n",
+            json!({ "scenarios": scenarios.iter().map(entry).collect::<Vec<_>>() })
+        ));
     }
     let mut text = String::new();
     for scenario in &scenarios {
         let (count, lead) = (scenario.variants.len(), if args.resolved { "# " } else { "" });
-        text += &format!("{lead}{}: valid, {count} variant{}\n", scenario.origin, if count == 1 { "" } else { "s" });
-        let notes: std::collections::BTreeSet<_> = scenario.variants.iter().flat_map(|variant| &variant.measured).collect();
+        text += &format!(
+            "{lead}{}: valid, {count} variant{}\n",
+            scenario.origin,
+            if count == 1 { "" } else { "s" }
+        );
+        let notes: std::collections::BTreeSet<_> =
+            scenario.variants.iter().flat_map(|variant| &variant.measured).collect();
         notes.iter().for_each(|note| text += &format!("{lead}  {note}\n"));
         if args.resolved {
             text += &to_toml(&scenario.settings())?;

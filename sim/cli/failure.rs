@@ -27,8 +27,14 @@ impl Failure {
                 scenario.variants[0].plan.max_steps
             )),
             Abort::Panic(panic) => {
-                let replay = format!("{} --variant {} --seed {seed}", scenario.command("replay"), quoted(variant));
-                let message = format!("{run} panicked: {panic}\nThis is a bug in the model or in splitbrain. To see it again: {replay}");
+                let replay = format!(
+                    "{} --variant {} --seed {seed}",
+                    scenario.command("replay"),
+                    quoted(variant)
+                );
+                let message = format!(
+                    "{run} panicked: {panic}\nThis is a bug in the model or in splitbrain. To see it again: {replay}"
+                );
                 Self { message, status: 3 }
             }
         }

@@ -41,7 +41,9 @@ pub fn main(registry: Registry) -> ExitCode {
     // The panic has been printed by the time it is caught.
     match std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| dispatch(command, &registry))) {
         Ok(result) => result.unwrap_or_else(|failure| failure.report()),
-        Err(_) => Failure { message: "this is a bug in splitbrain or a model".into(), status: 3 }.report(),
+        Err(_) => {
+            Failure { message: "this is a bug in splitbrain or a model".into(), status: 3 }.report()
+        }
     }
 }
 

@@ -64,7 +64,8 @@ impl World {
     #[cold]
     fn open_link(&mut self, from: usize, to: usize) -> usize {
         let Network { links, link_index, .. } = &mut self.network;
-        let rules = self.plan.links.iter().filter(|rule| rule.from.covers(from) && rule.to.covers(to));
+        let rules =
+            self.plan.links.iter().filter(|rule| rule.from.covers(from) && rule.to.covers(to));
         links.push(LinkState {
             stream: Stream::new(self.seed, ("link", self.hosts[from].key, self.hosts[to].key)),
             link: rules.fold(self.plan.network.clone(), |link, rule| rule.over(&link)),

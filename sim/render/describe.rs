@@ -13,11 +13,16 @@ const WIDTH: usize = 100;
 pub(crate) fn list(scenarios: &[(&str, Scenario)], registry: &Registry) -> String {
     let mut text = String::new();
     for family in scenarios.chunk_by(|(one, _), (other, _)| one == other) {
-        let rows = family.iter().map(|(_, scenario)| (scenario.name.clone(), scenario.title.clone()));
+        let rows =
+            family.iter().map(|(_, scenario)| (scenario.name.clone(), scenario.title.clone()));
         text += &section(family[0].0, &rows.collect::<Vec<_>>());
     }
-    let models = registry.entries().iter().map(|entry| (entry.name.to_owned(), entry.about.summary.to_owned()));
-    text + &section("models", &models.collect::<Vec<_>>()) + "Try: splitbrain run SCENARIO, or splitbrain describe MODEL\n"
+    let models = registry
+        .entries()
+        .iter()
+        .map(|entry| (entry.name.to_owned(), entry.about.summary.to_owned()));
+    text + &section("models", &models.collect::<Vec<_>>())
+        + "Try: splitbrain run SCENARIO, or splitbrain describe MODEL\n"
 }
 
 /// Names in one column, and their meanings wrapped beside them.
@@ -63,9 +68,15 @@ fn values(parameter: &Parameter) -> String {
 
 fn sections(entry: &Entry) -> Vec<(&'static str, Vec<(String, String)>)> {
     let (about, criteria) = (&entry.about, &entry.about.criteria);
-    let terms = |terms: &[Term]| terms.iter().map(|term| (term.name.to_owned(), term.doc.to_owned())).collect();
+    let terms = |terms: &[Term]| {
+        terms.iter().map(|term| (term.name.to_owned(), term.doc.to_owned())).collect()
+    };
     let parameters = entry.parameters.iter().map(|parameter| {
-        let default = if parameter.default.is_null() { String::new() } else { format!(" Default: {}.", parameter.default) };
+        let default = if parameter.default.is_null() {
+            String::new()
+        } else {
+            format!(" Default: {}.", parameter.default)
+        };
         (parameter.name.clone(), format!("{} {}.{default}", parameter.doc, values(parameter)))
     });
     let invariants = criteria.invariants.iter().map(|invariant| {
@@ -76,7 +87,14 @@ fn sections(entry: &Entry) -> Vec<(&'static str, Vec<(String, String)>)> {
         ("Nodes", terms(&about.nodes)),
         ("Parameters", parameters.collect()),
         ("Invariants", invariants.collect()),
-        ("Metrics", criteria.metrics.iter().map(|metric| (metric.name.to_owned(), metric.doc.to_owned())).collect()),
+        (
+            "Metrics",
+            criteria
+                .metrics
+                .iter()
+                .map(|metric| (metric.name.to_owned(), metric.doc.to_owned()))
+                .collect(),
+        ),
         ("Outcomes", terms(&criteria.labels)),
         ("Events", terms(&about.events)),
         ("Messages", terms(&about.messages)),
@@ -89,7 +107,12 @@ fn sections(entry: &Entry) -> Vec<(&'static str, Vec<(String, String)>)> {
 pub(crate) fn text(entry: &Entry) -> String {
     let mut text = format!("{} · {}\n\n", entry.name, entry.about.summary);
     sections(entry).iter().for_each(|(heading, rows)| text += &section(heading, rows));
-    let omissions: Vec<_> = entry.about.omissions.iter().map(|omission| ("-".to_owned(), (*omission).to_owned())).collect();
+    let omissions: Vec<_> = entry
+        .about
+        .omissions
+        .iter()
+        .map(|omission| ("-".to_owned(), (*omission).to_owned()))
+        .collect();
     if !omissions.is_empty() {
         text += &section("Leaves out of the real system", &omissions);
     }
@@ -101,7 +124,9 @@ pub(crate) fn markdown(entry: &Entry) -> String {
     let mut text = format!("## {}\n\n{}\n\n", entry.name, entry.about.summary);
     for (heading, rows) in sections(entry) {
         text += &format!("| {heading} | |\n|---|---|\n");
-        rows.iter().for_each(|(name, meaning)| text += &format!("| `{name}` | {} |\n", meaning.replace('|', "\\|")));
+        rows.iter().for_each(|(name, meaning)| {
+            text += &format!("| `{name}` | {} |\n", meaning.replace('|', "\\|"))
+        });
         text += "\n";
     }
     if !entry.about.omissions.is_empty() {
@@ -114,14 +139,15 @@ pub(crate) fn markdown(entry: &Entry) -> String {
 pub(crate) fn json(entry: &Entry) -> Value {
     let mut model = json!({ "name": entry.name, "summary": entry.about.summary, "leaves_out": entry.about.omissions });
     for (heading, rows) in sections(entry) {
-        model[heading.to_lowercase()] = rows.into_iter().map(|(name, doc)| (name, json!({ "doc": doc }))).collect();
+        model[heading.to_lowercase()] =
+            rows.into_iter().map(|(name, doc)| (name, json!({ "doc": doc }))).collect();
     }
     for parameter in &entry.parameters {
-        model["parameters"][&parameter.name] =
-            json!({ "doc": parameter.doc, "default": parameter.default, "minimum": parameter.minimum, "maximum": parameter.maximum });
+        model["parameters"][&parameter.name] = json!({ "doc": parameter.doc, "default": parameter.default, "minimum": parameter.minimum, "maximum": parameter.maximum });
     }
     for invariant in &entry.about.criteria.invariants {
-        model["invariants"][invariant.name] = json!({ "doc": invariant.doc, "kind": invariant.kind });
+        model["invariants"][invariant.name] =
+            json!({ "doc": invariant.doc, "kind": invariant.kind });
     }
     model
 }

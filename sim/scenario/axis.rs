@@ -23,7 +23,9 @@ impl Axis {
     pub fn parse(argument: &str) -> Result<Self, Problem> {
         let place = Source::given("--vary", argument).whole();
         let usage = "write PATH=FROM..TO:STEPS or PATH=A,B,C, as in params.ttl=5s..30s:6";
-        let (path, values) = argument.split_once('=').ok_or_else(|| place.problem(format!("this varies nothing; {usage}")))?;
+        let (path, values) = argument
+            .split_once('=')
+            .ok_or_else(|| place.problem(format!("this varies nothing; {usage}")))?;
         let mut depth = 0;
         let items: Vec<_> = values
             .split(|char| {
@@ -33,20 +35,33 @@ impl Axis {
             .collect();
         let values = match (&items[..], values.split_once("..")) {
             ([_], Some((from, rest))) => {
-                let (to, steps) = rest.split_once(':').map_or((rest, Ok(DEFAULT_STEPS)), |(to, steps)| (to, steps.trim().parse()));
-                let steps = steps.map_err(|_| place.problem(format!("the steps are not a whole number; {usage}")))?;
+                let (to, steps) = rest
+                    .split_once(':')
+                    .map_or((rest, Ok(DEFAULT_STEPS)), |(to, steps)| (to, steps.trim().parse()));
+                let steps = steps.map_err(|_| {
+                    place.problem(format!("the steps are not a whole number; {usage}"))
+                })?;
                 spread(&typed_value(from), &typed_value(to), steps)
             }
             _ => listed(items.into_iter().map(typed_value).collect()),
         };
-        Ok(Self { path: path.trim().to_owned(), values: values.map_err(|message| place.problem(message))? })
+        Ok(Self {
+            path: path.trim().to_owned(),
+            values: values.map_err(|message| place.problem(message))?,
+        })
     }
 
     /// Reads the entries of `[sweep]`, whose dotted paths may be quoted or bare.
-    pub(super) fn read_all<'a>(prefix: &str, table: &'a Setting, axes: &mut Vec<(Self, &'a Setting)>) -> Result<(), Problem> {
+    pub(super) fn read_all<'a>(
+        prefix: &str,
+        table: &'a Setting,
+        axes: &mut Vec<(Self, &'a Setting)>,
+    ) -> Result<(), Problem> {
         for (key, setting) in table.table()? {
             let path = format!("{prefix}{key}");
-            let is_range = ["from", "to", "steps"].iter().any(|key| setting.get(key).is_some_and(|end| end.table().is_err() && !end.json().is_array()));
+            let is_range = ["from", "to", "steps"].iter().any(|key| {
+                setting.get(key).is_some_and(|end| end.table().is_err() && !end.json().is_array())
+            });
             let values = match &setting.data {
                 Data::Value(Value::Array(values)) => listed(values.clone()),
                 Data::Table(entries) if !is_range && !entries.is_empty() => {
@@ -54,15 +69,23 @@ impl Axis {
                     continue;
                 }
                 _ => {
-                    let shape = || setting.expected("a list of values, or { from = \"5s\", to = \"30s\", steps = 6 }");
+                    let shape = || {
+                        setting.expected(
+                            "a list of values, or { from = \"5s\", to = \"30s\", steps = 6 }",
+                        )
+                    };
                     setting.table().map_err(|_| shape())?;
                     setting.only("range key", &["from", "to", "steps"])?;
-                    let (from, to) = setting.get("from").zip(setting.get("to")).ok_or_else(shape)?;
+                    let (from, to) =
+                        setting.get("from").zip(setting.get("to")).ok_or_else(shape)?;
                     let steps = setting.read("steps", |steps| steps.count(MAX_POINTS as u64))?;
                     spread(&from.json(), &to.json(), steps.unwrap_or(DEFAULT_STEPS))
                 }
             };
-            axes.push((Self { path, values: values.map_err(|message| setting.place.problem(message))? }, setting));
+            axes.push((
+                Self { path, values: values.map_err(|message| setting.place.problem(message))? },
+                setting,
+            ));
         }
         Ok(())
     }

@@ -16,7 +16,8 @@ use crate::{
 use serde_json::Value;
 
 pub(super) const TRIGGERS: [&str; 3] = ["at", "every", "on"];
-const COMMON_KEYS: [&str; 10] = ["kind", "enabled", "at", "every", "on", "nth", "after", "chance", "pick", "name"];
+const COMMON_KEYS: [&str; 10] =
+    ["kind", "enabled", "at", "every", "on", "nth", "after", "chance", "pick", "name"];
 const MAX_COUNT: u64 = 1_000_000_000;
 const MAX_RATE: f64 = 1_000.0;
 
@@ -48,19 +49,29 @@ fn declared(what: &str, terms: &[Term], name: &str, setting: &Setting) -> Result
 
 impl Resolver<'_> {
     /// The fault, or None if it is disabled. `others` are all the faults' names.
-    pub fn fault(&self, name: &str, table: &Setting, others: &[&str]) -> Result<Option<Fault>, Problem> {
+    pub fn fault(
+        &self,
+        name: &str,
+        table: &Setting,
+        others: &[&str],
+    ) -> Result<Option<Fault>, Problem> {
         let Some(kind) = table.get("kind") else {
-            let all_keys: Vec<_> = KINDS.iter().flat_map(|(_, keys)| *keys).chain(&COMMON_KEYS).copied().collect();
+            let all_keys: Vec<_> =
+                KINDS.iter().flat_map(|(_, keys)| *keys).chain(&COMMON_KEYS).copied().collect();
             table.only("fault key", &all_keys)?;
-            let fix = match crate::model::closest(name, others.iter().copied().filter(|other| *other != name)) {
+            let fix = match crate::model::closest(
+                name,
+                others.iter().copied().filter(|other| *other != name),
+            ) {
                 Some(guess) => format!("did you mean the fault `{guess}`?"),
                 None => "add one, such as kind = \"pause\"".to_owned(),
             };
             return Err(table.key.problem(format!("the fault `{name}` has no `kind`; {fix}")));
         };
         let kind_name = kind.text()?;
-        let keys = keys_of_kind(kind_name)
-            .ok_or_else(|| kind.place.problem(unknown("kind of fault", kind_name, KINDS.map(|(kind, _)| kind))))?;
+        let keys = keys_of_kind(kind_name).ok_or_else(|| {
+            kind.place.problem(unknown("kind of fault", kind_name, KINDS.map(|(kind, _)| kind)))
+        })?;
         table.only(&format!("{kind_name} key"), &[keys, &COMMON_KEYS].concat())?;
         // A variant may disable a fault just because its model or its size lacks the nodes.
         if table.read("enabled", Setting::flag)? == Some(false) {
@@ -85,16 +96,22 @@ impl Resolver<'_> {
     fn trigger(&self, name: &str, table: &Setting) -> Result<Trigger, Problem> {
         let mut given = TRIGGERS.into_iter().filter_map(|key| Some((key, table.get(key)?)));
         let Some((key, setting)) = given.next() else {
-            return Err(table.key.problem(format!("the fault `{name}` has no trigger; add `at`, `every` or `on`, as in at = \"5s\"")));
+            return Err(table.key.problem(format!(
+                "the fault `{name}` has no trigger; add `at`, `every` or `on`, as in at = \"5s\""
+            )));
         };
         if let Some((second, extra)) = given.next() {
-            return Err(extra.key.problem(format!("the fault `{name}` has two triggers; keep `{key}` or `{second}`")));
+            return Err(extra.key.problem(format!(
+                "the fault `{name}` has two triggers; keep `{key}` or `{second}`"
+            )));
         }
         if key == "on" {
             return self.event_trigger(table, setting);
         }
         if let Some(extra) = table.get("nth").or(table.get("after")) {
-            return Err(extra.key.problem(format!("this goes with `on`, not with `{key}`; remove it")));
+            return Err(extra
+                .key
+                .problem(format!("this goes with `on`, not with `{key}`; remove it")));
         }
         if key == "every" {
             let gap = self.gaps(setting)?;
@@ -104,9 +121,16 @@ impl Resolver<'_> {
             return Ok(Trigger::Every(gap));
         }
         let time = self.dist(setting)?;
-        let latest = if matches!(time, Dist::Exp(_) | Dist::LogNormal(..)) { Time::ZERO } else { time.longest() };
+        let latest = if matches!(time, Dist::Exp(_) | Dist::LogNormal(..)) {
+            Time::ZERO
+        } else {
+            time.longest()
+        };
         if latest > self.duration {
-            let message = format!("{latest} is past the duration of {}; move the fault, or raise `duration`", self.duration);
+            let message = format!(
+                "{latest} is past the duration of {}; move the fault, or raise `duration`",
+                self.duration
+            );
             return Err(setting.place.problem(message));
         }
         Ok(Trigger::At(time))
@@ -115,14 +139,19 @@ impl Resolver<'_> {
     fn event_trigger(&self, table: &Setting, on: &Setting) -> Result<Trigger, Problem> {
         let text = on.text()?;
         let (nodes, event) = match text.split_once(':') {
-            Some((pattern, event)) => (self.matching(&pattern.split(',').map(str::trim).collect(), on)?, event),
+            Some((pattern, event)) => {
+                (self.matching(&pattern.split(',').map(str::trim).collect(), on)?, event)
+            }
             None => (Target::All, text),
         };
-        let nth = match table.get("nth") {
-            Some(nth) if nth.json() == "every" => None,
-            Some(nth) => Some(nth.count(MAX_COUNT).map_err(|_| nth.expected("\"every\", or a whole number from 1 to 1000000000"))?),
-            None => Some(1),
-        };
+        let nth =
+            match table.get("nth") {
+                Some(nth) if nth.json() == "every" => None,
+                Some(nth) => Some(nth.count(MAX_COUNT).map_err(|_| {
+                    nth.expected("\"every\", or a whole number from 1 to 1000000000")
+                })?),
+                None => Some(1),
+            };
         Ok(Trigger::On {
             nodes,
             event: declared("event", &self.model.entry.about.events, event.trim(), on)?,
@@ -131,7 +160,12 @@ impl Resolver<'_> {
         })
     }
 
-    fn targets(&self, kind: &str, table: &Setting, trigger: &Trigger) -> Result<(Target, Target), Problem> {
+    fn targets(
+        &self,
+        kind: &str,
+        table: &Setting,
+        trigger: &Trigger,
+    ) -> Result<(Target, Target), Problem> {
         let [node, between, from, to] = ["node", "between", "from", "to"].map(|key| table.get(key));
         let side = |side: Option<&Setting>| side.map_or(Ok(Target::All), |side| self.nodes(side));
         match (node, between, from.or(to)) {
@@ -156,11 +190,16 @@ impl Resolver<'_> {
     fn effect(&self, kind: &str, table: &Setting) -> Result<Effect, Problem> {
         let about = &self.model.entry.about;
         let need = |key: &str, example: &str| {
-            let missing = || table.key.problem(format!("a {kind} fault needs `{key}`; add it, as in {key} = {example}"));
+            let missing = || {
+                table.key.problem(format!(
+                    "a {kind} fault needs `{key}`; add it, as in {key} = {example}"
+                ))
+            };
             table.get(key).ok_or_else(missing)
         };
         let task = |task: &Setting| declared("task", &about.tasks, task.text()?, task);
-        let message = table.read("message", |kind| declared("message", &about.messages, kind.text()?, kind))?;
+        let message = table
+            .read("message", |kind| declared("message", &about.messages, kind.text()?, kind))?;
         Ok(match kind {
             "pause" => Effect::Pause { task: table.read("task", task)? },
             "cancel" => Effect::Cancel { task: task(need("task", "\"NAME\"")?)? },
@@ -171,8 +210,15 @@ impl Resolver<'_> {
             "clock-step" => Effect::ClockStep { by: self.signed_dist(need("by", "\"-2s\"")?)? },
             "clock-drift" => {
                 let rate = need("rate", "1.01")?;
-                let speed = rate.json().as_f64().filter(|speed| (1.0 / MAX_RATE..=MAX_RATE).contains(speed));
-                let refusal = || rate.expected("a rate above zero, within the limits of 0.001 and 1000: 1.01 runs 1% fast");
+                let speed = rate
+                    .json()
+                    .as_f64()
+                    .filter(|speed| (1.0 / MAX_RATE..=MAX_RATE).contains(speed));
+                let refusal = || {
+                    rate.expected(
+                        "a rate above zero, within the limits of 0.001 and 1000: 1.01 runs 1% fast",
+                    )
+                };
                 Effect::ClockDrift { rate: speed.ok_or_else(refusal)? }
             }
             "partition" => Effect::Partition {
@@ -180,7 +226,10 @@ impl Resolver<'_> {
                 hold: table.read("hold", Setting::flag)?.unwrap_or(false),
             },
             "delay" => Effect::Delay { by: self.dist(need("by", "\"2s\"")?)?, message },
-            _ => Effect::Drop { message, count: table.read("count", |count| count.count(MAX_COUNT))? },
+            _ => Effect::Drop {
+                message,
+                count: table.read("count", |count| count.count(MAX_COUNT))?,
+            },
         })
     }
 }
@@ -194,7 +243,13 @@ fn picked(pick: &Setting, nodes: &Target, peers: &Target) -> Result<usize, Probl
             count <= first.len() && shared.min(count) < second.len()
         }
         (Target::These(listed), _) | (_, Target::These(listed)) => count <= listed.len(),
-        _ => return Err(pick.key.problem("`pick` has no nodes to pick from; name them, as in node = \"*\"")),
+        _ => {
+            return Err(pick
+                .key
+                .problem("`pick` has no nodes to pick from; name them, as in node = \"*\""));
+        }
     };
-    enough.then_some(count).ok_or_else(|| pick.place.problem(format!("too few nodes match to pick {count}; pick fewer")))
+    enough.then_some(count).ok_or_else(|| {
+        pick.place.problem(format!("too few nodes match to pick {count}; pick fewer"))
+    })
 }

@@ -24,7 +24,8 @@ pub(crate) fn builtins() -> Vec<Builtin> {
     let files = SCENARIOS.dirs().flat_map(Dir::files).filter(|file| is_toml(file.path()));
     let mut all: Vec<_> = files
         .filter_map(|file| {
-            let (family, name) = (file.path().parent()?.to_str()?, file.path().file_stem()?.to_str()?);
+            let (family, name) =
+                (file.path().parent()?.to_str()?, file.path().file_stem()?.to_str()?);
             Some(Builtin { family, name, text: file.contents_utf8()? })
         })
         .collect();
@@ -35,7 +36,13 @@ pub(crate) fn builtins() -> Vec<Builtin> {
 pub(crate) fn builtin(name: &str) -> Result<Builtin, Problem> {
     let all = builtins();
     let found = all.iter().find(|builtin| builtin.name == name).copied();
-    found.ok_or_else(|| Problem::new(unknown("scenario file or built-in scenario", name, all.iter().map(|builtin| builtin.name))))
+    found.ok_or_else(|| {
+        Problem::new(unknown(
+            "scenario file or built-in scenario",
+            name,
+            all.iter().map(|builtin| builtin.name),
+        ))
+    })
 }
 
 fn is_toml(path: &Path) -> bool {
@@ -58,7 +65,9 @@ pub(crate) fn expand(origin: &str) -> Result<Vec<String>, Problem> {
         collect(Path::new(origin), MAX_FOLDER_DEPTH, &mut files)
             .map_err(|error| Problem::new(format!("cannot read the folder {origin}: {error}")))?;
         if files.is_empty() && builtin(origin).is_err() {
-            return Err(Problem::new(format!("the folder {origin} holds no scenario; their names end in .toml")));
+            return Err(Problem::new(format!(
+                "the folder {origin} holds no scenario; their names end in .toml"
+            )));
         }
     }
     files.sort();
@@ -74,7 +83,9 @@ fn collect(folder: &Path, depth: usize, files: &mut Vec<String>) -> std::io::Res
             continue;
         }
         if entry.file_type()?.is_dir() {
-            let depth = depth.checked_sub(1).ok_or_else(|| std::io::Error::other("it is past the limit of 16 levels"))?;
+            let depth = depth
+                .checked_sub(1)
+                .ok_or_else(|| std::io::Error::other("it is past the limit of 16 levels"))?;
             collect(&path, depth, files)?;
         } else if is_toml(&path) {
             files.push(path.display().to_string());

@@ -21,14 +21,19 @@ pub(super) fn parse(source: &Arc<Source>) -> Result<GcLog, Problem> {
     for line in source.text.split(['\n', '\r']) {
         let Some((decorators, pause)) = pause(line) else { continue };
         if log.pauses.len() == MAX_SAMPLES {
-            return Err(Problem::new(format!("{} is past the limit of {MAX_SAMPLES} pauses; use a part of it", source.name)));
+            return Err(Problem::new(format!(
+                "{} is past the limit of {MAX_SAMPLES} pauses; use a part of it",
+                source.name
+            )));
         }
         log.pauses.push(pause);
         // The JVM writes the line as the pause ends.
         let Some(end) = decorators.split(['[', ']']).find_map(timestamp) else { continue };
         // Time runs backwards where a restarted JVM's log follows the old one's.
         let since_last = last_end.replace(end).filter(|last| *last <= end).map(|last| end - last);
-        log.gaps.extend(since_last.map(|since_last| (since_last - pause).clamp(Time::ZERO, Time::LONGEST)));
+        log.gaps.extend(
+            since_last.map(|since_last| (since_last - pause).clamp(Time::ZERO, Time::LONGEST)),
+        );
         *log.span.get_or_insert_default() += since_last.unwrap_or(pause);
     }
     if log.pauses.is_empty() {
@@ -62,9 +67,13 @@ fn timestamp(decorator: &str) -> Option<Time> {
     let decorator = decorator.trim();
     let counted = |(unit, micros)| number(decorator.strip_suffix(unit)?, micros);
     [("ms", 1e3), ("ns", 1e-3), ("s", 1e6)].into_iter().find_map(counted).or_else(|| {
-        let (local, zone) = decorator.split_at_checked(decorator.len().checked_sub("+0000".len())?)?;
+        let (local, zone) =
+            decorator.split_at_checked(decorator.len().checked_sub("+0000".len())?)?;
         let local = humantime::parse_rfc3339_weak(local).ok()?.duration_since(UNIX_EPOCH).ok()?;
         let zone: i64 = zone.parse().ok()?;
-        Some(Time::micros(local.as_micros() as i64) - Time::secs(zone / 100 * 3_600 + zone % 100 * 60))
+        Some(
+            Time::micros(local.as_micros() as i64)
+                - Time::secs(zone / 100 * 3_600 + zone % 100 * 60),
+        )
     })
 }

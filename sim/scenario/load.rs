@@ -13,7 +13,8 @@ use serde_json::Value;
 use std::{ops::Range, path::Path, sync::Arc};
 
 /// The keys that belong to the file as a whole.
-const FILE_KEYS: [&str; 7] = ["format", "title", "description", "seeds", "variant", "sweep", "replay"];
+const FILE_KEYS: [&str; 7] =
+    ["format", "title", "description", "seeds", "variant", "sweep", "replay"];
 const DEFAULT_SEEDS: u64 = 1_000;
 const MAX_SEEDS: u64 = 1_000_000_000;
 const MAX_VARIANTS: usize = 1_000;
@@ -31,24 +32,42 @@ pub(super) struct Layers {
 impl Layers {
     pub fn resolve(&self, name: &str, point: &[(&str, &Value)]) -> Result<Variant, Problem> {
         let Some((_, settings)) = self.variants.iter().find(|(known, _)| known == name) else {
-            return Err(Problem::new(unknown("variant", name, self.variants.iter().map(|(name, _)| name.as_str()))));
+            return Err(Problem::new(unknown(
+                "variant",
+                name,
+                self.variants.iter().map(|(name, _)| name.as_str()),
+            )));
         };
         let mut settings = settings.clone();
         for (path, value) in point {
-            let written = self.axes.iter().find(|(axis, _)| axis.path == *path && axis.values.contains(value));
+            let written = self
+                .axes
+                .iter()
+                .find(|(axis, _)| axis.path == *path && axis.values.contains(value));
             let change = Change::point(path, value, written.map(|(_, setting)| setting));
-            if applies(&change, &settings, self.variants.iter().map(|(_, other)| other), &self.registry) {
+            if applies(
+                &change,
+                &settings,
+                self.variants.iter().map(|(_, other)| other),
+                &self.registry,
+            ) {
                 overlay(&mut settings, &change.tree, &self.registry);
             }
         }
-        resolve(name, &settings, &self.registry, &self.files, self.max_steps)
-            .map_err(|problem| if self.variants.len() > 1 { problem.in_variant(name) } else { problem })
+        resolve(name, &settings, &self.registry, &self.files, self.max_steps).map_err(|problem| {
+            if self.variants.len() > 1 { problem.in_variant(name) } else { problem }
+        })
     }
 }
 
 /// A change to something that only some variants have leaves the others alone. One to something
 /// that none has applies to all, and so is either new or refused.
-fn applies<'a>(change: &Change, settings: &Setting, mut all: impl Iterator<Item = &'a Setting>, registry: &Registry) -> bool {
+fn applies<'a>(
+    change: &Change,
+    settings: &Setting,
+    mut all: impl Iterator<Item = &'a Setting>,
+    registry: &Registry,
+) -> bool {
     change.fits(settings, registry) || !all.any(|other| change.fits(other, registry))
 }
 
@@ -59,27 +78,48 @@ impl Scenario {
     }
 
     /// Loads a scenario from its text. Paths in it are relative to the working folder.
-    pub fn parse(registry: &Registry, name: &str, text: &str, options: &Options) -> Result<Self, Problem> {
+    pub fn parse(
+        registry: &Registry,
+        name: &str,
+        text: &str,
+        options: &Options,
+    ) -> Result<Self, Problem> {
         Self::from_source(registry, &Source::given(name, text), options)
     }
 
-    fn from_source(registry: &Registry, source: &Arc<Source>, options: &Options) -> Result<Self, Problem> {
+    fn from_source(
+        registry: &Registry,
+        source: &Arc<Source>,
+        options: &Options,
+    ) -> Result<Self, Problem> {
         let mut file = Setting::parse(source)?;
         if file.table()?.is_empty() {
-            return Err(file.place.problem(format!("{} is empty; `splitbrain new gc-pause` writes a scenario to start from", source.name)));
+            return Err(file.place.problem(format!(
+                "{} is empty; `splitbrain new gc-pause` writes a scenario to start from",
+                source.name
+            )));
         }
-        let changes = options.sets.iter().map(|set| Change::parse(set)).collect::<Result<Vec<_>, _>>()?;
-        let (of_file, changes): (Vec<_>, Vec<_>) = changes.into_iter().partition(|change| FILE_KEYS.contains(&change.path[0].as_str()));
+        let changes =
+            options.sets.iter().map(|set| Change::parse(set)).collect::<Result<Vec<_>, _>>()?;
+        let (of_file, changes): (Vec<_>, Vec<_>) =
+            changes.into_iter().partition(|change| FILE_KEYS.contains(&change.path[0].as_str()));
         of_file.iter().for_each(|change| merge(&mut file, &change.tree));
         if let Some(format) = file.get("format").filter(|format| format.json() != 1) {
-            return Err(format.place.problem("this release reads format 1 only; write format = 1, or upgrade splitbrain"));
+            return Err(format.place.problem(
+                "this release reads format 1 only; write format = 1, or upgrade splitbrain",
+            ));
         }
         file.only("setting", &[&FILE_KEYS[..], &VARIANT_KEYS].concat())?;
 
         let mut variants = variant_settings(&file, registry)?;
-        let is_chosen = |name: &String| options.variants.is_empty() || options.variants.contains(name);
+        let is_chosen =
+            |name: &String| options.variants.is_empty() || options.variants.contains(name);
         for change in &changes {
-            let chosen: Vec<_> = variants.iter().filter(|(name, _)| is_chosen(name)).map(|(_, settings)| settings.clone()).collect();
+            let chosen: Vec<_> = variants
+                .iter()
+                .filter(|(name, _)| is_chosen(name))
+                .map(|(_, settings)| settings.clone())
+                .collect();
             for (_, settings) in &mut variants {
                 if applies(change, settings, chosen.iter(), registry) {
                     overlay(settings, &change.tree, registry);
@@ -94,21 +134,35 @@ impl Scenario {
         names.retain(|name| seen.insert(name.clone()));
 
         let axes = axes(&file)?;
-        let is_free = |axis: &&Axis| changes.iter().all(|change| change.path != path_keys(&axis.path));
+        let is_free =
+            |axis: &&Axis| changes.iter().all(|change| change.path != path_keys(&axis.path));
         let sweep = axes.iter().map(|(axis, _)| axis).filter(is_free).cloned().collect();
-        let layers = Layers { registry: registry.clone(), variants, axes, files: Measurements::default(), max_steps: options.max_steps };
-        let variants = names.iter().map(|name| layers.resolve(name, &[])).collect::<Result<_, _>>()?;
+        let layers = Layers {
+            registry: registry.clone(),
+            variants,
+            axes,
+            files: Measurements::default(),
+            max_steps: options.max_steps,
+        };
+        let variants =
+            names.iter().map(|name| layers.resolve(name, &[])).collect::<Result<_, _>>()?;
         // A `--set` may rightly put a sweep's values out of reach of a command that does not sweep.
         if changes.is_empty() {
             check_axes(&layers, &names)?;
         }
 
-        let name = Path::new(&source.name).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let name =
+            Path::new(&source.name).file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let replay = file.read("replay", replay)?;
-        let default_seeds = replay.as_ref().map_or(0..DEFAULT_SEEDS, |replay| replay.seed..replay.seed + 1);
+        let default_seeds =
+            replay.as_ref().map_or(0..DEFAULT_SEEDS, |replay| replay.seed..replay.seed + 1);
         Ok(Self {
             title: file.read("title", Setting::text)?.unwrap_or(&name).to_owned(),
-            description: file.read("description", Setting::text)?.unwrap_or_default().trim().to_owned(),
+            description: file
+                .read("description", Setting::text)?
+                .unwrap_or_default()
+                .trim()
+                .to_owned(),
             origin: source.name.clone(),
             seeds: file.read("seeds", seeds)?.unwrap_or(default_seeds),
             sets: options.sets.clone(),
@@ -121,7 +175,10 @@ impl Scenario {
     }
 }
 
-fn variant_settings(file: &Setting, registry: &Registry) -> Result<Vec<(String, Setting)>, Problem> {
+fn variant_settings(
+    file: &Setting,
+    registry: &Registry,
+) -> Result<Vec<(String, Setting)>, Problem> {
     let mut base = file.clone();
     base.retain(|key| VARIANT_KEYS.contains(&key));
     let mut variants = Vec::new();
@@ -138,9 +195,15 @@ fn axes(file: &Setting) -> Result<Vec<(Axis, Setting)>, Problem> {
     let mut axes = Vec::new();
     file.read("sweep", |sweep| Axis::read_all("", sweep, &mut axes))?;
     match &axes[..] {
-        [_, _, (_, third), ..] => Err(third.key.problem("this is past the limit of two swept settings; remove one")),
-        [(first, _), (second, setting)] if first.values.len() * second.values.len() > MAX_POINTS => {
-            Err(setting.place.problem("the grid is past the limit of 10,000 sweep points; use fewer steps"))
+        [_, _, (_, third), ..] => {
+            Err(third.key.problem("this is past the limit of two swept settings; remove one"))
+        }
+        [(first, _), (second, setting)]
+            if first.values.len() * second.values.len() > MAX_POINTS =>
+        {
+            Err(setting
+                .place
+                .problem("the grid is past the limit of 10,000 sweep points; use fewer steps"))
         }
         _ => Ok(axes.into_iter().map(|(axis, setting)| (axis, setting.clone())).collect()),
     }
@@ -149,9 +212,12 @@ fn axes(file: &Setting) -> Result<Vec<(Axis, Setting)>, Problem> {
 /// Resolves the variants along each axis: at all its values, or at some from end to end.
 fn check_axes(layers: &Layers, variants: &[String]) -> Result<(), Problem> {
     for (axis, _) in &layers.axes {
-        let values = axis.values.iter().step_by(axis.values.len().div_ceil(8)).chain(axis.values.last());
+        let values =
+            axis.values.iter().step_by(axis.values.len().div_ceil(8)).chain(axis.values.last());
         for value in values {
-            variants.iter().try_for_each(|name| layers.resolve(name, &[(&axis.path, value)]).map(drop))?;
+            variants
+                .iter()
+                .try_for_each(|name| layers.resolve(name, &[(&axis.path, value)]).map(drop))?;
         }
     }
     Ok(())
@@ -159,10 +225,17 @@ fn check_axes(layers: &Layers, variants: &[String]) -> Result<(), Problem> {
 
 fn replay(table: &Setting) -> Result<Replay, Problem> {
     table.only("replay key", &["seed", "digest", "version"])?;
-    let seed = table.get("seed").ok_or_else(|| table.key.problem("[replay] has no `seed`; add one, as in seed = 7"))?;
-    let text = |key| Ok::<_, Problem>(table.read(key, Setting::text)?.unwrap_or_default().to_owned());
+    let seed = table
+        .get("seed")
+        .ok_or_else(|| table.key.problem("[replay] has no `seed`; add one, as in seed = 7"))?;
+    let text =
+        |key| Ok::<_, Problem>(table.read(key, Setting::text)?.unwrap_or_default().to_owned());
     Ok(Replay {
-        seed: seed.json().as_u64().filter(|seed| *seed < u64::MAX).ok_or_else(|| seed.expected("a whole number of 0 or more"))?,
+        seed: seed
+            .json()
+            .as_u64()
+            .filter(|seed| *seed < u64::MAX)
+            .ok_or_else(|| seed.expected("a whole number of 0 or more"))?,
         digest: text("digest")?,
         version: text("version")?,
     })
@@ -170,17 +243,24 @@ fn replay(table: &Setting) -> Result<Replay, Problem> {
 
 fn seeds(setting: &Setting) -> Result<Range<u64>, Problem> {
     let value = setting.json();
-    parse_seeds(&value.as_str().map_or_else(|| value.to_string(), str::to_owned)).map_err(|message| setting.place.problem(message))
+    parse_seeds(&value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+        .map_err(|message| setting.place.problem(message))
 }
 
 /// Reads `N`, for 0 to N − 1, or `A..B`, which leaves B out.
 pub(crate) fn parse_seeds(text: &str) -> Result<Range<u64>, String> {
     let (first, end) = text.split_once("..").unwrap_or(("0", text));
-    let [Ok(first), Ok(end)] = [first, end].map(|number| number.trim().replace('_', "").parse::<u64>()) else {
-        return Err(format!("`{text}` is not a number of seeds; write one like 1000, or a range like 500..600"));
+    let [Ok(first), Ok(end)] =
+        [first, end].map(|number| number.trim().replace('_', "").parse::<u64>())
+    else {
+        return Err(format!(
+            "`{text}` is not a number of seeds; write one like 1000, or a range like 500..600"
+        ));
     };
     match end.saturating_sub(first) {
-        0 => Err(format!("the seed range `{text}` is empty; write a count above zero, or A..B with B above A (B is left out)")),
+        0 => Err(format!(
+            "the seed range `{text}` is empty; write a count above zero, or A..B with B above A (B is left out)"
+        )),
         1..=MAX_SEEDS => Ok(first..end),
         _ => Err(format!("`{text}` is past the limit of 1,000,000,000 seeds; use fewer")),
     }

@@ -38,7 +38,9 @@ impl Measured {
             return format!("{origin}, from {:#} to {longest:#}.", self.dist.shortest());
         }
         let headroom = limits.iter().map(|(name, limit)| match *limit - longest {
-            room if room > Time::ZERO => format!(" {name} = {limit} leaves {room:#} of headroom above it."),
+            room if room > Time::ZERO => {
+                format!(" {name} = {limit} leaves {room:#} of headroom above it.")
+            }
             _ => format!(" {name} = {limit} leaves no headroom above it."),
         });
         format!(
@@ -59,9 +61,14 @@ impl Measurements {
             return Ok(None);
         }
         setting.only("distribution key", &["values", "samples", "jvm_gc_log", "column", "unit"])?;
-        let Some(file) = setting.get("samples").or(setting.get("jvm_gc_log")) else { return Ok(None) };
+        let Some(file) = setting.get("samples").or(setting.get("jvm_gc_log")) else {
+            return Ok(None);
+        };
         let is_log = setting.get("samples").is_none();
-        setting.only("key here", if is_log { &["jvm_gc_log"] } else { &["samples", "column", "unit"] })?;
+        setting.only(
+            "key here",
+            if is_log { &["jvm_gc_log"] } else { &["samples", "column", "unit"] },
+        )?;
 
         let name = file.text()?;
         let path = file.place.source.folder.join(name);
@@ -71,10 +78,15 @@ impl Measurements {
             return Ok(Some(measured.clone()));
         }
         let read = || {
-            let source = text_file::read(&path, if is_log { "GC log" } else { "sample file" }, MAX_FILE)?;
+            let source =
+                text_file::read(&path, if is_log { "GC log" } else { "sample file" }, MAX_FILE)?;
             if !is_log {
                 let unit = setting.read("unit", unit)?;
-                return Ok((samples::parse(&source, setting.read("column", Setting::text)?, unit)?, "samples", None));
+                return Ok((
+                    samples::parse(&source, setting.read("column", Setting::text)?, unit)?,
+                    "samples",
+                    None,
+                ));
             }
             let log = gc_log::parse(&source)?;
             match wanted {
@@ -86,7 +98,8 @@ impl Measurements {
             }
         };
         let (values, what, span) = read().map_err(|problem: Problem| problem.or_at(&file.place))?;
-        let span = span.map_or(" over an unknown span".to_owned(), |span| format!(" over {span:#}"));
+        let span =
+            span.map_or(" over an unknown span".to_owned(), |span| format!(" over {span:#}"));
         let origin = format!("{name}: {} {what}{span}", values.len());
         let measured = Measured { dist: Dist::Values(values.into()), wanted, origin };
         known.insert(key, measured.clone());
@@ -96,5 +109,6 @@ impl Measurements {
 
 /// How many microseconds one of the unit is.
 fn unit(setting: &Setting) -> Result<f64, Problem> {
-    samples::micros_in(setting.text()?).ok_or_else(|| setting.expected("\"ns\", \"us\", \"ms\", \"s\" or \"min\""))
+    samples::micros_in(setting.text()?)
+        .ok_or_else(|| setting.expected("\"ns\", \"us\", \"ms\", \"s\" or \"min\""))
 }

@@ -77,7 +77,11 @@ impl Scenario {
 
     /// The start of a command that does `verb` to this scenario with the same settings.
     pub fn command(&self, verb: &str) -> String {
-        let origin = if self.origin.starts_with('-') { format!("./{}", self.origin) } else { self.origin.clone() };
+        let origin = if self.origin.starts_with('-') {
+            format!("./{}", self.origin)
+        } else {
+            self.origin.clone()
+        };
         let mut command = format!("splitbrain {verb} {}", quoted(&origin));
         self.sets.iter().for_each(|set| command += &format!(" --set {}", quoted(set)));
         match self.variants[0].plan.max_steps {
@@ -90,7 +94,10 @@ impl Scenario {
 /// `word` as one argument of a shell command.
 pub(crate) fn quoted(word: &str) -> String {
     // shlex also quotes `=` and `,`, which would clutter every `--set` and `--vary`.
-    if !word.is_empty() && !word.starts_with('=') && word.chars().all(|char| char.is_alphanumeric() || "-_./:=,+".contains(char)) {
+    if !word.is_empty()
+        && !word.starts_with('=')
+        && word.chars().all(|char| char.is_alphanumeric() || "-_./:=,+".contains(char))
+    {
         return word.to_owned();
     }
     shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned()

@@ -21,9 +21,12 @@ impl Change {
     pub fn parse(argument: &str) -> Result<Self, Problem> {
         let source = Source::given("--set", argument);
         let Some((path, value)) = argument.split_once('=') else {
-            return Err(source.whole().problem("this sets nothing; write PATH=VALUE, as in --set params.ttl=10s"));
+            return Err(source
+                .whole()
+                .problem("this sets nothing; write PATH=VALUE, as in --set params.ttl=10s"));
         };
-        let (key, place) = (source.place(0..path.len()), source.place(path.len() + 1..argument.len()));
+        let (key, place) =
+            (source.place(0..path.len()), source.place(path.len() + 1..argument.len()));
         let path = path_keys(path);
         Ok(Self { tree: Setting::at_path(&path, &typed_value(value), &key, &place), path })
     }
@@ -61,12 +64,16 @@ fn model_has(settings: &Setting, registry: &Registry, section: &str, name: &str)
 
 /// Lays `top` over `base`.
 pub(super) fn overlay(base: &mut Setting, top: &Setting, registry: &Registry) {
-    if top.get("model").is_some_and(|model| Some(model.json()) != base.get("model").map(Setting::json)) {
+    if top
+        .get("model")
+        .is_some_and(|model| Some(model.json()) != base.get("model").map(Setting::json))
+    {
         let before = base.clone();
         for section in ["params", "expect"] {
             // A name that the old model lacks too is a slip, and stays to be reported.
             let keep = |name: &str| {
-                model_has(top, registry, section, name) || !model_has(&before, registry, section, name)
+                model_has(top, registry, section, name)
+                    || !model_has(&before, registry, section, name)
             };
             base.get_mut(section).into_iter().for_each(|inherited| inherited.retain(keep));
         }
@@ -83,7 +90,9 @@ pub(super) fn overlay(base: &mut Setting, top: &Setting, registry: &Registry) {
 fn drop_replaced(inherited: &mut Setting, fault: &Setting) {
     let sets = |key: &str| fault.get(key).is_some();
     if TRIGGERS.into_iter().any(sets) {
-        inherited.retain(|key| !TRIGGERS.contains(&key) && (sets("on") || !["nth", "after"].contains(&key)));
+        inherited.retain(|key| {
+            !TRIGGERS.contains(&key) && (sets("on") || !["nth", "after"].contains(&key))
+        });
     }
     let targets: [&[&str]; 3] = [&["node"], &["between"], &["from", "to"]];
     if let Some(chosen) = targets.iter().find(|keys| keys.iter().any(|key| sets(key))) {
@@ -97,8 +106,9 @@ fn drop_replaced(inherited: &mut Setting, fault: &Setting) {
 
 pub(super) fn merge(base: &mut Setting, top: &Setting) {
     // A table that names its values' source is one distribution, not a group of settings.
-    let is_distribution = SOURCES.iter().any(|key| top.get(key).is_some_and(|source| source.table().is_err()))
-        && SOURCES.iter().any(|key| base.get(key).is_some() && top.get(key).is_none());
+    let is_distribution =
+        SOURCES.iter().any(|key| top.get(key).is_some_and(|source| source.table().is_err()))
+            && SOURCES.iter().any(|key| base.get(key).is_some() && top.get(key).is_none());
     match (&mut base.data, &top.data) {
         (Data::Table(under), Data::Table(over)) if !is_distribution => {
             for (key, setting) in over {

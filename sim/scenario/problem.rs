@@ -88,7 +88,8 @@ impl fmt::Display for Problem {
         write!(f, "{}", shown(fault.chars().take(600)))?;
         if let Some(place) = &self.place {
             let Source { name, text, .. } = &*place.source;
-            let number = text[..text.floor_char_boundary(place.span.start)].matches('\n').count() + 1;
+            let number =
+                text[..text.floor_char_boundary(place.span.start)].matches('\n').count() + 1;
             let [before, own, after] = place.line();
             let column = before.chars().count() + 1;
             let before = shown(before.chars().skip((column - 1).saturating_sub(CONTEXT_CHARS)));
@@ -108,7 +109,11 @@ impl fmt::Display for Problem {
 impl std::error::Error for Problem {}
 
 /// The message for a name that is none of the `known` ones.
-pub(crate) fn unknown<'a>(what: &str, given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+pub(crate) fn unknown<'a>(
+    what: &str,
+    given: &str,
+    known: impl IntoIterator<Item = &'a str>,
+) -> String {
     let known: Vec<_> = known.into_iter().collect();
     let fix = match crate::model::closest(given, known.iter().copied()) {
         Some(guess) => format!("did you mean `{guess}`?"),

@@ -19,7 +19,8 @@ use std::{cell::RefCell, sync::Arc};
 use wildmatch::WildMatch;
 
 /// The keys that a variant, a `--set` or a sweep point can set.
-pub(super) const VARIANT_KEYS: [&str; 9] = ["model", "duration", "settle", "params", "network", "link", "disk", "fault", "expect"];
+pub(super) const VARIANT_KEYS: [&str; 9] =
+    ["model", "duration", "settle", "params", "network", "link", "disk", "fault", "expect"];
 const LINK_KEYS: [&str; 6] = ["latency", "loss", "duplicate", "ordered", "from", "to"];
 pub(super) const MAX_FAULTS: usize = 100_000;
 const MAX_LINKS: usize = 10_000;
@@ -33,15 +34,24 @@ pub(super) struct Resolver<'a> {
     notes: RefCell<Vec<String>>,
 }
 
-pub(super) fn resolve(name: &str, settings: &Setting, registry: &Registry, files: &Measurements, max_steps: u64) -> Result<Variant, Problem> {
+pub(super) fn resolve(
+    name: &str,
+    settings: &Setting,
+    registry: &Registry,
+    files: &Measurements,
+    max_steps: u64,
+) -> Result<Variant, Problem> {
     settings.only("setting", &[&VARIANT_KEYS[..], &["description"]].concat())?;
     let mut notes = Vec::new();
     let model = configure(settings, registry, files, &mut notes)?;
     let within_a_year = |setting: &Setting| match setting.time()? {
-        time if time > Time::YEAR => Err(setting.place.problem("this is past the limit of one year; shorten it")),
+        time if time > Time::YEAR => {
+            Err(setting.place.problem("this is past the limit of one year; shorten it"))
+        }
         time => Ok(time),
     };
-    let duration = settings.read("duration", within_a_year)?.unwrap_or(model.duration.min(Time::YEAR));
+    let duration =
+        settings.read("duration", within_a_year)?.unwrap_or(model.duration.min(Time::YEAR));
     if let Some(setting) = settings.get("duration").filter(|_| duration == Time::ZERO) {
         return Err(setting.expected("a duration above zero"));
     }
@@ -75,31 +85,51 @@ pub(super) fn resolve(name: &str, settings: &Setting, registry: &Registry, files
 }
 
 /// The tables `[section.NAME]`.
-pub(super) fn at_most<'a>(settings: &'a Setting, section: &str, most: usize) -> Result<Vec<(&'a String, &'a Setting)>, Problem> {
+pub(super) fn at_most<'a>(
+    settings: &'a Setting,
+    section: &str,
+    most: usize,
+) -> Result<Vec<(&'a String, &'a Setting)>, Problem> {
     let entries = settings.entries(section)?;
     if let Some((_, extra)) = entries.get(most) {
-        return Err(extra.key.problem(format!("this is past the limit of {most} {section}s; use fewer")));
+        return Err(extra
+            .key
+            .problem(format!("this is past the limit of {most} {section}s; use fewer")));
     }
     match entries.iter().find(|(_, entry)| entry.table().is_err()) {
-        Some((_, loose)) => Err(loose.key.problem(format!("this key belongs to no {section}; put it under a name, as in [{section}.NAME]"))),
+        Some((_, loose)) => Err(loose.key.problem(format!(
+            "this key belongs to no {section}; put it under a name, as in [{section}.NAME]"
+        ))),
         None => Ok(entries),
     }
 }
 
-fn configure(settings: &Setting, registry: &Registry, files: &Measurements, notes: &mut Vec<String>) -> Result<Configured, Problem> {
+fn configure(
+    settings: &Setting,
+    registry: &Registry,
+    files: &Measurements,
+    notes: &mut Vec<String>,
+) -> Result<Configured, Problem> {
     let models = || registry.entries().iter().map(|entry| entry.name);
     let Some(model) = settings.get("model") else {
-        let fix = format!("add one at the top, as in model = \"{}\"", models().next().unwrap_or("NAME"));
+        let fix =
+            format!("add one at the top, as in model = \"{}\"", models().next().unwrap_or("NAME"));
         return Err(settings.place.problem(format!("the scenario names no `model`; {fix}")));
     };
     let name = model.text()?;
-    let entry = registry.get(name).ok_or_else(|| model.place.problem(unknown("model", name, models())))?;
+    let entry =
+        registry.get(name).ok_or_else(|| model.place.problem(unknown("model", name, models())))?;
     let mut given = Map::new();
     for (name, setting) in settings.entries("params")? {
-        let varies = entry.parameter(name).is_some_and(|parameter| parameter.kind == ValueKind::Distribution);
+        let varies = entry
+            .parameter(name)
+            .is_some_and(|parameter| parameter.kind == ValueKind::Distribution);
         let measured = if varies { files.read(setting, Wanted::Lengths)? } else { None };
         notes.extend(measured.iter().map(|measured| measured.note(&[])));
-        given.insert(name.clone(), measured.map_or_else(|| setting.json(), |measured| json!(measured.dist)));
+        given.insert(
+            name.clone(),
+            measured.map_or_else(|| setting.json(), |measured| json!(measured.dist)),
+        );
     }
     entry.configure(&given).map_err(|invalid| {
         let place = match settings.get("params").and_then(|params| params.get(&invalid.parameter)) {
@@ -113,9 +143,22 @@ fn configure(settings: &Setting, registry: &Registry, files: &Measurements, note
 
 /// The fixed durations among the parameters that the scenario sets, or else its `ttl`.
 fn limits(model: &Configured, settings: &Setting) -> Vec<(String, Time)> {
-    let is_set = |name: &str| name == "ttl" || settings.get("params").is_some_and(|params| params.get(name).is_some());
-    let durations = model.entry.parameters.iter().filter(|parameter| parameter.kind == ValueKind::Duration && is_set(&parameter.name));
-    durations.filter_map(|parameter| Some((parameter.name.clone(), Time::deserialize(model.params.get(&parameter.name)?).ok()?))).collect()
+    let is_set = |name: &str| {
+        name == "ttl" || settings.get("params").is_some_and(|params| params.get(name).is_some())
+    };
+    let durations = model
+        .entry
+        .parameters
+        .iter()
+        .filter(|parameter| parameter.kind == ValueKind::Duration && is_set(&parameter.name));
+    durations
+        .filter_map(|parameter| {
+            Some((
+                parameter.name.clone(),
+                Time::deserialize(model.params.get(&parameter.name)?).ok()?,
+            ))
+        })
+        .collect()
 }
 
 fn expectations(settings: &Setting, model: &Configured) -> Result<Vec<Option<Expect>>, Problem> {
@@ -125,7 +168,9 @@ fn expectations(settings: &Setting, model: &Configured) -> Result<Vec<Option<Exp
     expect.only("invariant", &names)?;
     let read = |setting: &Setting| {
         let given = setting.text()?;
-        Expect::deserialize(setting.json()).map_err(|_| setting.place.problem(unknown("expectation", given, ["violated", "held", "any"])))
+        Expect::deserialize(setting.json()).map_err(|_| {
+            setting.place.problem(unknown("expectation", given, ["violated", "held", "any"]))
+        })
     };
     names.iter().map(|name| expect.read(name, read)).collect()
 }
@@ -176,11 +221,17 @@ impl Resolver<'_> {
         };
         let mut nodes = Vec::new();
         for pattern in patterns {
-            let pattern = pattern.as_str().ok_or_else(|| setting.expected("a node's name, a glob such as \"client-*\", or a list of them"))?;
+            let pattern = pattern.as_str().ok_or_else(|| {
+                setting.expected("a node's name, a glob such as \"client-*\", or a list of them")
+            })?;
             let (glob, before) = (WildMatch::new(pattern), nodes.len());
             nodes.extend((0..names.len()).filter(|&node| glob.matches(&names[node])));
             if nodes.len() == before {
-                return Err(setting.place.problem(unknown("node", pattern, names.iter().map(String::as_str))));
+                return Err(setting.place.problem(unknown(
+                    "node",
+                    pattern,
+                    names.iter().map(String::as_str),
+                )));
             }
         }
         nodes.sort_unstable();
@@ -206,12 +257,16 @@ impl Resolver<'_> {
     }
 
     fn written_or_measured(&self, setting: &Setting, wanted: Wanted) -> Result<Dist, Problem> {
-        let written = || Dist::deserialize(setting.json()).map_err(|error| setting.place.problem(error.to_string()));
+        let written = || {
+            Dist::deserialize(setting.json())
+                .map_err(|error| setting.place.problem(error.to_string()))
+        };
         self.measured(setting, wanted)?.map_or_else(written, Ok)
     }
 
     pub fn signed_dist(&self, setting: &Setting) -> Result<Dist, Problem> {
-        let written = || Dist::signed(setting.json()).map_err(|message| setting.place.problem(message));
+        let written =
+            || Dist::signed(setting.json()).map_err(|message| setting.place.problem(message));
         self.measured(setting, Wanted::Lengths)?.map_or_else(written, Ok)
     }
 }

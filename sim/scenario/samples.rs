@@ -12,23 +12,34 @@ use std::sync::Arc;
 const HEADER_ROWS: usize = 50;
 const DELIMITERS: [u8; 4] = *b",;\t|";
 /// A spreadsheet's summary under the data, which would pass for a sample.
-const SUMMARIES: [&str; 7] = ["total", "totals", "grand total", "sum", "subtotal", "average", "mean"];
+const SUMMARIES: [&str; 7] =
+    ["total", "totals", "grand total", "sum", "subtotal", "average", "mean"];
 
 /// The rows that hold something, each with its place.
 fn rows(source: &Arc<Source>, delimiter: u8) -> impl Iterator<Item = (StringRecord, Place)> {
     let mut builder = ReaderBuilder::new();
-    builder.has_headers(false).flexible(true).trim(Trim::All).delimiter(delimiter).comment(Some(b'#'));
+    builder
+        .has_headers(false)
+        .flexible(true)
+        .trim(Trim::All)
+        .delimiter(delimiter)
+        .comment(Some(b'#'));
     // Text in memory, with rows of any length, has nothing to fail on.
     let records = builder.from_reader(source.text.as_bytes()).into_records().flatten();
     records.filter(|row| row.iter().any(|cell| !cell.is_empty())).map(|row| {
         let after_last = row.position().map_or(0, |position| position.byte() as usize);
-        let start = source.text.len() - source.text[after_last..].trim_start_matches(['\r', '\n']).len();
+        let start =
+            source.text.len() - source.text[after_last..].trim_start_matches(['\r', '\n']).len();
         (row, source.place(start..source.text.len()))
     })
 }
 
 /// `unit` is the number of microseconds that a bare 1 stands for.
-pub(super) fn parse(source: &Arc<Source>, column: Option<&str>, unit: Option<f64>) -> Result<Vec<Time>, Problem> {
+pub(super) fn parse(
+    source: &Arc<Source>,
+    column: Option<&str>,
+    unit: Option<f64>,
+) -> Result<Vec<Time>, Problem> {
     let Layout { delimiter, skip, index, width } = match column {
         Some(column) => find_column(source, column)?,
         None => whole_lines(source)?,
@@ -39,16 +50,23 @@ pub(super) fn parse(source: &Arc<Source>, column: Option<&str>, unit: Option<f64
         if row.iter().skip(width).any(|cell| !cell.is_empty()) {
             return Err(refuse("this row has more cells than the header; write decimals with a point, or put the cell in quotes".into()));
         }
-        if row.iter().any(|cell| SUMMARIES.iter().any(|word| cell.trim_end_matches(':').eq_ignore_ascii_case(word))) {
+        if row.iter().any(|cell| {
+            SUMMARIES.iter().any(|word| cell.trim_end_matches(':').eq_ignore_ascii_case(word))
+        }) {
             return Err(refuse("this row is a summary, not a sample; delete it".into()));
         }
         if values.len() == MAX_SAMPLES {
-            return Err(refuse(format!("this is past the limit of {MAX_SAMPLES} samples; use a part of the file")));
+            return Err(refuse(format!(
+                "this is past the limit of {MAX_SAMPLES} samples; use a part of the file"
+            )));
         }
         values.push(sample(row.get(index).unwrap_or_default(), unit).map_err(refuse)?);
     }
     if values.is_empty() {
-        return Err(Problem::new(format!("{} holds no samples; write one value a line", source.name)));
+        return Err(Problem::new(format!(
+            "{} holds no samples; write one value a line",
+            source.name
+        )));
     }
     Ok(values)
 }
@@ -65,13 +83,21 @@ fn find_column(source: &Arc<Source>, column: &str) -> Result<Layout, Problem> {
     let is_wanted = |cell: &str| cell.to_lowercase() == column.trim().to_lowercase();
     let header = |delimiter| {
         let mut top = rows(source, delimiter).take(HEADER_ROWS).enumerate();
-        top.find(|(_, (row, _))| row.iter().any(is_wanted)).map(|(above, (row, place))| (delimiter, above, row, place))
+        top.find(|(_, (row, _))| row.iter().any(is_wanted))
+            .map(|(above, (row, place))| (delimiter, above, row, place))
     };
-    let Some((delimiter, above, row, place)) = DELIMITERS.into_iter().filter_map(header).min_by_key(|(_, _, row, _)| usize::MAX - row.len()) else {
-        let first_rows = DELIMITERS.into_iter().filter_map(|delimiter| rows(source, delimiter).next());
+    let Some((delimiter, above, row, place)) = DELIMITERS
+        .into_iter()
+        .filter_map(header)
+        .min_by_key(|(_, _, row, _)| usize::MAX - row.len())
+    else {
+        let first_rows =
+            DELIMITERS.into_iter().filter_map(|delimiter| rows(source, delimiter).next());
         return Err(match first_rows.max_by_key(|(row, _)| row.len()) {
             Some((row, place)) => place.problem(unknown("column", column, &row)),
-            None => Problem::new(format!("{} is empty; it needs a header and samples", source.name)),
+            None => {
+                Problem::new(format!("{} is empty; it needs a header and samples", source.name))
+            }
         });
     };
     match row.iter().enumerate().filter(|(_, cell)| is_wanted(cell)).collect::<Vec<_>>()[..] {
@@ -82,11 +108,15 @@ fn find_column(source: &Arc<Source>, column: &str) -> Result<Layout, Problem> {
 
 /// With no column named, a line is one value, and a first line with no digit is a header.
 fn whole_lines(source: &Arc<Source>) -> Result<Layout, Problem> {
-    let header = rows(source, 0).next().filter(|(row, _)| !row[0].starts_with(|char: char| char.is_numeric() || "+-.".contains(char)));
+    let header = rows(source, 0).next().filter(|(row, _)| {
+        !row[0].starts_with(|char: char| char.is_numeric() || "+-.".contains(char))
+    });
     if let Some((row, place)) = &header
         && row[0].trim_end_matches([',', ';']).bytes().any(|byte| DELIMITERS.contains(&byte))
     {
-        return Err(place.problem("the file has several columns; name one, as in column = \"pause\""));
+        return Err(
+            place.problem("the file has several columns; name one, as in column = \"pause\"")
+        );
     }
     Ok(Layout { delimiter: 0, skip: usize::from(header.is_some()), index: 0, width: 1 })
 }
@@ -102,14 +132,22 @@ fn sample(cell: &str, unit: Option<f64>) -> Result<Time, String> {
         return Err("this row has no sample; fill it in or delete the row".into());
     }
     let digits = cell.trim_end_matches(char::is_alphabetic);
-    let not_a_sample = || format!("`{cell}` is not a sample; write a number of zero or more, such as 12.5 or 12.5ms");
-    let number = decimal(digits.trim())?.filter(|number| number.is_finite() && *number >= 0.0).ok_or_else(not_a_sample)?;
+    let not_a_sample = || {
+        format!("`{cell}` is not a sample; write a number of zero or more, such as 12.5 or 12.5ms")
+    };
+    let number = decimal(digits.trim())?
+        .filter(|number| number.is_finite() && *number >= 0.0)
+        .ok_or_else(not_a_sample)?;
     let micros = match &cell[digits.len()..] {
-        "" => unit.ok_or_else(|| format!("`{cell}` has no unit; add one beside `samples`, as in unit = \"ms\""))?,
+        "" => unit.ok_or_else(|| {
+            format!("`{cell}` has no unit; add one beside `samples`, as in unit = \"ms\"")
+        })?,
         own => micros_in(own).ok_or_else(not_a_sample)?,
     };
     match Time::micros((number * micros).round() as i64) {
-        time if time > Time::LONGEST => Err(format!("`{cell}` is past the limit of 10 years; check its unit")),
+        time if time > Time::LONGEST => {
+            Err(format!("`{cell}` is past the limit of 10 years; check its unit"))
+        }
         time => Ok(time),
     }
 }
@@ -119,9 +157,12 @@ fn decimal(text: &str) -> Result<Option<f64>, String> {
     let Some((whole, last)) = text.rsplit_once([',', '.']).filter(|_| text.contains(',')) else {
         return Ok(text.parse().ok());
     };
-    let groups: Vec<_> = whole.split(if text[whole.len()..].starts_with(',') { '.' } else { ',' }).collect();
+    let groups: Vec<_> =
+        whole.split(if text[whole.len()..].starts_with(',') { '.' } else { ',' }).collect();
     if groups.len() == 1 && last.len() == 3 && whole.len() <= 3 && whole != "0" {
-        return Err(format!("`{text}` could be {whole}.{last} or {whole}{last}; save the file with decimal points and no thousands separators"));
+        return Err(format!(
+            "`{text}` could be {whole}.{last} or {whole}{last}; save the file with decimal points and no thousands separators"
+        ));
     }
     let grouped = groups[1..].iter().all(|group| group.len() == 3);
     Ok(format!("{}.{last}", groups.concat()).parse().ok().filter(|_| grouped))

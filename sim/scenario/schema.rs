@@ -84,7 +84,8 @@ fn variant(registry: &Registry) -> Value {
 /// What holds wherever this model is named.
 fn of_model(entry: &Entry) -> Value {
     let names = |terms: &[Term]| terms.iter().map(|term| term.name).collect::<Vec<_>>();
-    let invariants: Vec<_> = entry.about.criteria.invariants.iter().map(|invariant| invariant.name).collect();
+    let invariants: Vec<_> =
+        entry.about.criteria.invariants.iter().map(|invariant| invariant.name).collect();
     let fault = json!({ "properties": {
         "on": { "examples": names(&entry.about.events) },
         "task": { "examples": names(&entry.about.tasks) },

@@ -31,7 +31,10 @@ impl Setting {
         let table = DeTable::parse(&source.text).map_err(|error| {
             let place = source.place(error.span().unwrap_or(0..0));
             let fix = syntax_fix(&place.line().concat(), error.message());
-            place.problem(format!("this is not valid TOML: {}; {fix}", error.message().replace(';', ",")))
+            place.problem(format!(
+                "this is not valid TOML: {}; {fix}",
+                error.message().replace(';', ",")
+            ))
         })?;
         let value = Spanned::new(0..0, DeValue::Table(table.into_inner()));
         Self::from_toml(&value, source.place(0..0))
@@ -42,7 +45,9 @@ impl Setting {
         let place = source.place(value.span());
         let number = |number: Option<serde_json::Number>| {
             number.map(|number| Data::Value(number.into())).ok_or_else(|| {
-                place.problem("this number is too large, infinite or not a number; write a finite one")
+                place.problem(
+                    "this number is too large, infinite or not a number; write a finite one",
+                )
             })
         };
         let data = match value.get_ref() {
@@ -52,7 +57,9 @@ impl Setting {
                 let integer = i128::from_str_radix(digits.as_str(), digits.radix());
                 number(integer.ok().and_then(serde_json::Number::from_i128))?
             }
-            DeValue::Float(digits) => number(digits.as_str().parse().ok().and_then(serde_json::Number::from_f64))?,
+            DeValue::Float(digits) => {
+                number(digits.as_str().parse().ok().and_then(serde_json::Number::from_f64))?
+            }
             DeValue::Datetime(_) => {
                 return Err(place.problem("no setting takes a date or a time of day; write a duration such as \"1m30s\", or put text in quotes"));
             }
@@ -62,9 +69,17 @@ impl Setting {
             }
             DeValue::Table(entries) => {
                 let entries = entries.iter().map(|(name, value)| {
-                    Ok((name.get_ref().to_string(), Self::from_toml(value, source.place(name.span()))?))
+                    Ok((
+                        name.get_ref().to_string(),
+                        Self::from_toml(value, source.place(name.span()))?,
+                    ))
                 });
-                Data::Table(entries.collect::<Result<Vec<_>, Problem>>()?.into_iter().fold(Table::new(), with))
+                Data::Table(
+                    entries
+                        .collect::<Result<Vec<_>, Problem>>()?
+                        .into_iter()
+                        .fold(Table::new(), with),
+                )
             }
         };
         Ok(Self { data, key, place })
@@ -72,12 +87,16 @@ impl Setting {
 
     /// The tree that holds just `value`, at `path`.
     pub fn at_path(path: &[String], value: &Value, key: &Place, place: &Place) -> Self {
-        let nested = |name: &String, path, value| (name.clone(), Self::at_path(path, value, key, place));
+        let nested =
+            |name: &String, path, value| (name.clone(), Self::at_path(path, value, key, place));
         let data = match (path, value) {
             ([first, rest @ ..], _) => Data::Table(with(Table::new(), nested(first, rest, value))),
-            ([], Value::Object(entries)) => {
-                Data::Table(entries.iter().map(|(name, value)| nested(name, &[], value)).fold(Table::new(), with))
-            }
+            ([], Value::Object(entries)) => Data::Table(
+                entries
+                    .iter()
+                    .map(|(name, value)| nested(name, &[], value))
+                    .fold(Table::new(), with),
+            ),
             ([], _) => Data::Value(value.clone()),
         };
         Self { data, key: key.clone(), place: place.clone() }
@@ -85,7 +104,9 @@ impl Setting {
 
     pub fn json(&self) -> Value {
         match &self.data {
-            Data::Table(table) => table.iter().map(|(name, setting)| (name.clone(), setting.json())).collect(),
+            Data::Table(table) => {
+                table.iter().map(|(name, setting)| (name.clone(), setting.json())).collect()
+            }
             Data::Value(value) => value.clone(),
         }
     }
@@ -112,7 +133,11 @@ impl Setting {
     }
 
     /// Reads the entry at `key`, if there is one.
-    pub fn read<'a, T>(&'a self, key: &str, read: impl FnOnce(&'a Self) -> Result<T, Problem>) -> Result<Option<T>, Problem> {
+    pub fn read<'a, T>(
+        &'a self,
+        key: &str,
+        read: impl FnOnce(&'a Self) -> Result<T, Problem>,
+    ) -> Result<Option<T>, Problem> {
         self.get(key).map(read).transpose()
     }
 
@@ -123,20 +148,28 @@ impl Setting {
 
     /// Says that something else should stand here.
     pub fn expected(&self, what: &str) -> Problem {
-        self.place.problem(format!("`{}` cannot be {}; write {what}", self.key.line()[1], self.json()))
+        self.place.problem(format!(
+            "`{}` cannot be {}; write {what}",
+            self.key.line()[1],
+            self.json()
+        ))
     }
 
     pub fn table(&self) -> Result<&Table, Problem> {
         match &self.data {
             Data::Table(table) => Ok(table),
-            Data::Value(_) => Err(self.expected("a table, as in [params] or [fault.NAME], with single brackets")),
+            Data::Value(_) => {
+                Err(self.expected("a table, as in [params] or [fault.NAME], with single brackets"))
+            }
         }
     }
 
     /// Refuses any key but the `known` ones.
     pub fn only(&self, what: &str, known: &[&str]) -> Result<(), Problem> {
         match self.table()?.iter().find(|(key, _)| !known.contains(&key.as_str())) {
-            Some((key, setting)) => Err(setting.key.problem(unknown(what, key, known.iter().copied()))),
+            Some((key, setting)) => {
+                Err(setting.key.problem(unknown(what, key, known.iter().copied())))
+            }
             None => Ok(()),
         }
     }
@@ -176,7 +209,9 @@ fn with(mut table: Table, (key, setting): (String, Setting)) -> Table {
 /// A value as it is typed on a command line: TOML if it is that, and otherwise text.
 pub(super) fn typed_value(text: &str) -> Value {
     let source = Source::given("", text.trim());
-    let parsed = DeValue::parse(&source.text).ok().and_then(|value| Setting::from_toml(&value, source.whole()).ok());
+    let parsed = DeValue::parse(&source.text)
+        .ok()
+        .and_then(|value| Setting::from_toml(&value, source.whole()).ok());
     parsed.map_or_else(|| source.text.as_str().into(), |setting| setting.json())
 }
 

@@ -25,11 +25,15 @@ pub(super) fn read(path: &Path, what: &str, limit: u64) -> Result<Arc<Source>, P
         return Err(refuse("it is not a regular file; save it to one first"));
     }
     if metadata.len() > limit {
-        return Err(refuse(&format!("it is past the limit of {} MiB; use a smaller file", limit / MIB)));
+        return Err(refuse(&format!(
+            "it is past the limit of {} MiB; use a smaller file",
+            limit / MIB
+        )));
     }
     let mut text = String::new();
     let file = File::open(path).map_err(failed)?.take(limit);
-    let mut decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
+    let mut decoder =
+        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
     decoder.read_to_string(&mut text).map_err(failed)?;
     let folder = path.parent().unwrap_or(path).to_owned();
     Ok(Arc::new(Source { name, text, folder }))

@@ -2,8 +2,9 @@
 
 use super::{Expect, MAX_FILE, Problem, Scenario, Variant};
 use crate::kernel::{
-    Outcome, stable_hash,
+    Outcome,
     plan::{Effect, Fault, LinkRule, Plan, Settle, Target, Trigger},
+    stable_hash,
 };
 use serde_json::{Map, Value, json};
 use std::{collections::BTreeSet, sync::Arc};
@@ -11,19 +12,23 @@ use std::{collections::BTreeSet, sync::Arc};
 /// The entries of a JSON object that have a value.
 fn table(entries: Value) -> Map<String, Value> {
     let Value::Object(mut entries) = entries else { return Map::new() };
-    entries.retain(|_, value| !value.is_null() && value.as_object().is_none_or(|inner| !inner.is_empty()));
+    entries.retain(|_, value| {
+        !value.is_null() && value.as_object().is_none_or(|inner| !inner.is_empty())
+    });
     entries
 }
 
 /// Settings as the text of a scenario file.
 pub(crate) fn to_toml(settings: &Value) -> Result<String, Problem> {
-    toml::to_string(settings).map_err(|error| Problem::new(format!("the settings cannot be written as TOML: {error}")))
+    toml::to_string(settings)
+        .map_err(|error| Problem::new(format!("the settings cannot be written as TOML: {error}")))
 }
 
 impl Scenario {
     /// A scenario file in which each variant has all its settings written out.
     pub fn settings(&self) -> Value {
-        let variants = self.variants.iter().map(|variant| (variant.name.clone(), variant.settings()));
+        let variants =
+            self.variants.iter().map(|variant| (variant.name.clone(), variant.settings()));
         let sweep = self.sweep.iter().map(|axis| (axis.path.clone(), json!(axis.values)));
         Value::Object(table(json!({
             "format": 1,
@@ -40,9 +45,11 @@ impl Variant {
     /// Every setting, defaults included, as a scenario file would write it.
     pub fn settings(&self) -> Value {
         let Plan { duration, settle, network, links, sync, faults, .. } = &*self.plan;
-        let links: Map<_, _> = links.iter().map(|link| (link.name.clone(), self.link(link))).collect();
+        let links: Map<_, _> =
+            links.iter().map(|link| (link.name.clone(), self.link(link))).collect();
         let invariants = self.model.criteria.invariants.iter().zip(&self.expect);
-        let expect = table(invariants.map(|(invariant, expect)| (invariant.name, json!(expect))).collect());
+        let expect =
+            table(invariants.map(|(invariant, expect)| (invariant.name, json!(expect))).collect());
         Value::Object(table(json!({
             "model": self.model.entry.name,
             "duration": duration,
@@ -74,7 +81,11 @@ impl Variant {
     /// A scenario file that needs no other, and replays `traced` exactly.
     pub fn reproduction(&self, scenario: &Scenario, traced: &Outcome) -> Result<String, Problem> {
         let mut pinned = self.pinned(traced);
-        pinned.expect = traced.invariants.iter().map(|tally| (tally.violations > 0).then_some(Expect::Violated)).collect();
+        pinned.expect = traced
+            .invariants
+            .iter()
+            .map(|tally| (tally.violations > 0).then_some(Expect::Violated))
+            .collect();
         let mut file = table(json!({
             "format": 1,
             "title": scenario.title,
@@ -96,7 +107,9 @@ impl Variant {
         match target {
             Target::All | Target::Emitter => Value::Null,
             Target::These(nodes) if nodes.len() == 1 => self.model.nodes[nodes[0]].as_str().into(),
-            Target::These(nodes) => nodes.iter().map(|&node| self.model.nodes[node].as_str()).collect(),
+            Target::These(nodes) => {
+                nodes.iter().map(|&node| self.model.nodes[node].as_str()).collect()
+            }
         }
     }
 
@@ -108,14 +121,18 @@ impl Variant {
 
     fn faults(&self, faults: &[Fault]) -> Map<String, Value> {
         let written = |(key, fault): (String, &Fault)| {
-            let mut entries = table(json!({ "name": (key != fault.name).then_some(&fault.name), "kind": fault.effect.kind() }));
+            let mut entries = table(
+                json!({ "name": (key != fault.name).then_some(&fault.name), "kind": fault.effect.kind() }),
+            );
             let length = fault.length.as_ref().map_or(json!("forever"), |length| json!(length));
             let rest = json!({
                 "chance": (fault.chance != 1.0).then_some(fault.chance),
                 "pick": fault.pick,
                 "for": (!fault.effect.is_instant()).then_some(length),
             });
-            for part in [self.trigger(&fault.trigger), self.targets(fault), effect(&fault.effect), rest] {
+            for part in
+                [self.trigger(&fault.trigger), self.targets(fault), effect(&fault.effect), rest]
+            {
                 entries.extend(table(part));
             }
             (key, entries.into())
@@ -131,7 +148,10 @@ impl Variant {
                 let on = match self.nodes(nodes) {
                     Value::String(node) => format!("{node}:{event}"),
                     Value::Array(nodes) => {
-                        format!("{}:{event}", nodes.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(","))
+                        format!(
+                            "{}:{event}",
+                            nodes.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(",")
+                        )
                     }
                     _ => event.clone(),
                 };
@@ -143,8 +163,12 @@ impl Variant {
     fn targets(&self, fault: &Fault) -> Value {
         let (nodes, peers) = (self.nodes(&fault.nodes), self.nodes(&fault.peers));
         match fault.effect {
-            Effect::Partition { both_ways: true, .. } if !peers.is_null() => json!({ "between": [nodes, peers] }),
-            Effect::Partition { both_ways: false, .. } | Effect::Delay { .. } | Effect::Drop { .. } => json!({ "from": nodes, "to": peers }),
+            Effect::Partition { both_ways: true, .. } if !peers.is_null() => {
+                json!({ "between": [nodes, peers] })
+            }
+            Effect::Partition { both_ways: false, .. }
+            | Effect::Delay { .. }
+            | Effect::Drop { .. } => json!({ "from": nodes, "to": peers }),
             _ => json!({ "node": nodes }),
         }
     }

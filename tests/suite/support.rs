@@ -92,5 +92,8 @@ pub fn mean(variant: &Value, metric: &str) -> f64 {
 #[track_caller]
 pub fn assert_rate(measured: f64, expected: f64, seeds: u64) {
     let error = (expected * (1.0 - expected) / seeds as f64).sqrt();
-    assert!((measured - expected).abs() <= 4.0 * error + 1e-9, "measured {measured}, expected {expected} ± {error}");
+    assert!(
+        (measured - expected).abs() <= 4.0 * error + 1e-9,
+        "measured {measured}, expected {expected} ± {error}"
+    );
 }
