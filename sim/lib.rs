@@ -23,6 +23,9 @@ mod render;
 #[cfg(madsim)]
 mod scenario;
 
+#[cfg(madsim)]
+pub use cli::check_scenario;
+
 /// All that a model needs.
 #[cfg(madsim)]
 pub mod prelude {

@@ -34,6 +34,11 @@ impl Overlay {
         Ok(Scenario::load(registry, origin, &options)?)
     }
 
+    /// The words that choose the same variants again.
+    pub fn variant_flags(&self) -> Vec<String> {
+        self.variants.iter().flat_map(|name| ["--variant".into(), name.clone()]).collect()
+    }
+
     /// Loads files, built-ins and folders.
     pub fn load_all(
         &self,

@@ -4,6 +4,19 @@ mod args;
 mod catalogue;
 mod failure;
 mod files;
+mod merge;
+mod plot;
+mod present;
+mod progress;
+mod run;
+mod scan;
+mod seeds;
+mod shrink;
+mod sweep;
+mod testing;
+mod threshold;
+
+pub use testing::check_scenario;
 
 use crate::{model::Registry, scenario};
 use clap::{CommandFactory, Parser};
@@ -28,6 +41,20 @@ enum Command {
     New(catalogue::New),
     /// Validate scenarios without running them
     Check(catalogue::Check),
+    /// Run every variant over many seeds, and print the verdicts
+    Run(run::Args),
+    /// Write a minimal reproduction of a failing seed
+    Shrink(shrink::Args),
+    /// Run every variant at each value of one or two settings
+    Sweep(sweep::Args),
+    /// Find the value of a setting at which an invariant's rate crosses a limit
+    Threshold(threshold::Args),
+    /// Move one fault to every event of a fault-free run
+    Scan(scan::Args),
+    /// Join the results of shards
+    Merge(merge::Args),
+    /// Draw saved results again, or print them in another format
+    Plot(plot::Args),
 
     /// Print the JSON Schema of scenario files, for editors
     Schema,
@@ -53,6 +80,13 @@ fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode, Failure> 
         Command::Describe(args) => catalogue::describe(&args, registry),
         Command::New(args) => catalogue::new(&args),
         Command::Check(args) => catalogue::check(&args, registry),
+        Command::Run(args) => run::run(args, registry),
+        Command::Shrink(args) => shrink::run(args, registry),
+        Command::Sweep(args) => sweep::run(args, registry),
+        Command::Threshold(args) => threshold::run(args, registry),
+        Command::Scan(args) => scan::run(args, registry),
+        Command::Merge(args) => merge::run(args),
+        Command::Plot(args) => plot::run(args),
 
         Command::Schema => catalogue::done(&format!("{:#}\n", scenario::schema(registry))),
         Command::Completions { shell } => {

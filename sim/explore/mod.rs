@@ -1,1 +1,22 @@
 //! Many seeds: statistics, sweeps, thresholds, scans, shrinking and merging.
+
+mod encoding;
+mod results;
+mod runner;
+mod saved;
+mod scan;
+mod shards;
+mod shrink;
+mod statistics;
+mod summary;
+mod sweep;
+mod threshold;
+
+pub(crate) use results::*;
+pub(crate) use runner::{Progress, Runner, Stop};
+pub(crate) use scan::{Scan, scan};
+pub(crate) use shards::{Shard, merge};
+pub(crate) use shrink::{Shrunk, shrink};
+pub(crate) use summary::*;
+pub(crate) use sweep::sweep;
+pub(crate) use threshold::{Search, Span, seeds_to_locate, seeds_to_support, threshold};

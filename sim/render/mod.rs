@@ -1,2 +1,4 @@
 //! Text, charts, timelines, HTML and exports. Nothing here knows any one protocol.
 pub(crate) mod describe;
+
+pub(crate) mod tables;

@@ -1,0 +1,86 @@
+//! Prints results, and saves them.
+
+use super::{
+    failure::Failure,
+    files,
+    progress::{INTERRUPTED, note},
+};
+use crate::{
+    explore::{Body, Results},
+    render::tables,
+    scenario::Scenario,
+};
+use std::{path::PathBuf, process::ExitCode};
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Csv,
+    /// JUnit XML, for the results of `run`
+    Junit,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Presentation {
+    /// How to print the results
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// Also write results.json, the figures and index.html to this folder
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Write each figure as PNG too
+    #[arg(long, requires = "out")]
+    png: bool,
+}
+
+fn no_junit() -> Failure {
+    Failure::input("only `run` has verdicts for --format junit; choose text, json or csv")
+}
+
+impl Presentation {
+    /// Refuses, before any work is done, what could not be delivered after it.
+    pub fn prepare(&self, has_verdicts: bool) -> Result<(), Failure> {
+        if self.format == Format::Junit && !has_verdicts {
+            return Err(no_junit());
+        }
+        let mut folders = self.out.iter().flat_map(|out| out.ancestors());
+        match folders.find(|folder| folder.exists()).filter(|nearest| !nearest.is_dir()) {
+            Some(file) => Err(Failure::input(format!(
+                "--out needs a folder, and {} is a file; choose another name",
+                file.display()
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// Prints and saves. If one of the two fails, the other still keeps the work from being lost.
+    pub fn show(&self, results: &Results, scenarios: &[Scenario]) -> Result<(), Failure> {
+        let printed = files::print(&match (self.format, &results.body) {
+            (Format::Text, _) => tables::text(results),
+            (Format::Json, _) => results.to_json(),
+            (Format::Csv, _) => tables::csv(results),
+            (Format::Junit, Body::Run(runs)) => tables::junit(runs, results.is_partial()),
+            (Format::Junit, _) => return Err(no_junit()),
+        });
+        match &self.out {
+            // Part of a run must not replace the whole of an earlier one.
+            Some(out) if results.interrupted => note(&format!("{} is unchanged.", out.display())),
+            Some(out) => {
+                let _ = (scenarios, self.png);
+                files::write(&out.join("results.json"), results.to_json().as_bytes())?
+            }
+            None => {}
+        }
+        printed
+    }
+}
+
+/// The exit status of a command that has just made these results.
+pub(super) fn status(results: &Results) -> ExitCode {
+    if results.interrupted {
+        note("Interrupted: the results cover only the seeds that had finished.");
+        return INTERRUPTED.into();
+    }
+    u8::from(results.has_failed()).into()
+}

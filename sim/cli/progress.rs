@@ -1,0 +1,103 @@
+//! Runs many seeds under a progress bar, and stops them at Ctrl-C.
+
+use super::failure::Failure;
+use crate::{
+    explore::{Progress, Runner, Stop},
+    render::tables::numbers::{counted, grouped},
+    scenario::Scenario,
+};
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use std::{
+    io::Write,
+    sync::{
+        LazyLock,
+        atomic::Ordering::Relaxed,
+        mpsc::{self, Receiver, RecvTimeoutError},
+    },
+    thread,
+    time::Duration,
+};
+
+pub(super) const INTERRUPTED: u8 = 130;
+const TICK: Duration = Duration::from_millis(200);
+/// Where there is no terminal to redraw, as in CI, a line is logged after this many ticks.
+const TICKS_PER_LINE: u32 = 50;
+
+static PROGRESS: LazyLock<Progress> = LazyLock::new(Progress::default);
+
+#[derive(clap::Args)]
+pub(super) struct Jobs {
+    /// How many seeds to run at once [default: one for each core]
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+}
+
+impl Jobs {
+    pub fn watch<T>(&self, work: impl FnOnce(&Runner) -> Result<T, Failure>) -> Result<T, Failure> {
+        // This fails only if a program that embeds the command line has a handler of its own.
+        let _ = ctrlc::set_handler(|| {
+            // The first Ctrl-C lets the runs under way finish. The second does not wait.
+            if PROGRESS.interrupted.swap(true, Relaxed) {
+                std::process::exit(INTERRUPTED.into());
+            }
+        });
+        let runner = Runner::new(self.jobs.map(usize::from), &PROGRESS).map_err(Failure::input)?;
+        thread::scope(|scope| {
+            let (_working, finished) = mpsc::channel();
+            scope.spawn(|| show(finished));
+            work(&runner)
+        })
+    }
+}
+
+/// Reports progress on standard error until the other end of `finished` is dropped.
+fn show(finished: Receiver<()>) {
+    let style = ProgressStyle::with_template("{bar:30} {msg}").expect("the template is sound");
+    let bar = ProgressBar::no_length().with_style(style);
+    for tick in 1u32.. {
+        if finished.recv_timeout(TICK) != Err(RecvTimeoutError::Timeout) {
+            break;
+        }
+        let (done, planned) = (PROGRESS.done.load(Relaxed), PROGRESS.planned.load(Relaxed));
+        bar.set_length(planned.max(done));
+        bar.set_position(done);
+        let message = match done {
+            1.. if done < planned => {
+                let seconds = bar.elapsed().as_secs_f64() * (planned - done) as f64 / done as f64;
+                let left = HumanDuration(Duration::from_secs_f64(seconds.min(1e12)));
+                format!("{} of {}, about {left} left", grouped(done), counted(planned, "run"))
+            }
+            _ => counted(done, "run"),
+        };
+        if bar.is_hidden() && tick % TICKS_PER_LINE == 0 {
+            note(&message);
+        }
+        bar.set_message(message);
+    }
+    bar.finish_and_clear();
+}
+
+/// Says something on standard error, if that is still open.
+pub(super) fn note(message: &str) {
+    let _ = writeln!(std::io::stderr(), "{message}");
+}
+
+/// Why work on `scenario` stopped, for the user.
+pub(super) fn failure(stop: Stop, scenario: &Scenario) -> Failure {
+    match stop {
+        Stop::Aborted { abort, variant, sets, seed } => {
+            let mut at_point = scenario.clone();
+            at_point.sets.extend(sets);
+            Failure::aborted(abort, &at_point, &variant, seed)
+        }
+        Stop::Invalid(problem) => (*problem).into(),
+        Stop::Refused(message) => Failure::input(message),
+        Stop::Interrupted => Failure {
+            message: format!(
+                "interrupted after {}, before there was an answer; nothing was written",
+                counted(PROGRESS.done.load(Relaxed), "run")
+            ),
+            status: INTERRUPTED,
+        },
+    }
+}

@@ -1,0 +1,39 @@
+//! Scenarios as tests, for crates that bring their own models.
+
+use super::progress::failure;
+use crate::{
+    explore::{Body, Heading, Progress, Results, Runner},
+    model::Registry,
+    render::tables,
+    scenario::{Options, Scenario},
+};
+
+/// Runs every variant of the scenario in `toml_text` over its seeds. Call it from a `#[test]`.
+///
+/// Paths in the text are relative to the working folder, which for a test is its package's.
+///
+/// # Panics
+///
+/// With the table of verdicts, if an expectation is unmet. With the reason, if the scenario is
+/// invalid or a run panics.
+#[track_caller]
+pub fn check_scenario(registry: &Registry, toml_text: &str) {
+    match run(registry, toml_text) {
+        Ok(results) if results.has_failed() => {
+            panic!("{}", anstream::adapter::strip_str(&tables::text(&results)))
+        }
+        Ok(_) => {}
+        Err(reason) => panic!("{reason}"),
+    }
+}
+
+fn run(registry: &Registry, text: &str) -> Result<Results, String> {
+    let scenario = Scenario::parse(registry, "scenario.toml", text, &Options::default());
+    let scenario = scenario.map_err(|problem| problem.to_string())?;
+    let heading = Heading::new(&scenario, "run", &[], scenario.seeds.clone());
+    let progress = Progress::default();
+    let result =
+        Runner::new(None, &progress)?.scenario(&scenario, heading, scenario.seeds.clone(), false);
+    let result = result.map_err(|stop| failure(stop, &scenario).message)?;
+    Ok(Results::new(Body::Run(vec![result])))
+}

@@ -1,0 +1,165 @@
+//! Results as text for a terminal, as CSV and as JUnit XML.
+
+mod csv;
+mod grid;
+mod junit;
+pub(crate) mod numbers;
+mod run;
+mod scan;
+mod shrink;
+mod sweep;
+mod threshold;
+
+pub(crate) use self::{csv::csv, junit::junit, shrink::shrunk};
+
+use crate::explore::{Body, Heading, InvariantResult, Results, Summary, VariantHeading, Verdict};
+use anstyle::{AnsiColor, Style};
+use grid::Cell;
+
+const BAD: Style = AnsiColor::Red.on_default();
+const GOOD: Style = AnsiColor::Green.on_default();
+const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
+const STRONG: Style = Style::new().bold();
+
+/// The results for a person to read, with colour codes.
+pub(crate) fn text(results: &Results) -> String {
+    let paragraphs = match &results.body {
+        Body::Run(scenarios) => run::paragraphs(results, scenarios),
+        Body::Sweep(sweep) => sweep::paragraphs(results, sweep),
+        Body::Threshold(threshold) => threshold::paragraphs(threshold),
+        Body::Scan(scan) => scan::paragraphs(scan),
+    };
+    let filled = paragraphs.iter().map(|text| text.trim_end()).filter(|text| !text.is_empty());
+    filled.collect::<Vec<_>>().join("\n\n") + "\n"
+}
+
+/// Users' text with nothing in it that a terminal would act on.
+fn inert(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+fn lines(lines: impl IntoIterator<Item = String>) -> String {
+    lines.into_iter().map(|line| inert(&line) + "\n").collect()
+}
+
+fn styled(style: Style, text: &str) -> String {
+    format!("{style}{}{style:#}\n", inert(text))
+}
+
+/// "gc-pause · A GC pause outlives the lease · 1,000 seeds"
+fn title(heading: &Heading, extent: &str) -> String {
+    let mut parts = vec![heading.name.as_str(), &heading.title, extent];
+    parts.retain(|part| !part.is_empty());
+    parts.dedup();
+    styled(STRONG, &parts.join(" · "))
+}
+
+/// The seeds that the results were to cover.
+fn extent(results: &Results, heading: &Heading) -> String {
+    let all = &heading.seed_range;
+    let seeds = results.shard.map_or(all.clone(), |shard| shard.share(all));
+    let count = numbers::counted(seeds.end.saturating_sub(seeds.start), "seed");
+    match results.shard {
+        Some(shard) => format!("shard {shard}: {count} ({seeds:?})"),
+        None if seeds.start > 0 => format!("{count} ({seeds:?})"),
+        None => count,
+    }
+}
+
+fn verdict(summary: &Summary, name: &str) -> Cell {
+    match summary.invariant(name) {
+        None => "–".into(),
+        Some(_) if summary.seeds == 0 => "not run".into(),
+        Some(invariant) => match invariant.verdict {
+            Verdict::Violated => Cell::new(BAD, format!("✗ {}", rate(summary, invariant))),
+            Verdict::Held => {
+                let bound = numbers::bound(invariant.interval[1], 1);
+                Cell::new(GOOD, format!("✓ none (below {bound})"))
+            }
+            Verdict::Untested => Cell::new(DOUBTFUL, "? untested"),
+        },
+    }
+}
+
+/// A search that stops at its first violation measures no rate.
+fn rate(summary: &Summary, invariant: &InvariantResult) -> String {
+    match invariant.first_seed {
+        Some(seed) if summary.stopped => format!("at seed {seed}"),
+        _ => numbers::rate(invariant.rate, invariant.interval),
+    }
+}
+
+/// What the runs showed of one invariant, as a clause.
+fn evidence(summary: &Summary, invariant: &InvariantResult) -> String {
+    let seeds = numbers::counted(summary.seeds, "seed");
+    match invariant.verdict {
+        Verdict::Violated => {
+            format!("violated in {} of {seeds}", numbers::grouped(invariant.violating_seeds))
+        }
+        Verdict::Held => {
+            let bound = numbers::bound(invariant.interval[1], 1);
+            format!("no violation in {seeds} (rate below {bound})")
+        }
+        Verdict::Untested => format!("untested, with no {} in {seeds}", invariant.guards),
+    }
+}
+
+fn mean(summary: &Summary, name: &str) -> Cell {
+    let metric = summary.metric(name).and_then(|metric| Some((metric.mean?, metric.unit)));
+    metric.map_or("–".into(), |(mean, unit)| numbers::quantity(mean, unit).into())
+}
+
+/// Each item once, in the order of first appearance.
+fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut kept = Vec::new();
+    for item in items {
+        if !kept.contains(&item) {
+            kept.push(item);
+        }
+    }
+    kept
+}
+
+/// The names in any of some summaries. Variants with different models have different ones.
+struct Columns<'a> {
+    invariants: Vec<&'a str>,
+    /// Those that had a value.
+    metrics: Vec<&'a str>,
+    /// Those that happened.
+    outcomes: Vec<&'a str>,
+}
+
+impl<'a> Columns<'a> {
+    fn of(summaries: impl Iterator<Item = &'a Summary> + Clone) -> Self {
+        let invariants = summaries.clone().flat_map(|summary| &summary.invariants);
+        let metrics = summaries.clone().flat_map(|summary| &summary.metrics);
+        let outcomes = summaries.flat_map(|summary| &summary.outcomes);
+        Self {
+            invariants: distinct(invariants.map(|it| it.name.as_str())),
+            metrics: distinct(metrics.filter(|it| it.seeds > 0).map(|it| it.name.as_str())),
+            outcomes: distinct(outcomes.filter(|it| it.seeds > 0).map(|it| it.name.as_str())),
+        }
+    }
+}
+
+/// What must be read beside any verdict: faults that never fired, and what was measured.
+fn caveats<'a>(
+    variants: impl Iterator<Item = (&'a VariantHeading, Vec<&'a Summary>)> + Clone,
+) -> String {
+    let warnings = variants.clone().flat_map(|(variant, mut summaries)| {
+        summaries.retain(|summary| summary.seeds > 0);
+        let faults = summaries.iter().flat_map(|summary| &summary.faults);
+        let idle: Vec<_> = faults.filter(|fault| fault.seeds == 0).map(|it| &it.name).collect();
+        let warn = |fault: &String| {
+            let place = match idle.iter().filter(|name| **name == fault).count() {
+                count if count == summaries.len() => String::new(),
+                count => format!(" at {count} of {} points", summaries.len()),
+            };
+            let text = format!("! {}: the fault `{fault}` never fired{place}.", variant.name);
+            styled(DOUBTFUL, &text)
+        };
+        distinct(idle.iter().copied()).into_iter().map(warn).collect::<Vec<_>>()
+    });
+    let measured = distinct(variants.flat_map(|(variant, _)| &variant.measured));
+    warnings.collect::<String>() + &lines(measured.into_iter().cloned())
+}

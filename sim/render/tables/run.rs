@@ -1,0 +1,124 @@
+//! The verdicts of `run`.
+
+use super::{
+    BAD, Columns, caveats, evidence, extent,
+    grid::{Cell, Grid},
+    lines, mean,
+    numbers::{counted, grouped, percent, rounded},
+    styled, title, verdict,
+};
+use crate::explore::{InvariantResult, Results, ScenarioResult, Summary, Verdict};
+
+pub(super) fn paragraphs(results: &Results, scenarios: &[ScenarioResult]) -> Vec<String> {
+    let mut paragraphs = Vec::new();
+    for scenario in scenarios {
+        let variants = &scenario.variants;
+        let columns = Columns::of(variants.iter().map(|variant| &variant.summary));
+        let table = |corner, names: &[&str], cell: fn(&Summary, &str) -> Cell| {
+            let mut grid = Grid::new(&[corner], names);
+            for variant in variants {
+                let cells = names.iter().map(|name| cell(&variant.summary, name));
+                grid.push(&[&variant.heading.name], cells);
+            }
+            grid.render()
+        };
+        paragraphs.extend([
+            title(&scenario.heading, &extent(results, &scenario.heading)),
+            table("", &columns.invariants, verdict),
+            table("ends as", &columns.outcomes, share),
+            table("mean of a run", &columns.metrics, mean),
+            frequencies(scenario),
+            caveats(variants.iter().map(|variant| (&variant.heading, vec![&variant.summary]))),
+            conclusion(results, scenario),
+        ]);
+    }
+    if scenarios.len() > 1 {
+        let failed = scenarios.iter().filter(|scenario| has_failed(results, scenario));
+        let failed: Vec<_> = failed.map(|scenario| scenario.heading.name.as_str()).collect();
+        let all = counted(scenarios.len() as u64, "scenario");
+        paragraphs.push(match failed.len() {
+            0 if results.is_partial() => lines([format!("{all}: nothing unexpected so far.")]),
+            0 => lines([format!("{all}: all as expected.")]),
+            count => styled(BAD, &format!("{all}, {count} not as expected: {}", failed.join(", "))),
+        });
+    }
+    paragraphs
+}
+
+fn has_failed(results: &Results, scenario: &ScenarioResult) -> bool {
+    let mut summaries = scenario.variants.iter().map(|variant| &variant.summary);
+    summaries.any(|summary| summary.unmet(results.is_partial()).next().is_some())
+}
+
+pub(super) fn share(summary: &Summary, outcome: &str) -> Cell {
+    match summary.outcomes.iter().find(|each| each.name == outcome && each.seeds > 0) {
+        Some(outcome) => percent(outcome.seeds as f64 / summary.seeds as f64).into(),
+        None => "–".into(),
+    }
+}
+
+/// A rate per run depends on how long a run is. These two carry over to a real system.
+fn frequencies(scenario: &ScenarioResult) -> String {
+    let mut grid =
+        Grid::new(&["violations", ""], &["in all", "per operation", "per simulated hour"]);
+    for variant in scenario.variants.iter().filter(|variant| !variant.summary.stopped) {
+        for invariant in variant.summary.invariants.iter().filter(|each| each.violations > 0) {
+            let per_operation = match invariant.per_operation {
+                Some(share) => format!("{} per {}", rounded(share), invariant.guards),
+                None => "–".into(),
+            };
+            let per_hour = invariant.per_hour.map_or("–".into(), rounded);
+            let cells = [grouped(invariant.violations), per_operation, per_hour].map(Cell::from);
+            grid.push(&[&variant.heading.name, &invariant.name], cells);
+        }
+    }
+    grid.render()
+}
+
+/// "no-lost-update was expected to hold: violated in 3 of 1,000 seeds"
+pub(super) fn complaint(summary: &Summary, invariant: &InvariantResult) -> String {
+    let (name, expectation) = (&invariant.name, invariant.expectation());
+    format!("{name} was expected {expectation}: {}", evidence(summary, invariant))
+}
+
+fn conclusion(results: &Results, scenario: &ScenarioResult) -> String {
+    let heading = &scenario.heading;
+    let mut text = String::new();
+    let mut is_open = results.is_partial();
+    for variant in &scenario.variants {
+        let (name, summary) = (&variant.heading.name, &variant.summary);
+        let seeds = counted(summary.seeds, "seed");
+        if summary.stopped {
+            is_open |= summary.invariants.iter().any(|each| each.verdict != Verdict::Violated);
+            text += &lines([format!("{name}: stopped at its first violation, after {seeds}.")]);
+        } else if results.interrupted {
+            text += &lines([format!("{name}: {seeds} finished.")]);
+        }
+        for invariant in summary.unmet(results.is_partial()) {
+            let seed = invariant.first_seed.unwrap_or(heading.seed_range.start);
+            text += &styled(BAD, &format!("✗ {name}: {}.", complaint(summary, invariant)));
+            text += &lines([format!("  See why: {}", heading.replay(name, &[], seed))]);
+        }
+    }
+    if has_failed(results, scenario) {
+        return text;
+    }
+    let mut variants = scenario.variants.iter();
+    let violating = variants.find_map(|it| Some((&it.heading.name, it.summary.first_seed()?)));
+    let hint = match violating {
+        Some((variant, seed)) => format!("See why: {}", heading.replay(variant, &[], seed)),
+        None => {
+            let variant = &scenario.variants[0].heading.name;
+            format!("See a run: {}", heading.replay(variant, &[], heading.seed_range.start))
+        }
+    };
+    let judgement = match results.shard {
+        Some(_) => "Nothing unexpected in this shard; `merge` judges the whole.",
+        None if is_open => "Nothing unexpected so far.",
+        None => "All as expected.",
+    };
+    text + &lines([
+        "Rates are per run, given the faults injected, with 95% intervals.".into(),
+        format!("{judgement} {hint}"),
+    ])
+}
