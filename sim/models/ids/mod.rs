@@ -1,7 +1,28 @@
 //! Id generators.
 
-use crate::model::Registry;
+mod audit;
+pub(super) mod generator;
+mod snowflake;
+
+use crate::prelude::*;
 
 pub(super) fn register(registry: Registry) -> Registry {
-    registry
+    registry.with::<snowflake::Snowflake>()
+}
+
+/// Calls `work` every `interval` until new work stops. Work that overruns delays the next call.
+async fn every(node: Node, interval: Time, mut work: impl AsyncFnMut()) {
+    while node.takes_new_work() {
+        let next = node.sleep(interval);
+        work().await;
+        next.await;
+    }
+}
+
+/// Refuses a period of zero, which would loop without time passing.
+fn require_period(name: &str, period: Time) -> Result<(), Invalid> {
+    if period == Time::ZERO {
+        return Err(Invalid::new(name, format!("`{name}` cannot be zero; write \"1ms\" or more")));
+    }
+    Ok(())
 }
