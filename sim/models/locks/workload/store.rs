@@ -1,0 +1,194 @@
+//! The store that the lock protects. It knows nothing of the lock but the tokens it is shown.
+
+use super::{Applied, Fencing, Key, clause};
+use crate::prelude::*;
+use serde::Serialize;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
+
+/// How long a client waits for the store before it asks again.
+const PATIENCE: Time = Time::secs(1);
+
+pub(super) fn declare(about: &mut About) {
+    about
+        .node("store", "Keeps the values that the lock protects, durably.")
+        .task("store", "Answers reads and writes, one at a time.")
+        .message("read", "A client asks the store for a value.")
+        .message("write", "A client gives the store a new value.")
+        .message("store-reply", "The store's answer.")
+        .event::<Applied>();
+}
+
+/// A value, and how many writes it has had.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Versioned {
+    pub value: u64,
+    pub version: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Access {
+    pub key: Key,
+    pub token: Option<u64>,
+    /// None for a read.
+    pub write: Option<Write>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Write {
+    /// The same in every copy of this write, so that the store applies it once.
+    pub id: u64,
+    pub value: u64,
+    pub based_on: u64,
+    pub once: bool,
+}
+
+/// Why the store refuses.
+#[derive(Clone, Copy, Debug, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Refusal {
+    StaleToken { token: u64, highest: u64 },
+    Changed,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Answer {
+    Value(Versioned),
+    Stored,
+    Refused(Refusal),
+}
+
+/// Asks until the store answers.
+pub(super) async fn ask(node: Node, store: NodeId, access: Access) -> Answer {
+    loop {
+        if let Ok(answer) = node.call(store, access, PATIENCE).await {
+            return answer;
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Row {
+    current: Versioned,
+    highest_token: u64,
+}
+
+/// A row as a change left it, and the id of the write that made the change.
+type Record = (Key, Row, Option<u64>);
+
+pub(super) async fn serve(node: Node, fencing: Fencing) {
+    let mut store = Store { node, fencing, rows: BTreeMap::new(), applied: BTreeSet::new() };
+    let log = node.records::<Record>("log");
+    if !log.is_empty() {
+        log.into_iter().for_each(|record| store.remember(record));
+        node.sync().await;
+    }
+    loop {
+        let Received { from, body, reply_to, .. } = node.receive::<Access>().await;
+        let answer = store.answer(from, body).await;
+        node.send(reply_to, answer);
+    }
+}
+
+struct Store {
+    node: Node,
+    fencing: Fencing,
+    rows: BTreeMap<Key, Row>,
+    applied: BTreeSet<(Key, u64)>,
+}
+
+impl Store {
+    async fn answer(&mut self, writer: NodeId, Access { key, token, write }: Access) -> Answer {
+        if write.is_some_and(|write| self.applied.contains(&(key, write.id))) {
+            return Answer::Stored;
+        }
+        let mut row = self.rows.get(&key).copied().unwrap_or_default();
+        let highest = row.highest_token;
+        let checks_token = match self.fencing {
+            Fencing::Off | Fencing::Version => false,
+            Fencing::Write => write.is_some(),
+            Fencing::ReadWrite => true,
+        };
+        if let Some(token) = token.filter(|_| checks_token) {
+            if token < highest {
+                return Answer::Refused(Refusal::StaleToken { token, highest });
+            }
+            row.highest_token = token;
+        }
+
+        let Some(Write { id, value, based_on, once }) = write else {
+            if row.highest_token > highest {
+                self.log((key, row, None));
+                self.node.sync().await;
+            }
+            return Answer::Value(row.current);
+        };
+        if self.fencing == Fencing::Version && based_on != row.current.version {
+            return Answer::Refused(Refusal::Changed);
+        }
+        let version = row.current.version + 1;
+        row.current = Versioned { value, version };
+        self.log((key, row, Some(id)));
+        self.node.emit(Applied { key, writer, value, version, based_on, once }).await;
+        self.node.sync().await;
+        Answer::Stored
+    }
+
+    fn log(&mut self, record: Record) {
+        self.node.append("log", record);
+        self.remember(record);
+    }
+
+    fn remember(&mut self, (key, row, write): Record) {
+        self.rows.insert(key, row);
+        self.applied.extend(write.map(|id| (key, id)));
+        self.node.show("value", format_args!("{}{}", row.current.value, super::at(key)));
+        if row.highest_token > 0 {
+            self.node.show("highest token", row.highest_token);
+        }
+    }
+}
+
+impl Message for Access {
+    fn kind(&self) -> &'static str {
+        if self.write.is_some() { "write" } else { "read" }
+    }
+}
+
+impl Request for Access {
+    type Reply = Answer;
+}
+
+impl Message for Answer {
+    fn kind(&self) -> &'static str {
+        "store-reply"
+    }
+}
+
+impl fmt::Display for Access {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let value = clause(" ", self.write.map(|write| write.value));
+        write!(f, "{}{value}{}", Message::kind(self), clause(", token ", self.token))
+    }
+}
+
+impl fmt::Display for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Value(current) => write!(f, "value {}", current.value),
+            Self::Stored => f.write_str("stored"),
+            Self::Refused(_) => f.write_str("refused"),
+        }
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::StaleToken { token, highest } => write!(f, "token {token} is below {highest}"),
+            Self::Changed => f.write_str("the value has changed since it was read"),
+        }
+    }
+}
