@@ -20,6 +20,8 @@ mod node;
 pub(crate) mod plan;
 mod random;
 mod tasks;
+#[cfg(test)]
+mod tests;
 mod time;
 pub(crate) mod trace;
 mod triggers;

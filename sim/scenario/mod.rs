@@ -12,6 +12,8 @@ mod resolve;
 mod samples;
 mod schema;
 mod setting;
+#[cfg(test)]
+mod tests;
 mod text_file;
 mod written;
 
