@@ -3,6 +3,7 @@
 mod args;
 mod catalogue;
 mod failure;
+mod figures;
 mod files;
 mod merge;
 mod plot;

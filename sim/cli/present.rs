@@ -2,6 +2,7 @@
 
 use super::{
     failure::Failure,
+    figures::FigureArgs,
     files,
     progress::{INTERRUPTED, note},
 };
@@ -29,9 +30,8 @@ pub(super) struct Presentation {
     /// Also write results.json, the figures and index.html to this folder
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// Write each figure as PNG too
-    #[arg(long, requires = "out")]
-    png: bool,
+    #[command(flatten)]
+    figures: FigureArgs,
 }
 
 fn no_junit() -> Failure {
@@ -67,7 +67,7 @@ impl Presentation {
             // Part of a run must not replace the whole of an earlier one.
             Some(out) if results.interrupted => note(&format!("{} is unchanged.", out.display())),
             Some(out) => {
-                let _ = (scenarios, self.png);
+                let _ = (scenarios, self.figures.style());
                 files::write(&out.join("results.json"), results.to_json().as_bytes())?
             }
             None => {}

@@ -1,4 +1,6 @@
 //! Text, charts, timelines, HTML and exports. Nothing here knows any one protocol.
 pub(crate) mod describe;
+pub(crate) mod png;
+pub(crate) mod style;
 
 pub(crate) mod tables;

@@ -32,8 +32,14 @@ fn every_time_decorator_gives_the_same_gap() {
         ("[2026-01-01T23:59:59.000-0330]", "[2026-01-02T00:00:01.000-0330]"),
     ];
     for (first, second) in stamps {
-        let log = log(&format!("{first} GC(0) Pause Full 9M->1M(9M) 5.000ms\r\n{second} GC(1) y: Pause Mark End 500,000ms\r\n"));
-        assert_eq!((micros(&log.pauses), micros(&log.gaps)), (vec![5_000, 500_000], vec![1_500_000]), "{first}");
+        let log = log(&format!(
+            "{first} GC(0) Pause Full 9M->1M(9M) 5.000ms\r\n{second} GC(1) y: Pause Mark End 500,000ms\r\n"
+        ));
+        assert_eq!(
+            (micros(&log.pauses), micros(&log.gaps)),
+            (vec![5_000, 500_000], vec![1_500_000]),
+            "{first}"
+        );
     }
 }
 
@@ -54,7 +60,8 @@ fn sample_files_read_the_same_however_they_were_saved() {
     for text in with_column {
         assert_eq!(csv(text, Some("pause")), Ok(vec![1_500, 1_200_250]), "{text:?}");
     }
-    for text in ["1.5\n1200.25", "# pauses\npause\n1,5\n\n1.20025e3\n", "\"1500us\"\r\n1200.25\r\n"] {
+    for text in ["1.5\n1200.25", "# pauses\npause\n1,5\n\n1.20025e3\n", "\"1500us\"\r\n1200.25\r\n"]
+    {
         assert_eq!(csv(text, None), Ok(vec![1_500, 1_200_250]), "{text:?}");
     }
 }
@@ -83,7 +90,10 @@ fn an_axis_spreads_durations_counts_and_probabilities() {
     assert_eq!(values("a=500ms..1.5s:3"), r#"["500ms","1s","1.5s"]"#);
     assert_eq!(values("a=1..4:9"), "[1,2,3,4]");
     assert_eq!(values("a=0..0.3:4"), "[0.0,0.1,0.2,0.3]");
-    assert_eq!(values("a=lognormal(1s, 2s),1s..2s,off,3"), r#"["lognormal(1s, 2s)","1s..2s","off",3]"#);
+    assert_eq!(
+        values("a=lognormal(1s, 2s),1s..2s,off,3"),
+        r#"["lognormal(1s, 2s)","1s..2s","off",3]"#
+    );
 }
 
 proptest! {

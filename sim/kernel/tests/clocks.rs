@@ -33,7 +33,10 @@ fn a_step_moves_the_wall_clock_and_its_timers_only() {
 
 #[test]
 fn clocks_run_on_and_can_be_stepped_through_a_crash() {
-    let faults = [fault(Effect::Crash, A, 100, Some(400)), fault(Effect::ClockStep { by: ms(50).into() }, A, 200, None)];
+    let faults = [
+        fault(Effect::Crash, A, 100, Some(400)),
+        fault(Effect::ClockStep { by: ms(50).into() }, A, 200, None),
+    ];
     let read = async |node: Node| note(node, node.wall() - Time::WALL_START).await;
     assert_eq!(notes(&plan(faults), read, idle), "0s@0 550ms@500");
 }
@@ -100,7 +103,10 @@ fn a_panic_ends_its_own_run_and_no_other() {
         panic!("no quorum");
     };
     let abort = try_pair(&plan([]), 0, broken, listen).unwrap_err();
-    assert!(matches!(&abort, Abort::Panic(text) if text.starts_with("no quorum (at sim/")), "{abort:?}");
+    assert!(
+        matches!(&abort, Abort::Panic(text) if text.starts_with("no quorum (at sim/")),
+        "{abort:?}"
+    );
     assert_eq!(notes(&plan([]), sleep_a_second, idle), "1s@1000");
 }
 

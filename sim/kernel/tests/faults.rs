@@ -12,7 +12,9 @@ async fn two_sends(node: Node) {
 
 #[test]
 fn a_triggered_fault_lands_between_two_sends() {
-    let with = |effect, length| notes(&plan([on_mark(fault(effect, A, 0, length), Some(1))]), two_sends, listen);
+    let with = |effect, length| {
+        notes(&plan([on_mark(fault(effect, A, 0, length), Some(1))]), two_sends, listen)
+    };
     assert_eq!(with(Effect::Crash, None), "1@10");
     assert_eq!(with(Effect::Crash, Some(100)), "1@10 1@110 2@110");
     assert_eq!(with(PAUSE, Some(100)), "1@10 2@110");
@@ -29,7 +31,10 @@ fn a_triggered_pause_lands_before_a_clock_reading_and_holds_both_sides_of_a_race
         };
         race(marked, note(node, "ran during the pause")).await;
     };
-    assert_eq!(notes(&plan([on_mark(fault(PAUSE, A, 0, Some(100)), Some(1))]), program, idle), "100ms@100");
+    assert_eq!(
+        notes(&plan([on_mark(fault(PAUSE, A, 0, Some(100)), Some(1))]), program, idle),
+        "100ms@100"
+    );
 }
 
 async fn two_tasks(node: Node) {
@@ -45,7 +50,10 @@ async fn two_tasks(node: Node) {
 #[test]
 fn one_task_can_be_paused_or_cancelled() {
     let with = |effect, length| notes(&plan([fault(effect, A, 50, length)]), two_tasks, idle);
-    assert_eq!(with(Effect::Pause { task: Some("helper".into()) }, Some(300)), "main@200 helper@350 true@350");
+    assert_eq!(
+        with(Effect::Pause { task: Some("helper".into()) }, Some(300)),
+        "main@200 helper@350 true@350"
+    );
     assert_eq!(with(Effect::Cancel { task: "helper".into() }, None), "main@200 false@200");
 }
 
@@ -93,24 +101,34 @@ fn firings(plan: &Plan, seed: u64, name: &str) -> Vec<(Time, Fault)> {
         }
     };
     let trace = try_pair(plan, seed, marks, idle).unwrap().trace.unwrap();
-    trace.firings.into_iter().filter(|firing| firing.fault.name == name).map(|firing| (firing.time, firing.fault)).collect()
+    trace
+        .firings
+        .into_iter()
+        .filter(|firing| firing.fault.name == name)
+        .map(|firing| (firing.time, firing.fault))
+        .collect()
 }
 
 #[test]
 fn every_counts_from_the_end_of_the_last_and_stops_at_the_duration() {
-    let every = Fault { trigger: Trigger::Every(ms(2_000).into()), ..fault(PAUSE, B, 0, Some(1_000)) };
-    let times: Vec<_> = firings(&plan([every]), 0, "pause").iter().map(|(time, _)| time.as_millis()).collect();
+    let every =
+        Fault { trigger: Trigger::Every(ms(2_000).into()), ..fault(PAUSE, B, 0, Some(1_000)) };
+    let times: Vec<_> =
+        firings(&plan([every]), 0, "pause").iter().map(|(time, _)| time.as_millis()).collect();
     assert_eq!(times, [2_000, 5_000, 8_000]);
 }
 
 #[test]
 fn chance_thins_a_trigger_and_pick_draws_evenly() {
     let step = on_mark(fault(Effect::ClockStep { by: ms(1).into() }, A, 0, None), None);
-    let plan = plan([Fault { chance: 0.3, nodes: Target::These(vec![0, 1]), pick: Some(1), ..step }]);
+    let plan =
+        plan([Fault { chance: 0.3, nodes: Target::These(vec![0, 1]), pick: Some(1), ..step }]);
     let fired: Vec<_> = (0..40).flat_map(|seed| firings(&plan, seed, "clock-step")).collect();
     // 4,000 marks fall within the duration: 1,200 ± 29 fire, and 600 ± 23 hit each node.
     assert!((1_085..1_315).contains(&fired.len()), "{}", fired.len());
-    assert!((510..690).contains(&fired.iter().filter(|(_, fault)| fault.nodes == Target::These(vec![1])).count()));
+    assert!((510..690).contains(
+        &fired.iter().filter(|(_, fault)| fault.nodes == Target::These(vec![1])).count()
+    ));
 }
 
 #[test]

@@ -80,11 +80,17 @@ fn fault(effect: Effect, node: NodeId, at: i64, length: Option<i64>) -> Fault {
 }
 
 fn on_mark(fault: Fault, nth: Option<u64>) -> Fault {
-    let trigger = Trigger::On { nodes: Target::All, event: "mark".into(), nth, after: Time::ZERO.into() };
+    let trigger =
+        Trigger::On { nodes: Target::All, event: "mark".into(), nth, after: Time::ZERO.into() };
     Fault { trigger, nodes: Target::Emitter, ..fault }
 }
 
-fn try_pair(plan: &Plan, seed: u64, a: impl AsyncFn(Node) + 'static, b: impl AsyncFn(Node) + 'static) -> Result<Outcome, Abort> {
+fn try_pair(
+    plan: &Plan,
+    seed: u64,
+    a: impl AsyncFn(Node) + 'static,
+    b: impl AsyncFn(Node) + 'static,
+) -> Result<Outcome, Abort> {
     let build = |cluster: &mut Cluster| {
         let nodes = [cluster.node("a"), cluster.node("b")];
         cluster.run(nodes[0], "main", a);

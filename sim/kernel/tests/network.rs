@@ -43,7 +43,12 @@ fn drop_and_delay_match_a_kind_of_message() {
     let drop = fault(Effect::Drop { message: Some("even".into()), count: Some(2) }, A, 0, None);
     assert_eq!(notes(&plan([drop]), count, listen), "1@110 3@310 4@410");
 
-    let mut plan = plan([fault(Effect::Delay { by: ms(150).into(), message: Some("odd".into()) }, A, 0, Some(200))]);
+    let mut plan = plan([fault(
+        Effect::Delay { by: ms(150).into(), message: Some("odd".into()) },
+        A,
+        0,
+        Some(200),
+    )]);
     assert_eq!(notes(&plan, count, listen), "0@10 1@260 2@260 3@310 4@410");
     plan.network.ordered = false;
     assert_eq!(notes(&plan, count, listen), "0@10 2@210 1@260 3@310 4@410");
@@ -53,14 +58,25 @@ fn drop_and_delay_match_a_kind_of_message() {
 fn a_message_waits_for_a_paused_node_and_is_lost_on_a_crashed_one() {
     let paused = fault(Effect::Pause { task: None }, B, 50, Some(200));
     assert_eq!(notes(&plan([paused]), count, listen), "0@10 1@250 2@250 3@310 4@410");
-    assert_eq!(notes(&plan([fault(Effect::Crash, B, 50, Some(200))]), count, listen), "0@10 3@310 4@410");
+    assert_eq!(
+        notes(&plan([fault(Effect::Crash, B, 50, Some(200))]), count, listen),
+        "0@10 3@310 4@410"
+    );
     assert_eq!(notes(&plan([fault(Effect::Crash, A, 105, None)]), count, listen), "0@10 1@110");
 }
 
 #[test]
 fn link_rules_compose() {
     let (from, to) = (Target::These(vec![0]), Target::All);
-    let slow = LinkRule { name: "slow".into(), from, to, latency: Some(ms(30).into()), loss: None, duplicate: None, ordered: None };
+    let slow = LinkRule {
+        name: "slow".into(),
+        from,
+        to,
+        latency: Some(ms(30).into()),
+        loss: None,
+        duplicate: None,
+        ordered: None,
+    };
     let twice = LinkRule { latency: None, duplicate: Some(1.0), ..slow.clone() };
     let plan = Plan { links: vec![slow, twice], ..plan([]) };
     assert_eq!(notes(&plan, async |node: Node| node.send(B, Ping(7)), listen), "7@30 7@30");
@@ -74,7 +90,10 @@ fn flood(ordered: bool, connected: bool) -> Vec<u64> {
         let to: Route = if connected { node.connect(B).into() } else { B.into() };
         (0..2_000).for_each(|number| node.send(to, Ping(number)));
     };
-    notes_of(&try_pair(&plan, 1, send, listen).unwrap()).iter().map(|(_, text)| text.parse().unwrap()).collect()
+    notes_of(&try_pair(&plan, 1, send, listen).unwrap())
+        .iter()
+        .map(|(_, text)| text.parse().unwrap())
+        .collect()
 }
 
 #[test]

@@ -18,7 +18,8 @@ fn gossip(cluster: &mut Cluster) {
     cluster.run(nodes, "client", async move |node| {
         while node.takes_new_work() {
             let peer = nodes.get(node.random_below("peer", 3));
-            let to: Route = if node.chance("connect", 0.5) { node.connect(peer).into() } else { peer.into() };
+            let to: Route =
+                if node.chance("connect", 0.5) { node.connect(peer).into() } else { peer.into() };
             let answer = node.call(to, Ping(node.random("number")), ms(30)).await;
             note(node, format!("{:?} {}", answer.map(|ping| ping.0), node.wall())).await;
             node.sleep(ms(10)).await;
@@ -52,10 +53,12 @@ fn any_fault() -> impl Strategy<Value = Fault> {
         on(None, times([0, 0, 10])),
     ];
     let lengths = vec![None, Some(times([0, 10, 30]))];
-    (select(effects), select(triggers), select(lengths), select(vec![0.4, 1.0])).prop_map(|(effect, trigger, length, chance)| {
-        let nodes = Target::These(vec![0, 1, 2]);
-        Fault { trigger, length, chance, nodes, pick: Some(1), ..fault(effect, A, 0, None) }
-    })
+    (select(effects), select(triggers), select(lengths), select(vec![0.4, 1.0])).prop_map(
+        |(effect, trigger, length, chance)| {
+            let nodes = Target::These(vec![0, 1, 2]);
+            Fault { trigger, length, chance, nodes, pick: Some(1), ..fault(effect, A, 0, None) }
+        },
+    )
 }
 
 proptest! {

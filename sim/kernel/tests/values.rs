@@ -6,17 +6,33 @@ use proptest::{prelude::*, test_runner::RngSeed};
 
 #[test]
 fn durations_read_as_people_write_them() {
-    for (text, micros) in [("250us", 250), ("250µs", 250), ("1.5s", 1_500_000), ("2 min", 120_000_000), ("1m30s", 90_000_000), ("-5ms", -5_000), (" 0s ", 0)] {
+    for (text, micros) in [
+        ("250us", 250),
+        ("250µs", 250),
+        ("1.5s", 1_500_000),
+        ("2 min", 120_000_000),
+        ("1m30s", 90_000_000),
+        ("-5ms", -5_000),
+        (" 0s ", 0),
+    ] {
         assert_eq!(text.parse(), Ok(Time::micros(micros)), "{text}");
     }
-    for (text, why) in [("30", "no unit"), ("5M", "months"), ("1ns", "finer"), ("11y", "limit"), ("NaN", "not a duration"), ("", "not a duration")] {
+    for (text, why) in [
+        ("30", "no unit"),
+        ("5M", "months"),
+        ("1ns", "finer"),
+        ("11y", "limit"),
+        ("NaN", "not a duration"),
+        ("", "not a duration"),
+    ] {
         assert!(text.parse::<Time>().unwrap_err().contains(why), "{text}");
     }
 }
 
 #[test]
 fn rounded_durations_keep_three_digits() {
-    let rounded = [999, 1_234, 999_600, 34_249_000, 1_234_567_890].map(|micros| format!("{:#}", Time::micros(micros)));
+    let rounded = [999, 1_234, 999_600, 34_249_000, 1_234_567_890]
+        .map(|micros| format!("{:#}", Time::micros(micros)));
     assert_eq!(rounded, ["999us", "1.23ms", "1s", "34.2s", "1235s"]);
 }
 
@@ -35,7 +51,10 @@ fn distributions_have_their_closed_form_quantiles() {
     ];
     for (dist, limit, expected) in cases {
         let error = (expected * (1.0 - expected) / 1e5f64).sqrt();
-        assert!((share_below(dist, limit) - expected).abs() < 4.0 * error, "{dist} below {limit} ms");
+        assert!(
+            (share_below(dist, limit) - expected).abs() < 4.0 * error,
+            "{dist} below {limit} ms"
+        );
     }
 }
 

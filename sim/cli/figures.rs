@@ -1,0 +1,95 @@
+//! How figures look, and the files that hold them.
+
+use super::{failure::Failure, files, progress::note};
+use crate::render::{
+    png,
+    style::{Figure, Style, Theme},
+};
+use std::{collections::BTreeSet, ops::RangeInclusive, path::Path};
+
+const WIDTHS: RangeInclusive<u32> = 640..=8000;
+const HEIGHTS: RangeInclusive<u32> = 300..=8000;
+/// At four bytes each, with a suffix, this is within every file system's 255 bytes.
+const LONGEST_NAME: usize = 56;
+
+/// The command that takes these must have an argument called `out`.
+#[derive(clap::Args)]
+pub(super) struct FigureArgs {
+    /// Write each figure as PNG too
+    #[arg(long, requires = "out")]
+    png: bool,
+    /// The size of figures in pixels: 1600, or 1600x900 [default: 1100, and as tall as needed]
+    #[arg(long, value_name = "WIDTH[xHEIGHT]", requires = "out", value_parser = size)]
+    size: Option<(u32, Option<u32>)>,
+    /// The colours of figures [default: light]
+    #[arg(long, value_enum, requires = "out")]
+    theme: Option<Theme>,
+}
+
+fn size(text: &str) -> Result<(u32, Option<u32>), String> {
+    let side = |text: &str, name: &str, range: RangeInclusive<u32>| {
+        text.parse().ok().filter(|pixels| range.contains(pixels)).ok_or_else(|| {
+            let (least, most) = range.into_inner();
+            format!("the {name} must be from {least} to {most} pixels; write 1600, or 1600x900")
+        })
+    };
+    let (width, height) = text.split_once('x').map_or((text, None), |it| (it.0, Some(it.1)));
+    let height = height.map(|height| side(height, "height", HEIGHTS)).transpose()?;
+    Ok((side(width, "width", WIDTHS)?, height))
+}
+
+impl FigureArgs {
+    pub fn style(&self) -> Style {
+        let (width, height) = self.size.unwrap_or((Style::default().width, None));
+        Style { theme: self.theme.unwrap_or_default(), width, height }
+    }
+
+    /// Writes each figure as `folder/NAME.svg`, and as PNG if that was asked for.
+    pub fn save(&self, folder: &Path, figures: &[Figure]) -> Result<(), Failure> {
+        let mut names = Names::default();
+        let mut missing = BTreeSet::new();
+        for figure in figures {
+            let name = names.claim(&figure.name);
+            files::write(folder.join(format!("{name}.svg")), &figure.svg)?;
+            if self.png {
+                let png = png::render(&figure.svg).map_err(|why| Failure {
+                    message: format!("cannot make {name}.png: {why}; this is a bug in splitbrain"),
+                    status: 3,
+                })?;
+                files::write(folder.join(format!("{name}.png")), png.bytes)?;
+                missing.extend(png.missing);
+            }
+        }
+        if !missing.is_empty() {
+            let some: Vec<_> = missing.iter().take(8).map(|char| format!("{char:?}")).collect();
+            note(&format!(
+                "warning: no font here has {}, so the PNG files show boxes; install one that \
+                 does (for Chinese, Noto Sans CJK), or use the SVG files",
+                some.join(", ")
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// Names for the entries of one folder. None leaves the folder, hides, or reads as a flag or a
+/// formula, and no two are alike, even where the file system ignores case.
+#[derive(Default)]
+pub(super) struct Names(BTreeSet<String>);
+
+impl Names {
+    pub fn claim(&mut self, wanted: &str) -> String {
+        let words = wanted.split(|char: char| !char.is_alphanumeric() && char != '_');
+        let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+        let stem: String = match words.is_empty() {
+            true => "unnamed".into(),
+            false => words.join("-").chars().take(LONGEST_NAME).collect(),
+        };
+        let (mut name, mut copies) = (stem.clone(), 1);
+        while !self.0.insert(name.to_lowercase()) {
+            copies += 1;
+            name = format!("{stem}-{copies}");
+        }
+        name
+    }
+}
