@@ -37,5 +37,5 @@ pub use message::{Connection, Message, NoReply, Received, Request, Route};
 pub use node::Node;
 pub use random::stable_hash;
 pub use time::Time;
-pub use trace::Bar;
+pub use trace::{Bar, Dial, Face};
 pub use wait::{Call, Either, Signal, Sleep, Task, next_of, race};

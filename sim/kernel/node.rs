@@ -1,8 +1,8 @@
 //! All that protocol code can do. It cannot read true time, or see which faults are on.
 
 use super::{
-    Bar, Call, Connection, Dist, Either, Event, Message, NoReply, NodeId, Received, Request, Route,
-    Sleep, Task, Time,
+    Bar, Call, Connection, Dial, Dist, Either, Event, Message, NoReply, NodeId, Received, Request,
+    Route, Sleep, Task, Time,
     clock::Deadline,
     distribution::{below, fraction},
     race,
@@ -33,6 +33,11 @@ impl Node {
     /// Whether new work may still start, which is so until the scenario's `duration`.
     pub fn takes_new_work(self) -> bool {
         with_world(|world| world.judge.now < world.plan.duration)
+    }
+
+    /// The scenario's `duration`, for a workload that plans a step part of the way through.
+    pub fn duration(self) -> Time {
+        with_world(|world| world.plan.duration)
     }
 
     /// Tells the checkers, the trace and the fault triggers that `event` happened.
@@ -291,6 +296,15 @@ impl Node {
     pub fn plot(self, name: &'static str, value: f64) {
         with_world(|world| {
             world.judge.record(Some(self.id), world.cause, || What::Value { name, value })
+        });
+    }
+
+    /// Sets the run's picture of a circle that nodes share. Only a replay calls `dial`.
+    pub fn dial(self, dial: impl FnOnce() -> Dial) {
+        with_world(|world| {
+            if let Some(trace) = &mut world.judge.trace {
+                trace.dial = Some(dial());
+            }
         });
     }
 

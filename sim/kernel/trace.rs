@@ -13,6 +13,31 @@ pub(crate) struct Trace {
     pub firings: Vec<Firing>,
     /// The first 100 of each invariant, in order of time.
     pub violations: Vec<Violation>,
+    /// The last that a node reported.
+    pub dial: Option<Dial>,
+}
+
+/// How a circle, such as a hash space, is shared out among nodes. Places on it are shares of one
+/// turn, clockwise from the top.
+#[derive(Clone, Debug, Default)]
+pub struct Dial {
+    /// What the picture shows.
+    pub title: String,
+    /// Drawn side by side.
+    pub faces: Vec<Face>,
+}
+
+/// One state of a [`Dial`].
+#[derive(Clone, Debug, Default)]
+pub struct Face {
+    /// Which state it is.
+    pub title: String,
+    /// Arcs that follow one another from 0 to 1: where each ends, and its owner.
+    pub arcs: Vec<(f64, super::NodeId)>,
+    /// Points to mark inside the circle, each in the colour of a node.
+    pub marks: Vec<(f64, super::NodeId)>,
+    /// What the marks are.
+    pub caption: String,
 }
 
 #[derive(Clone, Debug)]

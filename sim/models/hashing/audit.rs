@@ -1,0 +1,175 @@
+//! What `cache-ring` is judged on: the load on its servers, and the age of what clients read.
+
+use super::{
+    capacity::Arrived,
+    client::{ReadBegan, ReadDone, ReadFailed, WriteDone},
+    keys::Version,
+};
+use crate::prelude::*;
+use std::collections::BTreeMap;
+
+/// Curves and peaks are averages over windows this long.
+const WINDOW: Time = Time::millis(500);
+
+pub(super) fn declare(about: &mut About) {
+    about
+        .safety("no-database-overload", "query", "the database sheds a query: its queue is full")
+        .safety("no-cache-overload", "cache request", "a cache sheds a request: its queue is full")
+        .safety(
+            "fresh-reads",
+            "read",
+            "a read misses a write that was acknowledged before the read began",
+        )
+        .metric("hit_rate", Fold::Mean, Unit::Fraction, "The share of reads that a cache answers.")
+        .metric(
+            "database_load",
+            Fold::Max,
+            Unit::Count,
+            "Queries a second that reach the database, in its busiest half second.",
+        )
+        .metric(
+            "cache_load",
+            Fold::Max,
+            Unit::Count,
+            "Requests a second that reach the busiest cache, in its busiest half second.",
+        )
+        .metric("reads", Fold::Sum, Unit::Count, "Reads that got a value.")
+        .metric("failed_reads", Fold::Sum, Unit::Count, "Reads that got none.")
+        .metric("stale_reads", Fold::Sum, Unit::Count, "Reads that got a replaced value.")
+        .metric(
+            "staleness",
+            Fold::Max,
+            Unit::Seconds,
+            "The longest that a value had been replaced when a stale read got it.",
+        );
+}
+
+/// Checks for overload, and draws the hit rate and the load over time.
+pub(super) struct Load {
+    db: NodeId,
+    window_end: Time,
+    arrivals: BTreeMap<NodeId, u32>,
+    reads: u32,
+    hits: u32,
+    /// When each server last shed a request.
+    last_shed: BTreeMap<NodeId, Time>,
+}
+
+impl Load {
+    pub fn new(db: NodeId) -> Self {
+        let (arrivals, last_shed) = Default::default();
+        Self { db, window_end: WINDOW, arrivals, reads: 0, hits: 0, last_shed }
+    }
+
+    fn close_window(&mut self, judge: &mut Judge) {
+        let per_second = |count: Option<u32>| f64::from(count.unwrap_or(0)) / WINDOW.as_secs();
+        let database = per_second(self.arrivals.remove(&self.db));
+        let cache = per_second(std::mem::take(&mut self.arrivals).into_values().max());
+        judge.measure("database_load", database);
+        judge.measure("cache_load", cache);
+        if self.reads > 0 && self.window_end <= judge.duration() {
+            judge.plot("hit rate (%)", 100.0 * f64::from(self.hits) / f64::from(self.reads));
+            judge.plot("database queries a second", database);
+            judge.plot("busiest cache's requests a second", cache);
+        }
+        (self.reads, self.hits) = (0, 0);
+        self.window_end = WINDOW * (judge.now().as_micros() / WINDOW.as_micros() + 1);
+    }
+
+    fn count_arrival(&mut self, server: NodeId, shed: bool, judge: &mut Judge) {
+        let invariant =
+            if server == self.db { "no-database-overload" } else { "no-cache-overload" };
+        judge.tested(invariant);
+        *self.arrivals.entry(server).or_default() += 1;
+        let now = judge.now();
+        // One spell of shedding is one violation.
+        if shed && self.last_shed.insert(server, now).is_none_or(|last| now - last > WINDOW) {
+            let summary = format_args!("{server} gets more than it can serve, and sheds requests");
+            judge.violated(invariant, &[server], summary);
+        }
+    }
+
+    fn count_read(&mut self, is_hit: bool, judge: &mut Judge) {
+        self.reads += 1;
+        self.hits += u32::from(is_hit);
+        judge.measure("hit_rate", f64::from(is_hit));
+    }
+}
+
+impl Checker for Load {
+    fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
+        if seen.time >= self.window_end {
+            self.close_window(judge);
+        }
+        if let Some(&Arrived { shed }) = seen.get() {
+            self.count_arrival(seen.node, shed, judge);
+        } else if let Some(&ReadDone { source, .. }) = seen.get() {
+            self.count_read(source != self.db, judge);
+            judge.measure("reads", 1.0);
+        } else if seen.is::<ReadFailed>() {
+            self.count_read(false, judge);
+            judge.measure("failed_reads", 1.0);
+        }
+    }
+
+    fn finish(&mut self, judge: &mut Judge) {
+        if !self.arrivals.is_empty() {
+            self.close_window(judge);
+        }
+    }
+}
+
+/// An acknowledged write.
+struct Write {
+    version: Version,
+    writer: NodeId,
+    cache: NodeId,
+    time: Time,
+}
+
+/// Checks `fresh-reads`.
+#[derive(Default)]
+pub(super) struct Freshness {
+    /// For each item, the writes that raised its version, in order.
+    writes: BTreeMap<usize, Vec<Write>>,
+    /// For each read under way, how many of its item's writes came before it.
+    owed: BTreeMap<(NodeId, u64), usize>,
+}
+
+impl Checker for Freshness {
+    fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
+        if let Some(&ReadBegan { read, item }) = seen.get() {
+            self.owed.insert((seen.node, read), self.writes.get(&item).map_or(0, Vec::len));
+        } else if let Some(&ReadFailed { read, .. }) = seen.get() {
+            self.owed.remove(&(seen.node, read));
+        } else if let Some(&WriteDone { item, version, cache }) = seen.get() {
+            let writes = self.writes.entry(item).or_default();
+            if writes.last().is_none_or(|last| last.version < version) {
+                writes.push(Write { version, writer: seen.node, cache, time: seen.time });
+            }
+        } else if let Some(&ReadDone { read, item, version, source }) = seen.get()
+            && let Some(owed @ 1..) = self.owed.remove(&(seen.node, read))
+        {
+            judge.tested("fresh-reads");
+            let writes = &self.writes[&item][..owed];
+            let Some(missed) = writes.get(writes.partition_point(|write| write.version <= version))
+            else {
+                return;
+            };
+            let (reader, age) = (seen.node, seen.time - missed.time);
+            judge.measure("stale_reads", 1.0);
+            judge.measure("staleness", age.as_secs());
+            judge.violated(
+                "fresh-reads",
+                &[reader],
+                format_args!(
+                    "{reader} reads version {version} of art-{item} from {}, {age:#} after {} wrote version {} to {}",
+                    if source == reader { &"its own memory" as &dyn std::fmt::Display } else { &source },
+                    missed.writer,
+                    missed.version,
+                    missed.cache,
+                ),
+            );
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! An application server. It reads through the caches, and writes to the database and then to them.
+
+use super::{
+    cache::{Answer, Command},
+    cache_ring::CacheRing,
+    database::{Query, Row},
+    keys::{Key, Version},
+    membership::{GetView, View},
+};
+use crate::prelude::*;
+use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
+
+events! {
+    /// A client starts to read an item.
+    "read.began" routine pub(super) struct ReadBegan { read: u64, item: usize }
+        => ("asks for art-{item}");
+    /// A read got a value from `source`: a cache, the database or the client's own memory.
+    "read.done" routine pub(super) struct ReadDone { read: u64, item: usize, version: Version, source: NodeId }
+        => ("reads version {version} of art-{item} from {source}");
+    /// A read got no value from a cache or from the database.
+    "read.failed" routine pub(super) struct ReadFailed { read: u64, item: usize }
+        => ("cannot read art-{item}");
+    /// The database and the item's `cache` have both acknowledged a write.
+    "write.done" routine pub(super) struct WriteDone { item: usize, version: Version, cache: NodeId }
+        => ("has written version {version} of art-{item} to the database and {cache}");
+    /// A client starts to route by a newer list of caches.
+    "view.adopted" struct Adopted { epoch: u64 } => ("starts to use view {epoch}");
+}
+
+pub(super) fn declare(about: &mut About) {
+    about
+        .node("client-N", "Reads and writes items at random times.")
+        .task("request", "One read or write.")
+        .task("refresh", "A client's polling of the registry.")
+        .event::<ReadBegan>()
+        .event::<ReadDone>()
+        .event::<ReadFailed>()
+        .event::<WriteDone>()
+        .event::<Adopted>();
+}
+
+struct Client {
+    node: Node,
+    model: Rc<CacheRing>,
+    db: NodeId,
+    view: RefCell<View>,
+    /// The in-process cache: each item's version, and until when it may be used.
+    local: RefCell<BTreeMap<usize, (Version, Time)>>,
+}
+
+pub(super) async fn run(node: Node, model: Rc<CacheRing>, registry: NodeId, db: NodeId) {
+    let view = loop {
+        match node.call(registry, GetView, model.timeout).await {
+            Ok(view) => break view,
+            Err(NoReply) if node.takes_new_work() => {}
+            Err(NoReply) => return,
+        }
+    };
+    node.begin("view", Bar::Belief, &view);
+    let gap = Dist::Exp(Time::secs(model.clients as i64) / i64::from(model.rate));
+    let client = Rc::new(Client { node, model, db, view: view.into(), local: RefCell::default() });
+    node.spawn("refresh", client.clone().refresh(registry));
+
+    // Users do not wait for one another, so a slow answer does not thin the traffic.
+    for read in 0.. {
+        node.sleep(node.draw("arrival", &gap)).await;
+        if !node.takes_new_work() {
+            return;
+        }
+        let (model, any) = (&client.model, node.random_below("item", client.model.keys));
+        let item = if node.chance("hot", model.hot_share) { 0 } else { any };
+        if node.chance("write", model.write_share) {
+            node.spawn("request", client.clone().write(item));
+        } else {
+            node.spawn("request", client.clone().read(read, item));
+        }
+    }
+}
+
+impl Client {
+    async fn refresh(self: Rc<Self>, registry: NodeId) {
+        let (node, period) = (self.node, self.model.refresh);
+        // Clients were not started together, so their polls are out of step.
+        node.sleep(node.draw("phase", &Dist::Uniform(Time::ZERO, period))).await;
+        while node.takes_new_work() {
+            let next = node.sleep(period);
+            if let Ok(view) = node.call(registry, GetView, self.model.timeout).await
+                && view.epoch != self.view.borrow().epoch
+            {
+                let epoch = view.epoch;
+                node.begin("view", Bar::Belief, &view);
+                self.view.replace(view);
+                node.emit(Adopted { epoch }).await;
+            }
+            next.await;
+        }
+    }
+
+    fn cache_of(&self, key: Key) -> NodeId {
+        self.view.borrow().placement.owner(key.hashed())
+    }
+
+    async fn ask(&self, cache: NodeId, command: Command<Key, Version>) -> Option<Answer<Version>> {
+        self.node.call(cache, command, self.model.timeout).await.ok()
+    }
+
+    async fn query(&self, query: Query) -> Option<Version> {
+        let Row(version) = self.node.call(self.db, query, self.model.timeout).await.ok()?;
+        version
+    }
+
+    async fn read(self: Rc<Self>, read: u64, item: usize) {
+        self.node.emit(ReadBegan { read, item }).await;
+        match self.look_up(item).await {
+            Some((version, source)) => {
+                self.node.emit(ReadDone { read, item, version, source }).await
+            }
+            None => self.node.emit(ReadFailed { read, item }).await,
+        }
+    }
+
+    /// The item's version, and who said so.
+    async fn look_up(&self, item: usize) -> Option<(Version, NodeId)> {
+        let node = self.node;
+        if let Some(&(version, until)) = self.local.borrow().get(&item)
+            && node.monotonic() < until
+        {
+            return Some((version, node.id()));
+        }
+        let copies = self.model.copies_of(item).count();
+        let key =
+            Key { item, copy: if copies > 0 { node.random_below("copy", copies + 1) } else { 0 } };
+        let cache = self.cache_of(key);
+        let (version, source) = match self.ask(cache, Command::Get(key)).await {
+            Some(Answer::Hit(version)) => (version, cache),
+            // A cache that is busy or dead sends its readers to the database, too.
+            other => {
+                let version = self.query(Query::Select(item)).await?;
+                if other == Some(Answer::Miss) {
+                    node.send(cache, Command::Set(key, version));
+                }
+                (version, self.db)
+            }
+        };
+        if let OrNone(Some(ttl)) = self.model.local_ttl {
+            self.local.borrow_mut().insert(item, (version, node.monotonic() + ttl));
+        }
+        Some((version, source))
+    }
+
+    /// A write that fails part of the way is not acknowledged, so no reader is owed it.
+    async fn write(self: Rc<Self>, item: usize) {
+        let Some(version) = self.query(Query::Update(item)).await else { return };
+        self.local.borrow_mut().remove(&item);
+        let (key, cache) = (Key::of(item), self.cache_of(Key::of(item)));
+        if self.ask(cache, Command::Set(key, version)).await == Some(Answer::Done) {
+            self.node.emit(WriteDone { item, version, cache }).await;
+        }
+        for copy in self.model.copies_of(item) {
+            self.node.send(self.cache_of(copy), Command::Set(copy, version));
+        }
+    }
+}
