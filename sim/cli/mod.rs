@@ -9,6 +9,7 @@ mod merge;
 mod plot;
 mod present;
 mod progress;
+mod replay;
 mod run;
 mod scan;
 mod seeds;
@@ -44,6 +45,8 @@ enum Command {
     Check(catalogue::Check),
     /// Run every variant over many seeds, and print the verdicts
     Run(run::Args),
+    /// Tell one seed as a story, draw it, export it or save it
+    Replay(replay::Args),
     /// Write a minimal reproduction of a failing seed
     Shrink(shrink::Args),
     /// Run every variant at each value of one or two settings
@@ -82,6 +85,7 @@ fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode, Failure> 
         Command::New(args) => catalogue::new(&args),
         Command::Check(args) => catalogue::check(&args, registry),
         Command::Run(args) => run::run(args, registry),
+        Command::Replay(args) => replay::run(args, registry),
         Command::Shrink(args) => shrink::run(args, registry),
         Command::Sweep(args) => sweep::run(args, registry),
         Command::Threshold(args) => threshold::run(args, registry),

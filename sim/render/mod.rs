@@ -3,4 +3,6 @@ pub(crate) mod describe;
 pub(crate) mod png;
 pub(crate) mod style;
 
+pub(crate) mod export;
+pub(crate) mod story;
 pub(crate) mod tables;

@@ -16,10 +16,10 @@ use crate::explore::{Body, Heading, InvariantResult, Results, Summary, VariantHe
 use anstyle::{AnsiColor, Style};
 use grid::Cell;
 
-const BAD: Style = AnsiColor::Red.on_default();
-const GOOD: Style = AnsiColor::Green.on_default();
-const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
-const STRONG: Style = Style::new().bold();
+pub(super) const BAD: Style = AnsiColor::Red.on_default();
+pub(super) const GOOD: Style = AnsiColor::Green.on_default();
+pub(super) const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
+pub(super) const STRONG: Style = Style::new().bold();
 
 /// The results for a person to read, with colour codes.
 pub(crate) fn text(results: &Results) -> String {
@@ -34,15 +34,15 @@ pub(crate) fn text(results: &Results) -> String {
 }
 
 /// Users' text with nothing in it that a terminal would act on.
-fn inert(text: &str) -> String {
+pub(super) fn inert(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
-fn lines(lines: impl IntoIterator<Item = String>) -> String {
+pub(super) fn lines(lines: impl IntoIterator<Item = String>) -> String {
     lines.into_iter().map(|line| inert(&line) + "\n").collect()
 }
 
-fn styled(style: Style, text: &str) -> String {
+pub(super) fn styled(style: Style, text: &str) -> String {
     format!("{style}{}{style:#}\n", inert(text))
 }
 

@@ -1,0 +1,173 @@
+//! `replay`: one seed, told as a story, drawn, exported or saved.
+
+use super::{args::Overlay, failure::Failure, files, progress::note};
+use crate::{
+    kernel::{Outcome, Time},
+    model::Registry,
+    render::{
+        export,
+        story::{self, Detail, Replayed, View},
+    },
+    scenario::{Scenario, Variant},
+};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// A story
+    Text,
+    /// The violations, the faults and the events
+    Json,
+    /// Everything that happened, a JSON object a line
+    Jsonl,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// A scenario file, a reproduction, or the name of a built-in scenario
+    scenario: String,
+    /// The seed to replay [default: a reproduction's own]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    #[command(flatten)]
+    overlay: Overlay,
+    /// Replay every variant on this seed, not just the first
+    #[arg(long, conflicts_with = "variants")]
+    compare: bool,
+    /// Tell every event, with nothing folded or left out
+    #[arg(long)]
+    all: bool,
+    /// Tell every event and every message
+    #[arg(long)]
+    messages: bool,
+    /// Show the run from this true time on, as in 29.5s
+    #[arg(long, value_name = "TIME")]
+    from: Option<Time>,
+    /// Show the run up to this true time
+    #[arg(long, value_name = "TIME")]
+    to: Option<Time>,
+    /// Show only this node, or these, as in 'client-*' (repeatable)
+    #[arg(long = "node", value_name = "NAME", value_delimiter = ',')]
+    nodes: Vec<String>,
+    /// How to print the run
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// Also write a reproduction: a scenario file that replays this run and needs no other
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+}
+
+pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> {
+    let scenario = args.overlay.load(registry, &args.scenario)?;
+    let seed = args.seed.or(scenario.replay.as_ref().map(|replay| replay.seed));
+    let seed =
+        seed.ok_or_else(|| Failure::input("there is no seed; add --seed N, as `run` prints it"))?;
+    let takes_all = args.compare || !args.overlay.variants.is_empty();
+    let variants = if takes_all { &scenario.variants[..] } else { &scenario.variants[..1] };
+    if variants.len() > 1 && (args.save.is_some() || args.format != Format::Text) {
+        return Err(Failure::input("--save and --format take one run; give --variant once"));
+    }
+    let view = view(&args, variants)?;
+    if let Some(file) = &args.save {
+        check_target(file, &args.scenario)?;
+    }
+
+    let run = |variant: &Variant| {
+        let outcome = variant.run(seed, true);
+        outcome.map_err(|abort| Failure::aborted(abort, &scenario, &variant.name, seed))
+    };
+    let outcomes = variants.iter().map(run).collect::<Result<Vec<_>, _>>()?;
+    let runs = variants.iter().zip(&outcomes);
+    let runs: Vec<_> = runs.map(|(variant, it)| Replayed::new(&scenario, variant, it)).collect();
+    warn_of_another_digest(&scenario, &outcomes[0]);
+
+    if let Some(file) = &args.save {
+        files::write(file, variants[0].reproduction(&scenario, &outcomes[0])?)?;
+        // On a device, such as standard output itself, the file must stand alone.
+        if !file.is_file() {
+            return Ok(ExitCode::SUCCESS);
+        }
+        note(&format!("Wrote {}.", file.display()));
+    }
+    files::print(&match args.format {
+        Format::Text => stories(&args, &runs, &view),
+        Format::Json => export::json(runs[0], &view, args.messages),
+        Format::Jsonl => export::jsonl(runs[0], &view),
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn stories(args: &Args, runs: &[Replayed], view: &View) -> String {
+    let detail = match (args.messages, args.all) {
+        (true, _) => Detail::Messages,
+        (false, true) => Detail::Events,
+        (false, false) => Detail::Brief,
+    };
+    let mut stories: Vec<_> = runs.iter().map(|run| story::tell(*run, view, detail)).collect();
+    if detail == Detail::Brief {
+        stories.push("For more, add --all or --messages; for a picture, --out DIR.\n".into());
+    }
+    stories.join("\n")
+}
+
+fn view(args: &Args, variants: &[Variant]) -> Result<View, Failure> {
+    let from = args.from.unwrap_or(Time::ZERO);
+    if from < Time::ZERO {
+        return Err(Failure::input(format!("--from {from} is before the run; it starts at 0s")));
+    }
+    if let Some(to) = args.to.filter(|to| *to <= from) {
+        return Err(Failure::input(format!("--to {to} is not after {from}; give a later time")));
+    }
+    for pattern in &args.nodes {
+        let glob = wildmatch::WildMatch::new(pattern);
+        if !variants.iter().flat_map(|it| &it.model.nodes).any(|node| glob.matches(node)) {
+            let nodes = &variants[0].model.nodes;
+            let more = if nodes.len() > 12 { ", …" } else { "" };
+            return Err(Failure::input(format!(
+                "--node {pattern} matches no node; choose from {}{more}",
+                nodes[..nodes.len().min(12)].join(", ")
+            )));
+        }
+    }
+    Ok(View { from: args.from, to: args.to, nodes: args.nodes.clone() })
+}
+
+fn check_target(file: &Path, scenario: &str) -> Result<(), Failure> {
+    let name = file.display();
+    if file.is_dir() {
+        return Err(Failure::input(format!("{name} is a folder; give --save a file's name")));
+    }
+    match (fs::canonicalize(file), fs::canonicalize(scenario)) {
+        (Ok(target), Ok(source)) if target == source => {
+            Err(Failure::input(format!("{name} is the scenario itself; give --save another name")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A reproduction promises a digest only for its own seed and settings.
+fn warn_of_another_digest(scenario: &Scenario, outcome: &Outcome) {
+    let digest = format!("{:016x}", outcome.digest);
+    if let Some(saved) = &scenario.replay
+        && saved.seed == outcome.seed
+        && scenario.sets.is_empty()
+        && !saved.digest.is_empty()
+        && saved.digest != digest
+    {
+        let this_version = env!("CARGO_PKG_VERSION");
+        let reason = match saved.version.as_str() {
+            version if version.is_empty() || version == this_version => {
+                "the file or its model has changed since".into()
+            }
+            version => format!("it was saved by version {version:?}, and this is {this_version}"),
+        };
+        note(&format!(
+            "warning: this is not the run that was saved: its digest is {digest}, not {:?}; {reason}",
+            saved.digest
+        ));
+    }
+}

@@ -1,0 +1,119 @@
+//! Faults in words.
+
+use super::listed;
+use crate::kernel::{
+    Time,
+    plan::{Effect, Target},
+    trace::{Firing, Trace},
+};
+
+fn covered(trace: &Trace, target: &Target) -> Vec<usize> {
+    (0..trace.nodes.len()).filter(|&node| target.covers(node)).collect()
+}
+
+/// The nodes that it hits: for a network fault, the senders or the first side.
+pub(crate) fn victims(trace: &Trace, firing: &Firing) -> Vec<usize> {
+    covered(trace, &firing.fault.nodes)
+}
+
+fn side(trace: &Trace, target: &Target, all: &str) -> String {
+    match target {
+        Target::These(nodes) => listed(trace, nodes),
+        _ => all.into(),
+    }
+}
+
+fn messages(kind: &Option<String>, plural: bool) -> String {
+    let noun = if plural { "messages" } else { "message" };
+    kind.as_ref().map_or(noun.into(), |kind| format!("{kind} {noun}"))
+}
+
+fn step(by: Time) -> String {
+    format!("{} {:#}", if by < Time::ZERO { "back" } else { "forward" }, by.abs())
+}
+
+/// Whom a story says it of: the node that it hits, if it is just one and not a link's end.
+pub(crate) fn subject(trace: &Trace, firing: &Firing) -> Option<usize> {
+    match victims(trace, firing)[..] {
+        [only] if !firing.fault.effect.is_network() => Some(only),
+        _ => None,
+    }
+}
+
+/// What the fault does, reading on from the name of its [`subject`], or else from "fault".
+pub(crate) fn beginning(trace: &Trace, firing: &Firing) -> String {
+    let fault = &firing.fault;
+    let length = match &fault.length {
+        _ if fault.effect.is_instant() => String::new(),
+        Some(length) => format!(" for {:#}", length.longest()),
+        None if matches!(fault.effect, Effect::Drop { count: Some(_), .. }) => String::new(),
+        None => " for good".into(),
+    };
+    let from = side(trace, &fault.nodes, "every node");
+    let to = side(trace, &fault.peers, "every other node");
+    let action = match &fault.effect {
+        Effect::Pause { task: None } => format!("pauses{length}"),
+        Effect::Pause { task: Some(task) } => format!("has its {task} task paused{length}"),
+        Effect::Cancel { task } => format!("has any {task} task cancelled"),
+        Effect::Crash => format!("crashes, and is down{length}"),
+        Effect::PowerLoss => format!("loses power and its unsynced writes, and is down{length}"),
+        Effect::DiskLoss => format!("crashes, loses its disk, and is down{length}"),
+        Effect::SlowDisk { sync } => format!("takes {:#} over each sync{length}", sync.longest()),
+        Effect::ClockStep { by } => format!("has its wall clock set {}", step(by.longest())),
+        Effect::ClockDrift { rate } => format!("has its clocks run at {rate}× true speed{length}"),
+        Effect::Partition { both_ways, hold } => {
+            let held = if *hold { ", holding the messages" } else { "" };
+            match both_ways {
+                true => format!("cuts {from} off from {to}{length}{held}"),
+                false => format!("cuts the way from {from} to {to}{length}{held}"),
+            }
+        }
+        Effect::Delay { by, message } => {
+            let (what, by) = (messages(message, true), by.longest());
+            format!("delays {what} from {from} to {to} by {by:#}{length}")
+        }
+        Effect::Drop { message, count } => {
+            let what = match count {
+                None => messages(message, true),
+                Some(1) => format!("the next {}", messages(message, false)),
+                Some(count) => format!("the next {count} {}", messages(message, true)),
+            };
+            format!("drops {what} from {from} to {to}{length}")
+        }
+    };
+    match fault.effect.is_network() || subject(trace, firing).is_some() {
+        true => format!("{action} ({})", fault.name),
+        false => format!("hits {from}: each {action} ({})", fault.name),
+    }
+}
+
+/// How it ends, reading on as [`beginning`] does.
+pub(crate) fn ending(trace: &Trace, firing: &Firing) -> String {
+    let fault = &firing.fault;
+    let action = match &fault.effect {
+        Effect::Partition { .. } => {
+            format!("heals the cut at {}", side(trace, &fault.nodes, "every node"))
+        }
+        Effect::Delay { .. } => "stops delaying messages".into(),
+        Effect::Drop { .. } => "stops dropping messages".into(),
+        _ if subject(trace, firing).is_none() => "ends".into(),
+        Effect::Pause { task: Some(task) } => format!("resumes its {task} task"),
+        Effect::SlowDisk { .. } => "has its disk's speed back".into(),
+        Effect::ClockDrift { .. } => "has its clocks stop drifting".into(),
+        _ => "comes to the end of a fault".into(),
+    };
+    format!("{action} ({})", fault.name)
+}
+
+/// Whether each node's own `node.resumed` or `node.restarted` tells of its end.
+pub(crate) fn stops_process(firing: &Firing) -> bool {
+    matches!(
+        firing.fault.effect,
+        Effect::Pause { task: None } | Effect::Crash | Effect::PowerLoss | Effect::DiskLoss
+    )
+}
+
+/// Whether it is the kernel's event for what [`beginning`] says already.
+pub(crate) fn is_echo(event: &str) -> bool {
+    matches!(event, "node.crashed" | "node.paused" | "task.cancelled")
+}
