@@ -1,0 +1,140 @@
+//! A participant's balance, and the log from which a restart rebuilds it.
+
+use super::{Decision, Txn};
+use crate::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+pub(super) const OPENING_BALANCE: i64 = 1000;
+
+events! {
+    /// A participant has promised to commit if told to. Its yes vote follows.
+    "txn.prepared" pub(super) struct Prepared { txn: Txn, change: i64 }
+        => ("prepares to {} {} in transaction {txn}", if *change < 0 { "pay" } else { "receive" }, change.abs());
+    /// A participant has changed its balance.
+    "txn.committed" pub(super) struct Committed { txn: Txn, balance: i64 }
+        => ("commits transaction {txn}; its balance is {balance}");
+    /// A participant has given a transaction up.
+    "txn.aborted" pub(super) struct Aborted { txn: Txn, balance: i64 }
+        => ("aborts transaction {txn}; its balance stays {balance}");
+    /// A participant has read its log, as it does whenever it starts.
+    "account.opened" routine pub(super) struct Opened { balance: i64, log: BTreeMap<Txn, Stage> }
+        => ("reads its log: the balance is {balance}");
+}
+
+pub(super) fn declare(about: &mut About) {
+    about.event::<Opened>().event::<Prepared>().event::<Committed>().event::<Aborted>();
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Log {
+    /// A node syncs a record before it acts on it.
+    Synced,
+    /// Records wait in the page cache, where a power loss takes them.
+    Unsynced,
+}
+
+impl Log {
+    pub async fn force(self, node: Node) {
+        if self == Self::Synced {
+            node.sync().await;
+        }
+    }
+}
+
+/// How far a transaction has come at one participant.
+#[derive(Clone, Copy, Debug, PartialEq, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Stage {
+    Prepared { change: i64 },
+    Ended(Decision),
+}
+
+pub(super) struct Account {
+    node: Node,
+    log: Log,
+    balance: i64,
+    stages: BTreeMap<Txn, Stage>,
+}
+
+impl Account {
+    pub async fn open(node: Node, log: Log) -> Self {
+        let mut account = Self { node, log, balance: OPENING_BALANCE, stages: BTreeMap::new() };
+        let records = node.records("log");
+        if !records.is_empty() {
+            // A crash may have come between a write and its sync.
+            log.force(node).await;
+        }
+        for (txn, stage) in records {
+            account.apply(txn, stage);
+        }
+        account.in_doubt().for_each(|txn| account.show(txn));
+        node.show("balance", account.balance);
+        node.emit(Opened { balance: account.balance, log: account.stages.clone() }).await;
+        account
+    }
+
+    pub fn stage(&self, txn: Txn) -> Option<Stage> {
+        self.stages.get(&txn).copied()
+    }
+
+    pub fn is_in_doubt(&self, txn: Txn) -> bool {
+        matches!(self.stage(txn), Some(Stage::Prepared { .. }))
+    }
+
+    pub fn in_doubt(&self) -> impl Iterator<Item = Txn> {
+        self.stages.keys().copied().filter(|&txn| self.is_in_doubt(txn))
+    }
+
+    /// Whether the vote is yes. Asked again, it gives the same vote.
+    pub async fn vote(&mut self, txn: Txn, change: i64, vote_no: f64) -> bool {
+        if self.stage(txn).is_none() {
+            if self.node.chance("vote", vote_no) {
+                self.end(txn, Decision::Abort).await;
+            } else {
+                self.write(txn, Stage::Prepared { change }).await;
+                self.node.emit(Prepared { txn, change }).await;
+            }
+        }
+        self.stage(txn) != Some(Stage::Ended(Decision::Abort))
+    }
+
+    /// Carries out a decision. What has ended stays so, and only what was prepared can commit.
+    pub async fn end(&mut self, txn: Txn, decision: Decision) {
+        match (self.stage(txn), decision) {
+            (Some(Stage::Ended(_)), _) | (None, Decision::Commit) => return,
+            _ => self.write(txn, Stage::Ended(decision)).await,
+        }
+        let balance = self.balance;
+        match decision {
+            Decision::Commit => self.node.emit(Committed { txn, balance }).await,
+            Decision::Abort => self.node.emit(Aborted { txn, balance }).await,
+        }
+    }
+
+    async fn write(&mut self, txn: Txn, stage: Stage) {
+        self.node.append("log", (txn, stage));
+        self.log.force(self.node).await;
+        self.apply(txn, stage);
+        self.show(txn);
+    }
+
+    fn apply(&mut self, txn: Txn, stage: Stage) {
+        if let Some(Stage::Prepared { change }) = self.stages.insert(txn, stage)
+            && stage == Stage::Ended(Decision::Commit)
+        {
+            self.balance += change;
+        }
+    }
+
+    fn show(&self, txn: Txn) {
+        if self.is_in_doubt(txn) {
+            self.node.begin(txn, Bar::Phase, format_args!("T{txn} prepared, in doubt"));
+        } else {
+            self.node.end(txn);
+            self.node.show("balance", self.balance);
+        }
+    }
+}
