@@ -1,5 +1,7 @@
 //! Leader election and consensus.
 
+pub(crate) mod replication;
+
 use crate::model::Registry;
 
 pub(super) fn register(registry: Registry) -> Registry {
