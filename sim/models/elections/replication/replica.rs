@@ -110,7 +110,8 @@ impl<M: StateMachine> Replica<M> {
             (Some((serial, reply)), _) if *serial == id.serial => {
                 caller.reply(&self.context, reply.clone());
             }
-            (Some((serial, _)), _) | (_, Some(&mut (ref serial, _))) if *serial > id.serial => {}
+            (Some((serial, _)), _) if *serial > id.serial => {}
+            (_, Some((serial, _))) if *serial > id.serial => {}
             (_, Some(waiting)) if waiting.0 == id.serial => waiting.1 = caller,
             _ => {
                 self.waiting.insert(id.stream, (id.serial, caller));

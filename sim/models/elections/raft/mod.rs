@@ -1,0 +1,251 @@
+//! Raft (Ongaro and Ousterhout, "In Search of an Understandable Consensus Algorithm", 2014),
+//! with the pre-vote and check-quorum extensions of Ongaro's dissertation.
+//!
+//! [`serve`] replicates any state machine. This file has a server's state and main loop;
+//! `election` and `appending` have the two halves of the protocol.
+
+mod appending;
+mod election;
+mod messages;
+mod model;
+mod storage;
+
+pub(super) use model::Raft;
+
+use super::replication::{self, Replica, StateMachine, SteppedDown};
+use crate::prelude::*;
+use appending::Progress;
+use messages::{Body, Packet};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+use storage::Storage;
+
+/// How a cluster of Raft servers is tuned.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Settings {
+    /// How long a server waits without a leader before it stands. It draws again each time.
+    pub election_timeout: Dist,
+    /// The time between a leader's heartbeats.
+    pub heartbeat: Time,
+    /// Whether a server asks if it could win before it raises its term.
+    pub pre_vote: bool,
+    /// Whether a leader that has not heard from a majority steps down, and a server that has just
+    /// heard from its leader ignores candidates. The two come together, as in etcd.
+    pub check_quorum: bool,
+    /// The most entries that one message carries.
+    #[schemars(range(min = 1, max = 10_000))]
+    pub batch: usize,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            election_timeout: Dist::Uniform(Time::millis(150), Time::millis(300)),
+            heartbeat: Time::millis(50),
+            pre_vote: false,
+            check_quorum: false,
+            batch: 64,
+        }
+    }
+}
+
+impl Settings {
+    pub fn validate(&self) -> Result<(), Invalid> {
+        let periods =
+            [("election_timeout", self.election_timeout.shortest()), ("heartbeat", self.heartbeat)];
+        match periods.into_iter().find(|(_, period)| *period < Time::millis(1)) {
+            Some((name, _)) => Err(Invalid::new(
+                name,
+                format!("`{name}` can be too short; keep it at 1ms or more"),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// Time to elect a leader, even after several split votes.
+    pub fn settle(&self) -> Time {
+        self.election_timeout.longest() * 8
+    }
+}
+
+/// Two rules of Raft that are easy to leave out, so that scenarios can show what they are for.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+struct Rules {
+    /// Whether a server syncs its term and vote to disk before it tells anyone of them.
+    sync_vote: bool,
+    /// Which entries a leader commits by counting their replicas.
+    commit_rule: CommitRule,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self { sync_vote: true, commit_rule: CommitRule::OwnTerm }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum CommitRule {
+    /// Only those of its own term. Earlier ones are committed along with them.
+    OwnTerm,
+    /// Any entry that a majority holds.
+    AnyTerm,
+}
+
+/// Declares all that Raft servers use, but for their nodes and the task that runs [`serve`].
+pub(crate) fn declare(about: &mut About) {
+    replication::declare(about);
+    messages::declare(about);
+    about
+        .event::<election::Voted>()
+        .event::<appending::Appended>()
+        .event::<appending::Truncated>()
+        .leaves_out("Snapshots: a restarted server applies its whole log again.")
+        .leaves_out("Membership changes, learners and leadership transfer.")
+        .leaves_out("ReadIndex and lease reads: a linearizable read goes through the log.")
+        .leaves_out("Syncing in the background: a Raft server does nothing else while it syncs.");
+}
+
+/// Runs one of `servers` for ever. Add [`replication::add_checkers`] to the cluster as well.
+pub(crate) async fn serve(
+    node: Node,
+    servers: Group,
+    settings: &Settings,
+    machine: impl StateMachine,
+) {
+    Server::recover(node, servers, settings, Rules::default(), machine).await.run().await;
+}
+
+enum Role {
+    Follower,
+    /// It asks whether it would get votes, and has not raised its term.
+    PreCandidate(BTreeSet<NodeId>),
+    Candidate(BTreeSet<NodeId>),
+    Leader(Vec<Progress>),
+}
+
+struct Server<'a, M: StateMachine> {
+    node: Node,
+    servers: Group,
+    settings: &'a Settings,
+    rules: Rules,
+    storage: Storage<M::Command>,
+    replica: Replica<M>,
+    role: Role,
+    /// The highest index that this server knows to be committed.
+    committed: u64,
+    /// When a leader's next heartbeat is due, or another server's election timeout ends.
+    deadline: Time,
+    /// When this term's leader was last heard.
+    leader_heard: Option<Time>,
+}
+
+impl<'a, M: StateMachine> Server<'a, M> {
+    async fn recover(
+        node: Node,
+        servers: Group,
+        settings: &'a Settings,
+        rules: Rules,
+        machine: M,
+    ) -> Self {
+        Self {
+            node,
+            servers,
+            settings,
+            rules,
+            storage: Storage::recover(node).await,
+            replica: Replica::new(node, machine),
+            role: Role::Follower,
+            committed: 0,
+            deadline: Time::ZERO,
+            leader_heard: None,
+        }
+    }
+
+    async fn run(mut self) {
+        let node = self.node;
+        self.become_follower(None).await;
+        self.reset_election_timer();
+        loop {
+            let timer_or_input = race(node.sleep_until(self.deadline), self.replica.input());
+            match race(node.receive(), timer_or_input).await {
+                Either::First(Received { from, body, .. }) => self.receive(from, body).await,
+                Either::Second(Either::First(())) if self.is_leader() => self.heartbeat().await,
+                Either::Second(Either::First(())) => self.time_out().await,
+                Either::Second(Either::Second(input)) => self.replica.handle(input).await,
+            }
+            while let Some(proposal) = self.replica.next_proposal() {
+                self.append(Some(proposal)).await;
+            }
+        }
+    }
+
+    async fn receive(&mut self, from: NodeId, Packet { term, body }: Packet<M::Command>) {
+        if matches!(body, Body::RequestVote(_)) && self.settings.check_quorum && self.has_leader() {
+            return;
+        }
+        // These two speak of a term that has not begun.
+        let is_tentative =
+            matches!(body, Body::RequestPreVote(_) | Body::PreVote { granted: true });
+        if term > self.storage.term() && !is_tentative {
+            self.become_follower(None).await;
+            self.storage.set_ballot(term, None);
+            self.show_role();
+        }
+        let is_current = term == self.storage.term();
+        match body {
+            Body::RequestPreVote(last) => self.answer_pre_vote(from, term, last),
+            Body::PreVote { granted: true } => self.count_pre_vote(from, term).await,
+            Body::RequestVote(last) => self.answer_vote(from, term, last).await,
+            Body::Vote { granted: true } if is_current => self.count_vote(from).await,
+            Body::Append(append) if is_current => self.accept(from, append).await,
+            // The term on the answer tells the old leader that it is deposed.
+            Body::Append(_) => self.send(from, Body::Rejected { retry_after: None }),
+            Body::Accepted { matched, .. } if is_current => self.advance(from, matched).await,
+            Body::Rejected { retry_after: Some(index) } if is_current => self.back_up(from, index),
+            _ => {}
+        }
+    }
+
+    async fn become_follower(&mut self, leader: Option<NodeId>) {
+        if self.is_leader() {
+            self.node.emit(SteppedDown { term: self.storage.term() }).await;
+            self.reset_election_timer();
+        }
+        self.take_role(Role::Follower, leader);
+    }
+
+    fn take_role(&mut self, role: Role, leader: Option<NodeId>) {
+        self.role = role;
+        self.leader_heard = leader.map(|_| self.node.monotonic());
+        self.replica.follow(leader);
+        self.show_role();
+    }
+
+    fn show_role(&self) {
+        let (bar, role) = match self.role {
+            Role::Follower => (Bar::Phase, "follower"),
+            Role::PreCandidate(_) => (Bar::Phase, "pre-candidate"),
+            Role::Candidate(_) => (Bar::Phase, "candidate"),
+            Role::Leader(_) => (Bar::Belief, "leader"),
+        };
+        self.node.show("role", role);
+        self.node.begin("role", bar, format_args!("{role}, term {}", self.storage.term()));
+    }
+
+    fn is_leader(&self) -> bool {
+        matches!(self.role, Role::Leader(_))
+    }
+
+    fn peers(&self) -> impl Iterator<Item = NodeId> + use<M> {
+        let own = self.node.id();
+        self.servers.iter().filter(move |&server| server != own)
+    }
+
+    fn send(&self, to: NodeId, body: Body<M::Command>) {
+        self.node.send(to, Packet { term: self.storage.term(), body });
+    }
+}
