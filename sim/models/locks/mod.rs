@@ -1,9 +1,12 @@
 //! Distributed locks.
 
+pub(crate) mod redis;
+pub(crate) mod redis_lock;
+mod redlock;
 pub(crate) mod workload;
 
 use crate::model::Registry;
 
 pub(super) fn register(registry: Registry) -> Registry {
-    registry
+    registry.with::<redis_lock::SingleMaster>().with::<redlock::Redlock>()
 }

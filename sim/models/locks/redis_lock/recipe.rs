@@ -1,0 +1,273 @@
+//! A client's side of a lock on one Redis master, from SETNX to Redisson's re-entrant and fair
+//! locks.
+//!
+//! After Redis's `distributed-locks.md` and Redisson's `RedissonLock`.
+
+use crate::{
+    models::locks::{
+        redis::{Client, Command, Owner, Reply, Script, Unlocked, Word, Written},
+        workload::{Claim, Grant, Key, Lock, refuse},
+    },
+    prelude::*,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::rc::Rc;
+
+events! {
+    /// SETNX has succeeded, and the client has yet to send EXPIRE.
+    "lock.set" struct SetWithoutExpiry { key: Key } => ("has set {key}, with no expiry yet");
+    /// GET has shown the client its own value, and it has yet to send DEL.
+    "lock.checked" struct Checked { key: Key } => ("sees that {key} is still its own");
+    /// Too few replicas confirmed a grant, so the client does not rely on it.
+    "lock.unconfirmed" routine struct Unconfirmed { key: Key }
+        => ("gives {key} back: too few replicas have it");
+    /// The watchdog has lengthened the lease.
+    "lock.renewed" routine struct Renewed { key: Key } => ("renews its lease on {key}");
+    /// The watchdog has found the lock gone. It stops, and does not tell the work.
+    "lock.lost" struct Lost { key: Key } => ("cannot renew {key}: it is no longer its own");
+    /// A client has a place in a fair lock's queue.
+    "lock.queued" routine struct Queued { key: Key } => ("waits in the queue for {key}");
+}
+
+/// How a client takes the lock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Acquire {
+    /// One command sets the key and its expiry.
+    #[default]
+    SetNxPx,
+    /// SETNX, and then a second command for the expiry.
+    SetnxExpire,
+    /// SETNX alone: the key never expires.
+    Setnx,
+}
+
+/// How a client gives the lock back.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Release {
+    /// A script deletes the key if it still has the client's value.
+    #[default]
+    CompareDelete,
+    /// DEL, whoever holds the lock.
+    Del,
+    /// GET, and then DEL if the value was the client's.
+    GetThenDel,
+}
+
+/// Which commands make up the lock.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Recipe {
+    /// How a client takes the lock.
+    acquire: Acquire,
+    /// How a client gives the lock back.
+    release: Release,
+    /// Whether a task renews the lease every third of `ttl` until the release.
+    watchdog: bool,
+    /// Whether the lock is a hash that counts its holder's acquisitions, as Redisson's is.
+    reentrant: bool,
+    /// Whether waiters queue and are woken in turn, in place of polling. It is re-entrant too.
+    fair: bool,
+    /// How long a fair lock keeps its turn for a waiter that does not come.
+    queue_timeout: Time,
+}
+
+impl Default for Recipe {
+    fn default() -> Self {
+        Self {
+            acquire: Acquire::default(),
+            release: Release::default(),
+            watchdog: false,
+            reentrant: false,
+            fair: false,
+            queue_timeout: Time::secs(300),
+        }
+    }
+}
+
+impl Recipe {
+    pub fn declare(about: &mut About) {
+        about
+            .leaves_out("Redisson's pub/sub wake-up for a lock that is not fair: waiters poll.")
+            .leaves_out("SUBSCRIBE, and the client's clock in a fair lock: it uses the server's.")
+            .task("watchdog", "Renews one lease until it is released.")
+            .event::<SetWithoutExpiry>()
+            .event::<Checked>()
+            .event::<Unconfirmed>()
+            .event::<Renewed>()
+            .event::<Lost>()
+            .event::<Queued>();
+    }
+
+    pub fn validate(&self) -> Result<(), Invalid> {
+        let scripted = "a re-entrant or fair lock has scripts of its own; leave this out";
+        refuse(self.is_hash() && self.acquire != Acquire::default(), "acquire", scripted)?;
+        refuse(self.is_hash() && self.release != Release::default(), "release", scripted)?;
+        refuse(
+            self.watchdog && self.acquire == Acquire::Setnx,
+            "watchdog",
+            "`setnx` sets no lease to renew; write `acquire = \"set-nx-px\"`",
+        )?;
+        crate::models::locks::redis::require_timeout("queue_timeout", self.queue_timeout)
+    }
+
+    /// Whether a token can be issued in the same step as the grant.
+    pub fn offers_tokens(&self) -> bool {
+        self.acquire == Acquire::SetNxPx
+    }
+
+    /// How long each dead waiter can hold up the living.
+    pub fn delay_per_waiter(&self) -> Time {
+        if self.fair { self.queue_timeout } else { Time::ZERO }
+    }
+
+    fn is_hash(&self) -> bool {
+        self.reentrant || self.fair
+    }
+}
+
+pub(crate) struct RedisLock {
+    redis: Rc<Client>,
+    recipe: Recipe,
+    ttl: Time,
+    /// Whether grants carry a token from INCR.
+    fenced: bool,
+    /// The current thread's holds that have a watchdog. A nested hold needs no second one.
+    watched: Vec<Claim>,
+}
+
+/// What one try came to.
+enum Attempt {
+    Granted(Option<u64>),
+    /// With how long to sleep, if the caller has a place in a queue.
+    Refused(Option<Time>),
+}
+
+impl RedisLock {
+    pub fn new(redis: Client, recipe: Recipe, ttl: Time, fenced: bool) -> Self {
+        Self { redis: Rc::new(redis), recipe, ttl, fenced, watched: Vec::new() }
+    }
+
+    fn request(&self, lock: Key, owner: Owner) -> Command {
+        let Self { recipe, fenced, .. } = *self;
+        let (key, value, lease) = (Word::Lock(lock), Word::Owner(owner), self.ttl.as_millis());
+        match recipe.acquire {
+            _ if recipe.is_hash() => {
+                let patience = recipe.fair.then(|| recipe.queue_timeout.as_millis());
+                Command::Eval(Script::Enter { lock, owner, lease, fenced, patience })
+            }
+            Acquire::SetNxPx if fenced => {
+                Command::Eval(Script::SetWithToken { lock, owner, lease })
+            }
+            Acquire::SetNxPx => Command::Set { key, value, nx: true, px: Some(lease) },
+            Acquire::SetnxExpire | Acquire::Setnx => Command::SetNx(key, value),
+        }
+    }
+
+    fn interpret(&self, reply: Reply) -> Attempt {
+        match reply {
+            Reply::Ok => Attempt::Granted(None),
+            Reply::Integer(token @ 1..) | Reply::Pair(1, token) => {
+                Attempt::Granted(self.fenced.then_some(token as u64))
+            }
+            Reply::Pair(_, wait) if self.recipe.fair => {
+                Attempt::Refused(Some(Time::millis(wait + 1)))
+            }
+            _ => Attempt::Refused(None),
+        }
+    }
+
+    async fn attempt(&self, node: Node, key: Key, owner: Owner) -> Result<Attempt, NoReply> {
+        let is_grant = |reply| matches!(self.interpret(reply), Attempt::Granted(_));
+        let Written { reply, is_confirmed } =
+            self.redis.write(self.request(key, owner), is_grant).await?;
+        if !is_confirmed {
+            // WAIT rolls nothing back, so the key would shut everybody out for a whole lease.
+            node.emit(Unconfirmed { key }).await;
+            self.unlock(node, key, owner).await?;
+            return Ok(Attempt::Refused(None));
+        }
+        if is_grant(reply) && self.recipe.acquire == Acquire::SetnxExpire {
+            node.emit(SetWithoutExpiry { key }).await;
+            let expire = Command::PExpire(Word::Lock(key), self.ttl.as_millis());
+            if self.redis.call(expire).await? != Reply::Integer(1) {
+                return Ok(Attempt::Refused(None));
+            }
+        }
+        Ok(self.interpret(reply))
+    }
+
+    async fn unlock(&self, node: Node, lock: Key, owner: Owner) -> Result<Reply, NoReply> {
+        let (key, value, lease) = (Word::Lock(lock), Word::Owner(owner), self.ttl.as_millis());
+        let command = match self.recipe.release {
+            _ if self.recipe.is_hash() => Command::Eval(Script::Leave { lock, owner, lease }),
+            Release::CompareDelete => Command::Eval(Script::CompareDelete { key, value }),
+            Release::Del => Command::Del(key),
+            Release::GetThenDel => {
+                let holder = self.redis.call(Command::Get(key)).await?;
+                if holder != Reply::Bulk(value) {
+                    return Ok(holder);
+                }
+                node.emit(Checked { key: lock }).await;
+                Command::Del(key)
+            }
+        };
+        self.redis.call(command).await
+    }
+
+    /// The watchdog is a task of the holder's process, so it freezes and dies with it.
+    fn start_watchdog(&self, node: Node, lock: Key, owner: Owner) -> Task {
+        let (redis, period, lease) = (self.redis.clone(), self.ttl / 3, self.ttl.as_millis());
+        let renew = Command::Eval(if self.recipe.is_hash() {
+            Script::Renew { lock, owner, lease }
+        } else {
+            Script::CompareExpire { key: Word::Lock(lock), value: Word::Owner(owner), lease }
+        });
+        node.spawn("watchdog", async move {
+            loop {
+                node.sleep(period).await;
+                match redis.call(renew).await {
+                    Ok(Reply::Integer(0)) => return node.emit(Lost { key: lock }).await,
+                    Ok(Reply::Integer(_)) => node.emit(Renewed { key: lock }).await,
+                    _ => {}
+                }
+            }
+        })
+    }
+}
+
+impl Lock for RedisLock {
+    /// The hold's watchdog.
+    type Handle = Option<Task>;
+
+    async fn acquire(&mut self, node: Node, claim: Claim) -> Option<Grant<Self::Handle>> {
+        let (key, owner) = (claim.key, Owner::new(node, claim));
+        let token = loop {
+            match self.attempt(node, key, owner).await.ok()? {
+                Attempt::Granted(token) => break token,
+                Attempt::Refused(wait) => {
+                    let wait = wait?;
+                    node.emit(Queued { key }).await;
+                    node.timeout(wait, node.receive::<Unlocked>()).await;
+                }
+            }
+        };
+        self.watched.retain(|held| held.thread == claim.thread);
+        let handle = (self.recipe.watchdog && !self.watched.contains(&claim)).then(|| {
+            self.watched.push(claim);
+            self.start_watchdog(node, key, owner)
+        });
+        Some(Grant { token, handle })
+    }
+
+    async fn release(&mut self, node: Node, claim: Claim, watchdog: Self::Handle) {
+        if let Some(watchdog) = watchdog {
+            watchdog.cancel();
+            self.watched.retain(|held| *held != claim);
+        }
+        // A release that gets no answer is left to the expiry.
+        self.unlock(node, claim.key, Owner::new(node, claim)).await.ok();
+    }
+}
