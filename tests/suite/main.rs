@@ -1,3 +1,4 @@
 //! Integration tests. They share one binary, which keeps linking short.
 
+mod discovery;
 mod support;

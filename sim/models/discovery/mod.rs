@@ -1,7 +1,44 @@
 //! Service discovery.
 
-use crate::model::Registry;
+mod audit;
+mod eureka;
+mod leases;
+mod pushing;
+mod workload;
+
+use crate::prelude::*;
 
 pub(super) fn register(registry: Registry) -> Registry {
-    registry
+    registry.with::<pushing::PushRegistry>().with::<eureka::Eureka>().with::<pushing::Nacos>()
+}
+
+/// Refuses a period of zero, which would loop without time passing.
+fn require_periods(periods: &[(&str, Time)]) -> Result<(), Invalid> {
+    match periods.iter().find(|(_, period)| *period < Time::millis(1)) {
+        Some((name, _)) => {
+            Err(Invalid::new(*name, format!("`{name}` is too short; write \"1ms\" or more")))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Waits a random part of `period`. Real processes start at different times, so their timers are
+/// out of step.
+async fn stagger(node: Node, purpose: &'static str, period: Time) {
+    node.sleep(node.draw(purpose, &Dist::Uniform(Time::ZERO, period))).await;
+}
+
+/// Calls `work` every `period`, from a random start. Work that overruns delays the next call.
+async fn periodically(
+    node: Node,
+    purpose: &'static str,
+    period: Time,
+    mut work: impl AsyncFnMut(),
+) {
+    stagger(node, purpose, period).await;
+    loop {
+        let next = node.sleep(period);
+        work().await;
+        next.await;
+    }
 }

@@ -1,0 +1,222 @@
+//! The service and its callers, which every registry model shares.
+
+use super::{
+    audit::{self, Answered, Audit, CacheUpdated, Failed, Refused, Sent, Succeeded},
+    require_periods, stagger,
+};
+use crate::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::{
+    cell::{Cell, RefCell},
+    fmt,
+    rc::Rc,
+};
+
+/// One caller's side of a registry. It lives until the caller crashes.
+pub(super) trait Directory: 'static {
+    /// Asks the registry for the instances. None if it does not answer.
+    async fn look_up(&self) -> Option<Vec<NodeId>>;
+
+    /// Keeps `cache` up to date for good, in whatever way this registry offers.
+    async fn follow(&self, cache: &Cache);
+}
+
+/// A caller's copy of the last list that it got. It is used however old it is.
+pub(super) struct Cache {
+    node: Node,
+    instances: RefCell<Option<Vec<NodeId>>>,
+}
+
+impl Cache {
+    pub async fn store(&self, new: Vec<NodeId>) {
+        let old = self.instances.replace(Some(new.clone())).unwrap_or_default();
+        let only_in = |these: &[NodeId], those: &[NodeId]| {
+            these.iter().copied().filter(|instance| !those.contains(instance)).collect()
+        };
+        if old != new {
+            self.node.begin("cache", Bar::Belief, format_args!("knows {} instances", new.len()));
+            let (gained, lost) = (only_in(&new, &old), only_in(&old, &new));
+            self.node.emit(CacheUpdated { gained, lost }).await;
+        }
+    }
+}
+
+#[derive(Clone)]
+enum Service {
+    Call,
+    Answer,
+}
+
+impl Message for Service {
+    fn kind(&self) -> &'static str {
+        match self {
+            Self::Call => "call",
+            Self::Answer => "answer",
+        }
+    }
+
+    fn is_routine(&self) -> bool {
+        true
+    }
+}
+
+impl Request for Service {
+    type Reply = Self;
+}
+
+impl fmt::Display for Service {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.kind())
+    }
+}
+
+/// The service and its callers.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct Workload {
+    /// How many instances the service has.
+    #[schemars(range(min = 1, max = 500), extend("x-shrink" = true))]
+    instances: usize,
+    /// How many callers use the service.
+    #[schemars(range(min = 1, max = 400), extend("x-shrink" = true))]
+    callers: usize,
+    /// When the calls start. By then the registry should know every instance.
+    warm_up: Time,
+    /// The time from one of a caller's calls to its next, whether or not the first has ended.
+    call_interval: Time,
+    /// How long a caller waits for an instance, and anyone for a registry server.
+    pub timeout: Time,
+    /// Whether a caller keeps the last list. If not, it asks the registry before every call.
+    cache: bool,
+    /// How long after its death an instance may still be called, for `dead-forgotten`.
+    max_staleness: Time,
+}
+
+impl Default for Workload {
+    fn default() -> Self {
+        Self {
+            instances: 8,
+            callers: 2,
+            warm_up: Time::secs(90),
+            call_interval: Time::secs(2),
+            timeout: Time::secs(1),
+            cache: true,
+            max_staleness: Time::secs(100),
+        }
+    }
+}
+
+/// The nodes of a run.
+#[derive(Clone, Copy)]
+pub(super) struct Nodes {
+    pub callers: Group,
+    pub registries: Group,
+    pub instances: Group,
+}
+
+impl Nodes {
+    /// The position of the server that `node` tries first: caller N and instance N start with
+    /// server N, counting round.
+    pub fn nearest_server(self, node: NodeId) -> usize {
+        let position = self.callers.position(node).or(self.instances.position(node));
+        position.unwrap_or_default() % self.registries.len()
+    }
+}
+
+impl Workload {
+    pub const DURATION: Time = Time::secs(480);
+
+    pub fn declare(about: &mut About) {
+        about
+            .leaves_out("Retries, circuit breakers and health checks in the callers.")
+            .leaves_out("Orderly shutdown, in which an instance removes itself.")
+            .node("caller-N", "Looks the service up, and calls its instances in turn.")
+            .node("registry-N", "Keeps the list of instances.")
+            .node("instance-N", "Registers itself, and answers calls.")
+            .task("caller", "Starts a call every `call_interval`.")
+            .task("call", "One look-up and one call.")
+            .task("cache", "Keeps a caller's list up to date.")
+            .task("service", "Answers calls.")
+            .message("call", "A caller's request to an instance.")
+            .message("answer", "The instance's answer.");
+        audit::declare(about);
+    }
+
+    pub fn validate(&self) -> Result<(), Invalid> {
+        require_periods(&[("call_interval", self.call_interval), ("timeout", self.timeout)])
+    }
+
+    pub fn add_nodes(&self, cluster: &mut Cluster, servers: usize) -> Nodes {
+        Nodes {
+            callers: cluster.group("caller", self.callers),
+            registries: cluster.group("registry", servers),
+            instances: cluster.group("instance", self.instances),
+        }
+    }
+
+    /// Starts the service, the callers and the checker. Each time that a caller starts, `open`
+    /// makes its side of the registry.
+    pub fn run<D: Directory>(
+        &self,
+        cluster: &mut Cluster,
+        nodes: Nodes,
+        open: impl Fn(Node) -> D + 'static,
+    ) {
+        cluster.run(nodes.instances, "service", async |node| {
+            loop {
+                node.send(node.receive::<Service>().await.reply_to, Service::Answer);
+            }
+        });
+        let workload = self.clone();
+        cluster.run(nodes.callers, "caller", async move |node| {
+            let cache = Cache { node, instances: RefCell::default() };
+            let (directory, workload) = (open(node), workload.clone());
+            Rc::new(Caller { node, workload, directory, cache, turn: Cell::new(0) }).run().await;
+        });
+        cluster.check(Audit::new(self.max_staleness));
+    }
+}
+
+struct Caller<D> {
+    node: Node,
+    workload: Workload,
+    directory: D,
+    cache: Cache,
+    turn: Cell<usize>,
+}
+
+impl<D: Directory> Caller<D> {
+    async fn run(self: Rc<Self>) {
+        let (node, workload) = (self.node, &self.workload);
+        if workload.cache {
+            let caller = self.clone();
+            node.spawn("cache", async move { caller.directory.follow(&caller.cache).await });
+        }
+        node.sleep_until(workload.warm_up).await;
+        stagger(node, "call", workload.call_interval).await;
+        while node.takes_new_work() {
+            node.spawn("call", self.clone().call());
+            node.sleep(workload.call_interval).await;
+        }
+    }
+
+    async fn call(self: Rc<Self>) {
+        let node = self.node;
+        let found = if self.workload.cache {
+            self.cache.instances.borrow().clone()
+        } else {
+            self.directory.look_up().await
+        };
+        let Some(instances) = found else { return node.emit(Refused {}).await };
+        let turn = self.turn.replace(self.turn.get() + 1);
+        let chosen = turn.checked_rem(instances.len()).map(|position| instances[position]);
+        node.emit(Answered { instances }).await;
+        let Some(instance) = chosen else { return };
+        node.emit(Sent { instance }).await;
+        match node.call(instance, Service::Call, self.workload.timeout).await {
+            Ok(_) => node.emit(Succeeded { instance }).await,
+            Err(NoReply) => node.emit(Failed { instance }).await,
+        }
+    }
+}
