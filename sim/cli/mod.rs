@@ -6,6 +6,7 @@ mod failure;
 mod figures;
 mod files;
 mod merge;
+mod pictures;
 mod plot;
 mod present;
 mod progress;

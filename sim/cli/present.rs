@@ -2,16 +2,22 @@
 
 use super::{
     failure::Failure,
-    figures::FigureArgs,
-    files,
+    figures::{FigureArgs, Names},
+    files, pictures,
     progress::{INTERRUPTED, note},
 };
 use crate::{
     explore::{Body, Results},
-    render::tables,
+    render::{
+        charts::{self, Metrics},
+        tables,
+    },
     scenario::Scenario,
 };
-use std::{path::PathBuf, process::ExitCode};
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Format {
@@ -66,13 +72,34 @@ impl Presentation {
         match &self.out {
             // Part of a run must not replace the whole of an earlier one.
             Some(out) if results.interrupted => note(&format!("{} is unchanged.", out.display())),
-            Some(out) => {
-                let _ = (scenarios, self.figures.style());
-                files::write(&out.join("results.json"), results.to_json().as_bytes())?
-            }
+            Some(out) => self.save(out, results, scenarios)?,
             None => {}
         }
         printed
+    }
+
+    /// `scenarios` is empty for results that were read from a file, which have only their charts.
+    fn save(&self, out: &Path, results: &Results, scenarios: &[Scenario]) -> Result<(), Failure> {
+        files::write(out.join("results.json"), results.to_json())?;
+        let style = self.figures.style();
+        // One list for each scenario.
+        let mut figures = Vec::new();
+        if let Body::Run(runs) = &results.body {
+            let mut folders = Names::default();
+            for (index, run) in runs.iter().enumerate() {
+                let mut drawn = charts::of_scenario(&style, results, run, Metrics::All);
+                if let Some(scenario) = scenarios.get(index) {
+                    drawn.extend(pictures::of_run(&style, scenario, run)?);
+                }
+                let own = out.join(folders.claim(&run.heading.name));
+                self.figures.save(if runs.len() > 1 { &own } else { out }, &drawn)?;
+                figures.push(drawn);
+            }
+        } else {
+            figures.push(charts::of_search(&style, results));
+            self.figures.save(out, &figures[0])?;
+        }
+        Ok(())
     }
 }
 

@@ -261,6 +261,11 @@ impl Summary {
         self.invariants.iter().filter(move |each| !each.is_met() && is_settled(each.verdict))
     }
 
+    /// The 95% interval of a share of the seeds.
+    pub fn interval_of(&self, seeds: u64) -> [f64; 2] {
+        wilson(seeds, self.seeds, Z_95)
+    }
+
     /// The lowest seed that violates anything.
     pub fn first_seed(&self) -> Option<u64> {
         self.invariants.iter().filter_map(|invariant| invariant.first_seed).min()

@@ -1,4 +1,5 @@
 //! Text, charts, timelines, HTML and exports. Nothing here knows any one protocol.
+pub(crate) mod charts;
 pub(crate) mod describe;
 pub(crate) mod png;
 pub(crate) mod style;

@@ -9,9 +9,9 @@ const PAGE_WIDTH: usize = 110;
 const GAP: usize = 3;
 
 #[derive(Clone)]
-pub(super) struct Cell {
+pub(in crate::render) struct Cell {
     style: Style,
-    text: String,
+    pub text: String,
 }
 
 impl Cell {

@@ -11,6 +11,7 @@ mod sweep;
 mod threshold;
 
 pub(crate) use self::{csv::csv, junit::junit, shrink::shrunk};
+pub(super) use self::{scan::words as ending, threshold::answer};
 
 use crate::explore::{Body, Heading, InvariantResult, Results, Summary, VariantHeading, Verdict};
 use anstyle::{AnsiColor, Style};
@@ -55,7 +56,7 @@ fn title(heading: &Heading, extent: &str) -> String {
 }
 
 /// The seeds that the results were to cover.
-fn extent(results: &Results, heading: &Heading) -> String {
+pub(super) fn extent(results: &Results, heading: &Heading) -> String {
     let all = &heading.seed_range;
     let seeds = results.shard.map_or(all.clone(), |shard| shard.share(all));
     let count = numbers::counted(seeds.end.saturating_sub(seeds.start), "seed");
@@ -66,7 +67,7 @@ fn extent(results: &Results, heading: &Heading) -> String {
     }
 }
 
-fn verdict(summary: &Summary, name: &str) -> Cell {
+pub(super) fn verdict(summary: &Summary, name: &str) -> Cell {
     match summary.invariant(name) {
         None => "–".into(),
         Some(_) if summary.seeds == 0 => "not run".into(),
@@ -110,7 +111,7 @@ fn mean(summary: &Summary, name: &str) -> Cell {
 }
 
 /// Each item once, in the order of first appearance.
-fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+pub(super) fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut kept = Vec::new();
     for item in items {
         if !kept.contains(&item) {
@@ -121,16 +122,16 @@ fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
 }
 
 /// The names in any of some summaries. Variants with different models have different ones.
-struct Columns<'a> {
-    invariants: Vec<&'a str>,
+pub(super) struct Columns<'a> {
+    pub invariants: Vec<&'a str>,
     /// Those that had a value.
-    metrics: Vec<&'a str>,
+    pub metrics: Vec<&'a str>,
     /// Those that happened.
-    outcomes: Vec<&'a str>,
+    pub outcomes: Vec<&'a str>,
 }
 
 impl<'a> Columns<'a> {
-    fn of(summaries: impl Iterator<Item = &'a Summary> + Clone) -> Self {
+    pub fn of(summaries: impl Iterator<Item = &'a Summary> + Clone) -> Self {
         let invariants = summaries.clone().flat_map(|summary| &summary.invariants);
         let metrics = summaries.clone().flat_map(|summary| &summary.metrics);
         let outcomes = summaries.flat_map(|summary| &summary.outcomes);

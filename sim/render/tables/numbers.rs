@@ -36,13 +36,13 @@ pub(super) fn rounded(value: f64) -> String {
     }
 }
 
-pub(super) fn percent(share: f64) -> String {
+pub(crate) fn percent(share: f64) -> String {
     // Nearly all must not read as all.
     let places = places(100.0 * share, 3).max(places(100.0 * (1.0 - share), 1));
     format!("{}%", trimmed(100.0 * share, places))
 }
 
-pub(super) fn quantity(value: f64, unit: Unit) -> String {
+pub(crate) fn quantity(value: f64, unit: Unit) -> String {
     match unit {
         Unit::Count => rounded(value),
         Unit::Seconds => format!("{:#}", Time::secs(1).scaled(value)),
@@ -51,7 +51,7 @@ pub(super) fn quantity(value: f64, unit: Unit) -> String {
 }
 
 /// An upper bound on a rate. It is rounded up, so that it stays true.
-pub(super) fn bound(share: f64, digits: i32) -> String {
+pub(crate) fn bound(share: f64, digits: i32) -> String {
     let places = places(100.0 * share, digits);
     let scale = 10f64.powi(places as i32);
     format!("{}%", trimmed((100.0 * share * scale).ceil() / scale, places))
@@ -59,7 +59,7 @@ pub(super) fn bound(share: f64, digits: i32) -> String {
 
 /// "60.3% (57–63)", with as many places as it takes to tell the ends from each other, from
 /// nothing and from all.
-pub(super) fn rate(share: f64, interval: [f64; 2]) -> String {
+pub(crate) fn rate(share: f64, interval: [f64; 2]) -> String {
     let [share, low, high] = [share, interval[0], interval[1]].map(|value| 100.0 * value);
     let gaps = [(high - low) / 2.0, low, 100.0 - high];
     let places = gaps.into_iter().map(|gap| places(gap, 1)).max().unwrap_or(0);

@@ -35,7 +35,7 @@ pub(super) fn paragraphs(scan: &ScanResult) -> Vec<String> {
     paragraphs
 }
 
-fn words(ending: &Ending) -> String {
+pub(in crate::render) fn words(ending: &Ending) -> String {
     let violated = ending.violated.join(", ");
     match (&ending.outcome, violated.is_empty()) {
         (Some(outcome), true) => format!("✓ {outcome}"),

@@ -55,7 +55,7 @@ pub(super) fn paragraphs(result: &ThresholdResult) -> Vec<String> {
     paragraphs
 }
 
-fn answer(result: &ThresholdResult, variant: &ThresholdVariant) -> String {
+pub(in crate::render) fn answer(result: &ThresholdResult, variant: &ThresholdVariant) -> String {
     let limit = percent(result.max_rate);
     match (&variant.crossing, variant.finding) {
         (Some(Crossing { value, side, .. }), _) => {

@@ -1,0 +1,74 @@
+//! Which seeds of a scenario are worth a picture, and the pictures of them.
+
+use super::failure::Failure;
+use crate::{
+    explore::{ScenarioResult, Verdict},
+    render::{
+        charts,
+        story::Replayed,
+        style::{Figure, Style},
+    },
+    scenario::Scenario,
+};
+
+/// Some of a scenario's variants, by number, on one seed.
+pub(super) struct Cast {
+    pub variants: Vec<usize>,
+    pub seed: u64,
+}
+
+impl Cast {
+    /// The first broken variant and the first that mends it, on a seed that tells them apart.
+    /// If none is broken, the first two.
+    pub fn contrast(run: &ScenarioResult) -> Self {
+        let summaries: Vec<_> = run.variants.iter().map(|variant| &variant.summary).collect();
+        let mut failing = summaries.iter().enumerate();
+        let Some((broken, seed)) = failing.find_map(|(index, it)| Some((index, it.first_seed()?)))
+        else {
+            let variants = (0..summaries.len().min(2)).collect();
+            return Self { variants, seed: run.heading.seed_range.start };
+        };
+        // In a matrix, only a variant of the same column has met the same fault.
+        let column = |index: usize| run.variants[index].heading.name.split_once('/').map(|it| it.1);
+        let others = (broken + 1..summaries.len()).chain(0..broken);
+        let mut others =
+            others.filter(|&it| !charts::is_matrix(run) || column(it) == column(broken));
+        let mended = others.find_map(|other| {
+            let holds = |name| {
+                summaries[other].invariant(name).is_some_and(|it| it.verdict == Verdict::Held)
+            };
+            let mended = summaries[broken].invariants.iter().filter(|it| holds(&it.name));
+            Some(Self {
+                variants: vec![broken, other],
+                seed: mended.filter_map(|it| it.first_seed).min()?,
+            })
+        });
+        mended.unwrap_or(Self { variants: vec![broken], seed })
+    }
+
+    /// Runs them again, this time with a trace, and draws.
+    pub fn draw<T>(
+        &self,
+        scenario: &Scenario,
+        draw: impl FnOnce(&[Replayed]) -> T,
+    ) -> Result<T, Failure> {
+        let variants = self.variants.iter().map(|&index| &scenario.variants[index]);
+        let outcomes = variants.clone().map(|variant| {
+            let outcome = variant.run(self.seed, true);
+            outcome.map_err(|abort| Failure::aborted(abort, scenario, &variant.name, self.seed))
+        });
+        let outcomes = outcomes.collect::<Result<Vec<_>, _>>()?;
+        let runs =
+            variants.zip(&outcomes).map(|(variant, it)| Replayed::new(scenario, variant, it));
+        Ok(draw(&runs.collect::<Vec<_>>()))
+    }
+}
+
+/// The pictures of single seeds that `run --out` adds to its charts.
+pub(super) fn of_run(
+    style: &Style,
+    scenario: &Scenario,
+    run: &ScenarioResult,
+) -> Result<Vec<Figure>, Failure> {
+    Cast::contrast(run).draw(scenario, |runs| charts::of_runs(style, runs))
+}

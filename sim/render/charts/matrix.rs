@@ -1,0 +1,170 @@
+//! Variants named `ROW/COLUMN`, as a grid: every design against every fault.
+
+use super::{
+    canvas::{Area, Canvas, Type},
+    page::Page,
+    reading::Reading,
+    verdict_colour,
+};
+use crate::{
+    explore::{ScenarioResult, Summary, Verdict},
+    kernel::Unit,
+    render::{
+        style::{Figure, Style},
+        tables::{
+            Columns, distinct,
+            numbers::{bound, percent, quantity},
+        },
+    },
+};
+
+const LINE: f64 = 15.0;
+const PADDING: f64 = 6.0;
+const LEAST_CELL: f64 = 96.0;
+
+/// The row and column of each variant, if all are named so.
+pub(super) fn places(run: &ScenarioResult) -> Option<Vec<(&str, &str)>> {
+    let is_name = |name: &str| name.contains(char::is_alphanumeric);
+    let names = run.variants.iter().map(|variant| variant.heading.name.split_once('/'));
+    let places = names.map(|place| place.filter(|(row, column)| is_name(row) && is_name(column)));
+    places.collect::<Option<Vec<_>>>().filter(|places| places.len() > 1)
+}
+
+/// What every cell shows, each with its name there.
+struct Contents<'a> {
+    invariants: Vec<(&'a str, String)>,
+    metrics: Vec<(Reading<'a>, String)>,
+}
+
+pub(super) fn matrix(style: &Style, mut page: Page, run: &ScenarioResult) -> Option<Figure> {
+    let places = places(run)?;
+    let rows = distinct(places.iter().map(|place| place.0));
+    let columns = distinct(places.iter().map(|place| place.1));
+    let palette = style.palette();
+    let strong = Type::new(13.0, palette.text).bold();
+    let margin = strong.widest(&rows).min(150.0) + 10.0;
+    // With many columns the figure grows, as its cells cannot shrink.
+    let least = margin + columns.len() as f64 * LEAST_CELL + 48.0;
+    let style = Style { width: style.width.max(least as u32), ..*style };
+    let width = (f64::from(style.width) - 48.0 - margin) / columns.len() as f64;
+
+    let summaries = run.variants.iter().map(|variant| &variant.summary);
+    let names = Columns::of(summaries.clone());
+    let results = |name| summaries.clone().filter_map(move |summary| summary.invariant(name));
+    let having = |verdict, name| results(name).any(|result| result.verdict == verdict);
+    let (broken, mut held): (Vec<&str>, Vec<_>) =
+        names.invariants.iter().partition(|name| having(Verdict::Violated, name));
+    held.retain(|name| having(Verdict::Held, name));
+    // The first metric that a model declares says most, and the first time is what a caller waits.
+    let means = names.metrics.iter().map(|name| Reading::mean(name, summaries.clone()));
+    let time = means.clone().position(|mean| mean.unit() == Unit::Seconds);
+    let other = (0..names.metrics.len()).find(|index| Some(*index) != time);
+    let metrics: Vec<_> =
+        [time, other].into_iter().filter_map(|at| means.clone().nth(at?)).collect();
+
+    let full: Vec<_> =
+        broken.iter().map(|it| it.to_string()).chain(metrics.iter().map(Reading::title)).collect();
+    let room = width - 2.0 * PADDING - 4.0 - Type::new(11.0, palette.text).width("✗  100%");
+    let short = abbreviations(&full, room);
+    let meanings = short.iter().zip(&full).filter(|(short, full)| short != full);
+    let meanings: Vec<_> = meanings.map(|(short, full)| format!("{short}: {full}")).collect();
+    if !meanings.is_empty() {
+        page = page.note(meanings.join(" · "));
+    }
+    let unseen =
+        broken.iter().flat_map(|name| results(name)).filter(|it| it.verdict == Verdict::Held);
+    let limit = unseen.map(|result| result.interval[1]).reduce(f64::max);
+    let limit = limit.map_or(String::new(), |limit| format!(" (rate below {})", bound(limit, 1)));
+    page = page.note(format!(
+        "✗ the share of seeds with a violation, given the faults injected · ✓ no violation{limit} · ? untested · metrics are means over the seeds"
+    ));
+    if !held.is_empty() {
+        page = page.note(format!("No violation in any cell: {}.", held.join(", ")));
+    }
+    let contents = Contents {
+        invariants: broken.iter().copied().zip(short.iter().cloned()).collect(),
+        metrics: metrics.into_iter().zip(short[broken.len()..].iter().cloned()).collect(),
+    };
+
+    Some(page.draw(&style, "matrix", |canvas, area| {
+        let titles: Vec<_> = columns.iter().map(|it| strong.wrap(it, width - 6.0, 3)).collect();
+        let head =
+            titles.iter().map(Vec::len).max().unwrap_or(1) as f64 * strong.line_height() + 6.0;
+        let least = (full.len().max(2)) as f64 * LINE + 2.0 * PADDING + 3.0;
+        let height = ((area.height - head) / rows.len() as f64).max(least);
+        let place = |row: usize, column: usize| {
+            let (left, top) = (area.left + margin, area.top + head);
+            Area::new(left + column as f64 * width, top + row as f64 * height, width, height)
+        };
+        for (column, title) in titles.iter().enumerate() {
+            let top = area.top + head - 6.0 - title.len() as f64 * strong.line_height();
+            canvas.lines(title, (place(0, column).centre().0, top), strong.centred());
+        }
+        for (row, name) in rows.iter().enumerate() {
+            let lines = strong.wrap(name, margin - 10.0, 2);
+            let top = place(row, 0).centre().1 - lines.len() as f64 * strong.line_height() / 2.0;
+            canvas.lines(&lines, (area.left, top), strong);
+        }
+        for (variant, (row, column)) in run.variants.iter().zip(&places) {
+            let index = |names: &[&str], name| names.iter().position(|it| it == name).unwrap_or(0);
+            let place = place(index(&rows, row), index(&columns, column)).inset([1.5; 4]);
+            cell(canvas, place, &variant.summary, &contents);
+        }
+        place(rows.len(), 0).top
+    }))
+}
+
+/// The names if all fit in `room`; else their initials, numbered where those are alike.
+fn abbreviations(names: &[String], room: f64) -> Vec<String> {
+    if names.iter().all(|name| crate::render::style::text_width(name, 11.0) <= room) {
+        return names.to_vec();
+    }
+    let mut short: Vec<String> = Vec::new();
+    for name in names {
+        let words: Vec<_> = name.split(['-', '_', ' ']).collect();
+        let letters = if words.len() == 1 { 4 } else { 1 };
+        let initials: String = words.iter().flat_map(|word| word.chars().take(letters)).collect();
+        let initials = if letters == 1 { initials.to_uppercase() } else { initials + "." };
+        let is_taken = short.contains(&initials);
+        short.push(if is_taken { format!("{initials}{}", short.len() + 1) } else { initials });
+    }
+    short
+}
+
+fn cell(canvas: &Canvas, place: Area, summary: &Summary, contents: &Contents) {
+    let palette = canvas.palette;
+    let has = |verdict| summary.invariants.iter().any(|result| result.verdict == verdict);
+    match (has(Verdict::Violated), has(Verdict::Held)) {
+        (true, _) => {
+            canvas.fill(place, palette.tint(palette.violated, 0.14));
+            canvas.outline(place.inset([0.5; 4]), palette.violated, 1.0);
+        }
+        (false, true) => canvas.fill(place, palette.tint(palette.held, 0.08)),
+        (false, false) => canvas.fill(place, palette.panel),
+    }
+    let verdicts = contents.invariants.iter().filter_map(|(name, short)| {
+        let result = summary.invariant(name)?;
+        let (mark, rate) = match result.verdict {
+            Verdict::Violated if summary.stopped => ('✗', String::new()),
+            Verdict::Violated if (0.01..=0.99).contains(&result.rate) => {
+                ('✗', format!("{:.0}%", 100.0 * result.rate))
+            }
+            Verdict::Violated => ('✗', percent(result.rate)),
+            Verdict::Held => ('✓', String::new()),
+            Verdict::Untested => ('?', String::new()),
+        };
+        Some((format!("{mark} {short}"), rate, verdict_colour(palette, summary, name)))
+    });
+    let means = contents.metrics.iter().map(|(reading, short)| {
+        let mean = reading.sample(summary).map(|sample| quantity(sample.value, reading.unit()));
+        (short.clone(), mean.unwrap_or("–".into()), palette.text)
+    });
+    let lines: Vec<_> = verdicts.chain(means).collect();
+    let top = place.centre().1 - lines.len() as f64 * LINE / 2.0;
+    for (index, (name, value, colour)) in lines.iter().enumerate() {
+        let (kind, y) = (Type::new(11.0, *colour), top + (index as f64 + 0.5) * LINE);
+        let room = place.width - 2.0 * PADDING - kind.width(value) - 2.0;
+        canvas.text(&kind.shorten(name, room), (place.left + PADDING, y), kind);
+        canvas.text(value, (place.right() - PADDING, y), kind.right());
+    }
+}

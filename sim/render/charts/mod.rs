@@ -1,0 +1,162 @@
+//! Charts of results and of single runs, drawn with plotters.
+
+mod axes;
+mod canvas;
+mod distributions;
+mod heat;
+mod matrix;
+mod page;
+mod rates;
+mod reading;
+mod ring;
+mod rows;
+mod scale;
+mod scan;
+mod series;
+mod sweep;
+mod threshold;
+
+use super::{
+    story::Replayed,
+    style::{Colour, Figure, Palette, Style},
+    tables::{
+        self, distinct,
+        numbers::{counted, percent},
+    },
+};
+use crate::{
+    explore::{Body, Heading, Results, ScenarioResult, Summary, VariantHeading, Verdict},
+    scenario::quoted,
+};
+use page::Page;
+
+/// A chart with a row for each of more variants than this is too tall to take in.
+const MOST_ROWS: usize = 16;
+
+/// The charts of a sweep, a threshold search or a scan. Those of `run` come from [`of_scenario`].
+pub(crate) fn of_search(style: &Style, results: &Results) -> Vec<Figure> {
+    match &results.body {
+        Body::Run(_) => Vec::new(),
+        Body::Sweep(result) => {
+            let extent = format!("{} at each point", tables::extent(results, &result.heading));
+            let variants = || result.variants.iter().map(|variant| &variant.heading);
+            sweep::figures(
+                style,
+                |what| page(results, &result.heading, variants(), what, &extent),
+                result,
+            )
+        }
+        Body::Threshold(result) => {
+            let (path, limit) = (&result.path, percent(result.max_rate));
+            let what =
+                format!("Which {path} keeps the rate of {} under {limit}?", result.invariant);
+            let points = result.variants.iter().flat_map(|variant| &variant.points);
+            let most = points.map(|point| point.summary.seeds).max().unwrap_or(0);
+            let extent = format!("up to {} at each value", counted(most, "seed"));
+            let variants = result.variants.iter().map(|variant| &variant.heading);
+            let page = page(results, &result.heading, variants, &what, &extent);
+            vec![threshold::threshold(style, page, result)]
+        }
+        Body::Scan(result) => {
+            let what = format!("How the run ends with the fault “{}” at each event", result.fault);
+            let variants = result.variants.iter().map(|variant| &variant.heading);
+            let page =
+                page(results, &result.heading, variants, &what, &format!("seed {}", result.seed));
+            vec![scan::scan(style, page, result)]
+        }
+    }
+}
+
+/// Which metrics to draw.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Metrics {
+    All,
+    /// The first few whose means set the variants apart: what a fix costs.
+    Telling,
+}
+
+/// The charts of one of the scenarios in `results`: `rates`, and where there is anything to show,
+/// `matrix`, `outcomes` and `metrics`. A large matrix stands alone.
+pub(crate) fn of_scenario(
+    style: &Style,
+    results: &Results,
+    run: &ScenarioResult,
+    metrics: Metrics,
+) -> Vec<Figure> {
+    let extent = match run.variants.iter().any(|variant| variant.summary.stopped) {
+        true => {
+            format!("up to {}, until the first violation", tables::extent(results, &run.heading))
+        }
+        false => tables::extent(results, &run.heading),
+    };
+    let variants = || run.variants.iter().map(|variant| &variant.heading);
+    let page = |what| page(results, &run.heading, variants(), what, &extent);
+    let mut figures = Vec::from_iter(matrix::matrix(style, page("Verdicts and metrics"), run));
+    if figures.is_empty() || run.variants.len() <= MOST_ROWS {
+        figures.push(rates::rates(style, page("How often each invariant is violated"), run));
+        figures.extend(rates::outcomes(style, page("How the runs end"), run));
+        let spread = page("How metrics are spread over the seeds");
+        figures.extend(distributions::distributions(style, spread, run, metrics));
+    }
+    figures
+}
+
+/// Whether every variant is named `ROW/COLUMN`, so that the scenario has a `matrix` figure.
+pub(crate) fn is_matrix(run: &ScenarioResult) -> bool {
+    matrix::places(run).is_some()
+}
+
+/// The charts of some variants on one seed, of those that have anything to show: `values`, with
+/// the runs side by side; and `clocks` and `ring`, of the first run that has them.
+pub(crate) fn of_runs(style: &Style, runs: &[Replayed]) -> Vec<Figure> {
+    let Some(Replayed { scenario, outcome, .. }) = runs.first() else { return Vec::new() };
+    let page = |what: &str, runs: &[Replayed]| {
+        let names: Vec<_> = runs.iter().map(|run| run.variant.name.as_str()).collect();
+        let flags: String =
+            names.iter().map(|name| format!(" --variant {}", quoted(name))).collect();
+        let (replay, seed) = (scenario.command("replay"), outcome.seed);
+        Page {
+            title: if scenario.title.is_empty() { &scenario.name } else { &scenario.title }.clone(),
+            subtitle: format!("{what} · {} · seed {seed}", names.join(", ")),
+            command: format!("{replay}{flags} --seed {seed} --out DIR"),
+            ..Page::default()
+        }
+    };
+    let clocks =
+        |run: &Replayed| series::clocks(style, page("Clocks against true time", &[*run]), run);
+    let ring = |run: &Replayed| {
+        let dial = run.trace.dial.as_ref()?;
+        Some(ring::ring(style, page(&dial.title, &[*run]), dial, &run.trace.nodes))
+    };
+    let values = series::values(style, page("Values over time", runs), runs);
+    [values, runs.iter().find_map(clocks), runs.iter().find_map(ring)]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+fn page<'a>(
+    results: &Results,
+    heading: &Heading,
+    variants: impl Iterator<Item = &'a VariantHeading>,
+    what: &str,
+    extent: &str,
+) -> Page {
+    let shard = results.shard.map_or(String::new(), |shard| format!(" --shard {shard}"));
+    Page {
+        title: if heading.title.is_empty() { &heading.name } else { &heading.title }.clone(),
+        subtitle: format!("{what} · {extent}"),
+        key: Vec::new(),
+        // A verdict that rests on a short sample must carry that wherever it is shown.
+        notes: distinct(variants.flat_map(|variant| variant.measured.iter().cloned())),
+        command: format!("{}{shard} --out DIR", heading.command),
+    }
+}
+
+fn verdict_colour(palette: &Palette, summary: &Summary, invariant: &str) -> Colour {
+    match summary.invariant(invariant).map(|result| result.verdict) {
+        Some(Verdict::Violated) => palette.violated,
+        Some(Verdict::Held) => palette.held,
+        Some(Verdict::Untested) | None => palette.muted,
+    }
+}

@@ -1,0 +1,102 @@
+//! The values that `threshold` tried, and where the rate crosses the limit.
+
+use super::{
+    axes::{Axes, Axis, Sample},
+    canvas::{Canvas, Type},
+    page::{Page, Swatch, columns, fill_tiles, tiles},
+    reading::Reading,
+    scale::{Scale, extremes},
+};
+use crate::{
+    explore::{Side, ThresholdResult, ThresholdVariant, quantity},
+    kernel::Unit,
+    render::{
+        style::{Figure, Style},
+        tables::{self, numbers::percent},
+    },
+};
+
+const SEEN: usize = 0;
+const UNSEEN: usize = 4;
+const STRENGTH: f64 = 0.14;
+
+pub(super) fn threshold(style: &Style, page: Page, result: &ThresholdResult) -> Figure {
+    let palette = style.palette();
+    let limit = percent(result.max_rate);
+    let mut page = page
+        .key(Swatch::Marker(SEEN, palette.violated), "rate, with its 95% interval")
+        .key(Swatch::Marker(UNSEEN, palette.held), "no violation: the rate is below this")
+        .key(Swatch::Dashes(palette.text), format!("the limit, {limit}"))
+        .note("Rates are per run, given the faults injected. Only the values tried are known, and those far from the limit needed fewer seeds.");
+    if result.variants.iter().any(|variant| variant.crossing.is_some()) {
+        page = page.key(Swatch::Fill(palette.tint(palette.held, STRENGTH)), "under the limit");
+    }
+    if result.variants.iter().any(|variant| !variant.monotonic) {
+        page = page.note("A rate that is not monotonic was seen both to rise and to fall.");
+    }
+
+    let tried = || result.variants.iter().flat_map(|variant| samples(result, variant));
+    let unit = quantity(&result.from).map_or(Unit::Count, |(unit, _)| unit);
+    let ends = [&result.from, &result.to].into_iter().filter_map(quantity).map(|it| it.1);
+    let ends = extremes(ends.chain(tried().map(|(place, _)| place)));
+    let scale = match ends[0] > 0.0 && ends[1] > 100.0 * ends[0] {
+        true => Scale::logarithmic(ends, unit),
+        false => Scale::linear(ends, unit).whole_if(tried().all(|it| it.0.fract() == 0.0)),
+    };
+    let across = Axis::new(&result.path, scale);
+    let rates = tried().flat_map(|(_, sample)| sample.interval).chain([result.max_rate / 2.0]);
+    let least = extremes(rates.filter(|rate| *rate > 0.0))[0].clamp(1e-12, 0.1);
+    let down =
+        Axis::new("share of seeds", Scale::logarithmic([least, 1.0], Unit::Fraction).rounded());
+
+    page.draw(style, "threshold", |canvas, area| {
+        let count = result.variants.len();
+        let tiles = tiles(area, count, columns(count, area.width, 440.0), 360.0);
+        fill_tiles(&tiles, &result.variants, |variant, tile| {
+            let (strong, plain) =
+                (Type::new(14.0, palette.text).bold(), Type::new(13.0, palette.text));
+            let doubt = if variant.monotonic { "" } else { " (not monotonic)" };
+            let name = strong.shorten(&format!("{}{doubt}", variant.heading.name), tile.width);
+            canvas.text(&name, (tile.left, tile.top + 10.0), strong);
+            let answer = plain.wrap(&tables::answer(result, variant), tile.width, 2);
+            canvas.lines(&answer, (tile.left, tile.top + 21.0), plain);
+            let axes = Axes::new(canvas, tile.inset([0.0, 34.0, 0.0, 0.0]), "", [&across, &down]);
+            panel(canvas, &axes, result, variant, ends);
+        })
+    })
+}
+
+fn samples(result: &ThresholdResult, variant: &ThresholdVariant) -> Vec<(f64, Sample)> {
+    let (reading, points) = (Reading::Rate(&result.invariant), variant.points.iter());
+    points
+        .filter_map(|it| Some((quantity(&it.values[0])?.1, reading.sample(&it.summary)?)))
+        .collect()
+}
+
+fn panel(
+    canvas: &Canvas,
+    axes: &Axes,
+    result: &ThresholdResult,
+    variant: &ThresholdVariant,
+    ends: [f64; 2],
+) {
+    let palette = canvas.palette;
+    let crossing = variant.crossing.as_ref();
+    let crossing = crossing.and_then(|it| Some((quantity(&it.value)?.1, it.side)));
+    if let Some((value, side)) = crossing {
+        let end = if side == Side::AtLeast { ends[1] } else { ends[0] };
+        canvas.fill(axes.span(value, end), palette.tint(palette.held, STRENGTH));
+    }
+    axes.grid();
+    let y = axes.y(result.max_rate);
+    canvas.dashes([(axes.area.left, y), (axes.area.right(), y)], palette.text);
+    for (place, Sample { value, interval }) in samples(result, variant) {
+        let x = axes.x(place);
+        if value > 0.0 {
+            canvas.whisker(interval.map(|end| (x, axes.y(end))), palette.violated);
+            canvas.marker((x, axes.y(value)), SEEN, palette.violated);
+        } else {
+            canvas.marker((x, axes.y(interval[1]) + 4.0), UNSEEN, palette.held);
+        }
+    }
+}
