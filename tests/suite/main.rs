@@ -1,4 +1,6 @@
 //! Integration tests. They share one binary, which keeps linking short.
 
 mod discovery;
+mod hashing;
+mod ids;
 mod support;

@@ -1,13 +1,20 @@
 //! Id generators.
 
 mod audit;
+mod auto_increment;
 pub(super) mod generator;
+mod locality;
+mod segments;
 mod snowflake;
 
 use crate::prelude::*;
 
 pub(super) fn register(registry: Registry) -> Registry {
-    registry.with::<snowflake::Snowflake>()
+    registry
+        .with::<snowflake::Snowflake>()
+        .with::<auto_increment::AutoIncrement>()
+        .with::<segments::Segments>()
+        .with::<locality::Locality>()
 }
 
 /// Calls `work` every `interval` until new work stops. Work that overruns delays the next call.

@@ -1,0 +1,138 @@
+//! A table split over shards, each of which numbers its own rows.
+//!
+//! `stride` is MySQL's `auto_increment_increment`, and a shard's first id its `auto_increment_offset`.
+
+use super::{
+    audit::{self, Audit, Issued, Refused},
+    every, require_period,
+};
+use crate::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::{fmt, rc::Rc};
+
+const FILE: &str = "counter";
+
+#[derive(Clone, Copy)]
+struct Insert;
+
+#[derive(Clone, Copy)]
+struct Inserted(u64);
+
+impl fmt::Display for Insert {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("INSERT")
+    }
+}
+
+impl Message for Insert {
+    fn kind(&self) -> &'static str {
+        "insert"
+    }
+}
+
+impl Request for Insert {
+    type Reply = Inserted;
+}
+
+impl fmt::Display for Inserted {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "id {}", self.0)
+    }
+}
+
+impl Message for Inserted {
+    fn kind(&self) -> &'static str {
+        "inserted"
+    }
+}
+
+/// Auto-increment columns on several shards.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct AutoIncrement {
+    /// How many clients insert rows.
+    #[schemars(range(min = 1, max = 100), extend("x-shrink" = true))]
+    clients: usize,
+    /// How many shards the table has.
+    #[schemars(range(min = 1, max = 100), extend("x-shrink" = true))]
+    shards: usize,
+    /// How far each counter steps. The shards take the offsets from 1 to `stride` in turn.
+    #[schemars(range(min = 1, max = 1_000_000))]
+    stride: u64,
+    /// The time from one of a client's inserts to its next.
+    interval: Time,
+    /// How long a client waits for a shard.
+    timeout: Time,
+}
+
+impl Default for AutoIncrement {
+    fn default() -> Self {
+        let (interval, timeout) = (Time::millis(50), Time::millis(50));
+        Self { clients: 2, shards: 3, stride: 1, interval, timeout }
+    }
+}
+
+impl AutoIncrement {
+    async fn insert(&self, node: Node, shards: Group) {
+        let shard = shards.get(node.random_below("shard", shards.len()));
+        let (asked, connection) = (node.monotonic(), node.connect(shard));
+        if node.call(connection, Insert, self.timeout).await.is_err() {
+            node.emit(Refused { count: 1 }).await;
+        }
+        node.close(connection);
+        audit::measure_wait(node, asked);
+    }
+
+    async fn serve(&self, node: Node, shards: Group) {
+        let position = shards.position(node.id()).unwrap_or_default() as u64;
+        let mut next = node.load(FILE).unwrap_or(position % self.stride + 1);
+        loop {
+            let request = node.receive::<Insert>().await;
+            let id = next;
+            next += self.stride;
+            // The counter commits with the row, so a restart does not go back.
+            node.save(FILE, next);
+            node.sync().await;
+            node.show("next id", next);
+            node.emit(Issued { id, count: 1 }).await;
+            node.send(request.reply_to, Inserted(id));
+        }
+    }
+}
+
+impl Model for AutoIncrement {
+    const NAME: &'static str = "auto-increment";
+
+    fn declare(about: &mut About) {
+        about
+            .summary("Each shard of a table numbers its rows from a counter of its own.")
+            .leaves_out("The rows themselves, replicas, and moving rows between shards.")
+            .node("client-N", "Inserts a row into a random shard every `interval`.")
+            .node("shard-N", "A database with a durable counter.")
+            .task("main", "A node's own loop.")
+            .message("insert", "Adds a row.")
+            .message("inserted", "The new row's id.");
+        audit::declare(about);
+    }
+
+    fn build(self: Rc<Self>, cluster: &mut Cluster) {
+        let clients = cluster.group("client", self.clients);
+        let shards = cluster.group("shard", self.shards);
+        let model = self.clone();
+        cluster.run(clients, "main", async move |node| {
+            every(node, model.interval, async || model.insert(node, shards).await).await;
+        });
+        cluster.run(shards, "main", async move |node| self.serve(node, shards).await);
+        cluster.check(Audit::default());
+    }
+
+    fn validate(&self) -> Result<(), Invalid> {
+        require_period("interval", self.interval)?;
+        require_period("timeout", self.timeout)
+    }
+
+    fn duration(&self) -> Time {
+        Time::secs(1)
+    }
+}

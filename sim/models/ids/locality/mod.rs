@@ -1,0 +1,208 @@
+//! Workers insert rows into one table, and its primary index pays for the order of their keys.
+
+mod schemes;
+mod tree;
+
+use super::{
+    every,
+    generator::Generator,
+    require_period,
+    segments::{self, Buffers},
+};
+use crate::prelude::*;
+use schemars::JsonSchema;
+use schemes::{Id, Scheme, Source};
+use serde::{Deserialize, Serialize};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    fmt,
+    rc::Rc,
+};
+use tree::{Split, Tree};
+
+const LOG: &str = "rows";
+
+events! {
+    /// A worker has made a primary key.
+    "key.made" routine struct Made { id: Id } => ("makes key {id}");
+    /// A leaf of the index was full, and has been cut in two.
+    "page.split" routine struct PageSplit { page: usize, kept: usize, moved: usize }
+        => ("splits page {page}: {kept} keys stay and {moved} move");
+}
+
+#[derive(Clone, Copy)]
+struct Insert(Id);
+
+impl fmt::Display for Insert {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "INSERT {}", self.0)
+    }
+}
+
+impl Message for Insert {
+    fn kind(&self) -> &'static str {
+        "insert"
+    }
+
+    fn is_routine(&self) -> bool {
+        true
+    }
+}
+
+/// Primary keys and the index that holds them.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct Locality {
+    /// Where primary keys come from.
+    scheme: Scheme,
+    /// How many workers insert rows.
+    #[schemars(range(min = 1, max = 900), extend("x-shrink" = true))]
+    workers: usize,
+    /// The time from one of a worker's rows to its next.
+    interval: Time,
+    /// Under `segments`, how many ids a segment has.
+    #[schemars(range(min = 1, max = 1_000_000_000))]
+    step: u64,
+    /// How many keys fit in a page.
+    #[schemars(range(min = 4, max = 10_000))]
+    page_size: usize,
+    /// Where a full leaf is cut.
+    split: Split,
+    /// How many leaves stay in memory. The least recently used makes way.
+    #[schemars(range(min = 1, max = 10_000))]
+    pool: usize,
+}
+
+impl Default for Locality {
+    fn default() -> Self {
+        Self {
+            scheme: Scheme::UuidV4,
+            workers: 4,
+            interval: Time::millis(10),
+            step: 1000,
+            page_size: 50,
+            split: Split::Rightmost,
+            pool: 16,
+        }
+    }
+}
+
+impl Locality {
+    async fn work(&self, node: Node, db: NodeId, counter: NodeId) {
+        let mut source = Source::start(node, self.scheme, self.step, counter).await;
+        every(node, self.interval, async || {
+            if let Some(id) = source.next(node).await {
+                node.emit(Made { id }).await;
+                node.send(db, Insert(id));
+            }
+        })
+        .await;
+    }
+
+    async fn serve(&self, node: Node) {
+        let mut tree = Tree::new(self.page_size, self.split);
+        for Id(key) in node.records(LOG) {
+            tree.insert(key);
+        }
+        let mut pool = Pool { size: self.pool, pages: VecDeque::new() };
+        loop {
+            let Insert(id) = node.receive().await.body;
+            node.append(LOG, id);
+            let insertion = tree.insert(id.0);
+            node.measure("rows", 1.0);
+            node.measure("page_misses", f64::from(!pool.touch(insertion.leaf)));
+            node.measure("fill", tree.fill());
+            if let Some((sibling, kept)) = insertion.split {
+                pool.touch(sibling);
+                let moved = self.page_size + 1 - kept;
+                node.measure("page_splits", 1.0);
+                node.measure("keys_moved", moved as f64);
+                node.plot("fill of the leaves (%)", 100.0 * tree.fill());
+                node.emit(PageSplit { page: insertion.leaf, kept, moved }).await;
+            }
+        }
+    }
+}
+
+/// The leaves in memory, the most recently used first.
+struct Pool {
+    size: usize,
+    pages: VecDeque<usize>,
+}
+
+impl Pool {
+    /// Brings `page` to the front, and says whether it was in memory.
+    fn touch(&mut self, page: usize) -> bool {
+        let found = self.pages.iter().position(|&held| held == page);
+        self.pages.remove(found.unwrap_or(self.size - 1));
+        self.pages.push_front(page);
+        found.is_some()
+    }
+}
+
+impl Model for Locality {
+    const NAME: &'static str = "id-locality";
+
+    fn declare(about: &mut About) {
+        about
+            .summary("Workers insert rows under four kinds of key into a table's B+ tree.")
+            .leaves_out("The width of a key: a page holds as many UUIDs as 64-bit numbers.")
+            .leaves_out(
+                "InnoDB's split at the insertion point, which helps any rising run of keys.",
+            )
+            .leaves_out("The time that reading and writing pages takes: they are only counted.")
+            .node("worker-N", "Makes a key and inserts a row every `interval`.")
+            .node("db", "Holds the table.")
+            .node("counter", "The database that segments come from.")
+            .task("main", "A node's own loop.")
+            .message("insert", "Adds a row.")
+            .event::<Made>()
+            .event::<PageSplit>()
+            .safety("unique-ids", "key", "a key is made a second time, by any worker")
+            .metric("page_splits", Fold::Sum, Unit::Count, "Leaves that were cut in two.")
+            .metric("fill", Fold::Last, Unit::Fraction, "How full the leaves are at the end.")
+            .metric(
+                "page_misses",
+                Fold::Mean,
+                Unit::Fraction,
+                "The share of inserts whose leaf is not in memory.",
+            )
+            .metric("keys_moved", Fold::Sum, Unit::Count, "Keys copied to a new leaf by splits.")
+            .metric("rows", Fold::Sum, Unit::Count, "Inserts that reached the table.");
+        Generator::declare(about);
+        Buffers::declare(about);
+    }
+
+    fn build(self: Rc<Self>, cluster: &mut Cluster) {
+        let workers = cluster.group("worker", self.workers);
+        let (db, counter) = (cluster.node("db"), cluster.node("counter"));
+        let model = self.clone();
+        cluster.run(workers, "main", async move |node| model.work(node, db, counter).await);
+        cluster.run(db, "main", async move |node| self.serve(node).await);
+        cluster.run(counter, "main", segments::serve);
+        cluster.check(Unique::default());
+    }
+
+    fn validate(&self) -> Result<(), Invalid> {
+        require_period("interval", self.interval)
+    }
+
+    fn duration(&self) -> Time {
+        Time::secs(10)
+    }
+}
+
+/// Checks `unique-ids`. It knows who first made each key.
+#[derive(Default)]
+struct Unique(BTreeMap<Id, NodeId>);
+
+impl Checker for Unique {
+    fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
+        let Some(&Made { id }) = seen.get() else { return };
+        judge.tested("unique-ids");
+        if let Some(first) = self.0.insert(id, seen.node) {
+            let summary = format_args!("{} makes key {id}, which {first} made before", seen.node);
+            judge.violated("unique-ids", &[seen.node], summary);
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! A worker's stock of ids, after `SegmentIDGenImpl.java` in Meituan-Dianping/Leaf.
+
+use super::database::{Allocate, Segment};
+use crate::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::{
+    cell::{Cell, RefCell},
+    collections::VecDeque,
+    ops::Range,
+    rc::Rc,
+};
+
+events! {
+    /// A worker has a new segment in memory.
+    "segment.loaded" pub(super) struct Loaded { first: u64, count: u64 }
+        => ("loads ids {first} to {}", first + count - 1);
+}
+
+/// How a worker draws segments.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(in crate::models::ids) struct Settings {
+    /// How many ids a segment has.
+    #[schemars(range(min = 1, max = 1_000_000_000))]
+    pub step: u64,
+    /// With one buffer a worker fetches a segment when it has run out. With two it fetches ahead.
+    #[schemars(range(min = 1, max = 2))]
+    pub buffers: usize,
+    /// With two buffers, the share of a segment that is used before the next is fetched.
+    #[schemars(range(min = 0, max = 1))]
+    pub prefetch_at: f64,
+    /// How long a worker waits for the database, and a caller for a segment.
+    pub timeout: Time,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { step: 1000, buffers: 2, prefetch_at: 0.1, timeout: Time::millis(50) }
+    }
+}
+
+/// The segments that one process holds. A crash loses them, and their ids are never issued.
+pub(in crate::models::ids) struct Buffers {
+    node: Node,
+    settings: Settings,
+    databases: Group,
+    /// Which of them last gave a segment, or is to be tried next.
+    primary: Cell<usize>,
+    segments: RefCell<VecDeque<Range<u64>>>,
+    is_fetching: Cell<bool>,
+    fetched: Signal,
+}
+
+impl Buffers {
+    pub fn declare(about: &mut About) {
+        about.task("fetch", "A worker's request for a segment.").event::<Loaded>();
+        super::database::declare(about);
+    }
+
+    pub fn new(node: Node, settings: Settings, databases: Group) -> Rc<Self> {
+        let (primary, segments, is_fetching, fetched) = Default::default();
+        Rc::new(Self { node, settings, databases, primary, segments, is_fetching, fetched })
+    }
+
+    /// The next id. None if there is none in memory, and the database gives none in time.
+    pub async fn next(self: &Rc<Self>) -> Option<u64> {
+        if self.segments.borrow().is_empty() {
+            self.start_fetch();
+            self.fetched.until(|| (!self.is_fetching.get()).then_some(())).await;
+        }
+        let Settings { step, buffers, prefetch_at, .. } = self.settings;
+        let mut segments = self.segments.borrow_mut();
+        let id = segments.front_mut()?.next()?;
+        let left = segments[0].end - segments[0].start;
+        if segments.len() < buffers
+            && buffers > 1
+            && (step - left) as f64 >= prefetch_at * step as f64
+        {
+            self.start_fetch();
+        }
+        if left == 0 {
+            segments.pop_front();
+        }
+        let stock: u64 = segments.iter().map(|ids| ids.end - ids.start).sum();
+        self.node.plot("ids in memory", stock as f64);
+        Some(id)
+    }
+
+    fn start_fetch(self: &Rc<Self>) {
+        if !self.is_fetching.replace(true) {
+            self.node.spawn("fetch", self.clone().fetch());
+        }
+    }
+
+    async fn fetch(self: Rc<Self>) {
+        let (node, Settings { step, timeout, .. }) = (self.node, self.settings);
+        let connection = node.connect(self.databases.get(self.primary.get()));
+        let answer = node.call(connection, Allocate(step), timeout).await;
+        node.close(connection);
+        if let Ok(Segment(Some(ids))) = answer {
+            node.emit(Loaded { first: ids.start, count: step }).await;
+            self.segments.borrow_mut().push_back(ids);
+        } else {
+            self.primary.set((self.primary.get() + 1) % self.databases.len());
+        }
+        self.is_fetching.set(false);
+        self.fetched.notify();
+    }
+}
