@@ -1,11 +1,13 @@
 //! Distributed transactions.
 
 mod commit;
+mod inventory;
+mod tcc;
 
 use crate::prelude::*;
 
 pub(super) fn register(registry: Registry) -> Registry {
-    registry.with::<commit::TwoPhaseCommit>()
+    registry.with::<commit::TwoPhaseCommit>().with::<commit::ThreePhaseCommit>().with::<tcc::Tcc>()
 }
 
 /// Refuses a period of zero, which would loop without time passing.
@@ -28,5 +30,14 @@ async fn number_each(node: Node, count: u32, interval: Time, mut start: impl Asy
         node.sync().await;
         start(number).await;
         next.await;
+    }
+}
+
+/// Sends `request` again after each `timeout`, until an answer comes. It may arrive many times.
+async fn insist<R: Request>(node: Node, to: NodeId, request: R, timeout: Time) -> R::Reply {
+    loop {
+        if let Ok(reply) = node.call(to, request.clone(), timeout).await {
+            return reply;
+        }
     }
 }

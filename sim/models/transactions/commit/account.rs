@@ -101,6 +101,17 @@ impl Account {
         self.stage(txn) != Some(Stage::Ended(Decision::Abort))
     }
 
+    /// What to tell a peer in doubt. Having not voted, it is free to abort, and so free the peer.
+    pub async fn outcome(&mut self, txn: Txn) -> Option<Decision> {
+        if self.stage(txn).is_none() {
+            self.end(txn, Decision::Abort).await;
+        }
+        match self.stage(txn)? {
+            Stage::Ended(decision) => Some(decision),
+            Stage::Prepared { .. } => None,
+        }
+    }
+
     /// Carries out a decision. What has ended stays so, and only what was prepared can commit.
     pub async fn end(&mut self, txn: Txn, decision: Decision) {
         match (self.stage(txn), decision) {

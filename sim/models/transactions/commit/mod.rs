@@ -3,9 +3,11 @@
 mod account;
 mod audit;
 mod participant;
+mod three_phase;
 mod two_phase;
 mod wire;
 
+pub(super) use three_phase::ThreePhaseCommit;
 pub(super) use two_phase::TwoPhaseCommit;
 
 use super::require_period;
@@ -131,7 +133,7 @@ impl Workload {
     /// The last phase. A commit is repeated until everyone has acknowledged it. An abort is sent
     /// once, as whoever misses it will ask.
     async fn announce(&self, node: Node, txn: Txn, decision: Decision, participants: Group) {
-        let mut waiting: Vec<_> = participants.iter().collect();
+        let mut waiting: Vec<_> = participants.iter().filter(|&to| to != node.id()).collect();
         while !waiting.is_empty() {
             let mut acks = Vec::new();
             for &to in &waiting {

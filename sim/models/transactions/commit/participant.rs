@@ -2,7 +2,7 @@
 
 use super::{
     Decision, Txn, Workload,
-    account::{Account, Log, Stage},
+    account::{Account, Log},
     wire::Wire,
 };
 use crate::prelude::*;
@@ -78,11 +78,7 @@ impl Participant<'_> {
             }
             Wire::Answer { txn, decision } => account.end(txn, decision).await,
             Wire::Query { txn } => {
-                // One that has not voted is still free to abort, and so to free the others.
-                if account.stage(txn).is_none() {
-                    account.end(txn, Decision::Abort).await;
-                }
-                if let Some(Stage::Ended(decision)) = account.stage(txn) {
+if let Some(decision) = account.outcome(txn).await {
                     node.send(reply_to, Wire::Answer { txn, decision });
                 }
             }

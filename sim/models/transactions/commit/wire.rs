@@ -12,6 +12,10 @@ pub(super) enum Wire {
     Ack { txn: Txn },
     Query { txn: Txn },
     Answer { txn: Txn, decision: Decision },
+    // Only three-phase commit sends the rest.
+    Precommit { txn: Txn },
+    Retreat { txn: Txn },
+    InDoubt { txn: Txn, can_lead: bool },
 }
 
 pub(super) fn declare(about: &mut About) {
@@ -34,7 +38,9 @@ impl Message for Wire {
             Self::Decide { decision: Decision::Abort, .. } => "abort",
             Self::Ack { .. } => "ack",
             Self::Query { .. } => "query",
-            Self::Answer { .. } => "answer",
+            Self::Answer { .. } | Self::InDoubt { .. } => "answer",
+            Self::Precommit { .. } => "precommit",
+            Self::Retreat { .. } => "retreat",
         }
     }
 
@@ -56,6 +62,9 @@ impl fmt::Display for Wire {
             Self::Ack { txn } => write!(f, "ack T{txn}"),
             Self::Query { txn } => write!(f, "how did T{txn} end?"),
             Self::Answer { txn, decision } => write!(f, "T{txn}: {decision}"),
+            Self::Precommit { txn } => write!(f, "precommit T{txn}"),
+            Self::Retreat { txn } => write!(f, "retreat T{txn}"),
+            Self::InDoubt { txn, .. } => write!(f, "T{txn}: in doubt"),
         }
     }
 }

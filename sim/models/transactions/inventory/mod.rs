@@ -1,0 +1,259 @@
+//! A service that sells seats or rooms: three counters in a local database, and what guards them.
+//!
+//! The fence is Seata's (`SpringFenceHandler.java`): a row for each booking, written in the same
+//! local transaction as the counters.
+
+mod audit;
+
+pub(super) use audit::Audit;
+
+use crate::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::{collections::BTreeMap, fmt};
+
+/// A booking's id.
+pub(super) type Booking = u64;
+
+events! {
+    /// A service has read its database, as it does whenever it starts.
+    "stock.opened" routine struct Opened { stock: Stock, journal: Vec<(Booking, Stock)> }
+        => ("opens with {stock}");
+    /// A step has changed a service's counters.
+    "stock.changed" struct Changed { step: Step, booking: Booking, unit: &'static str, stock: Stock }
+        => ("{} a {unit} for booking {booking}: {stock}", step.deed());
+    /// A step has left the counters as they were.
+    "stock.unchanged" struct Unchanged { step: Step, booking: Booking, because: &'static str }
+        => ("changes nothing for the {step} of booking {booking}: {because}");
+}
+
+pub(super) fn declare(about: &mut About) {
+    about
+        .message("try", "Asks a service to freeze one unit for a booking.")
+        .message("confirm", "Asks it to sell the frozen unit.")
+        .message("cancel", "Asks it to free the frozen unit.")
+        .message("reply", "Whether the service did so, now or earlier.")
+        .event::<Opened>()
+        .event::<Changed>()
+        .event::<Unchanged>();
+    audit::declare(about);
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Hash, Serialize)]
+pub(super) struct Stock {
+    free: i64,
+    frozen: i64,
+    sold: i64,
+}
+
+impl Stock {
+    fn after(self, step: Step) -> Self {
+        let Self { free, frozen, sold } = self;
+        match step {
+            Step::Try => Self { free: free - 1, frozen: frozen + 1, sold },
+            Step::Confirm => Self { free, frozen: frozen - 1, sold: sold + 1 },
+            Step::Cancel => Self { free: free + 1, frozen: frozen - 1, sold },
+        }
+    }
+}
+
+impl fmt::Display for Stock {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} free, {} frozen, {} sold", self.free, self.frozen, self.sold)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Step {
+    Try,
+    Confirm,
+    Cancel,
+}
+
+impl Step {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Try => "try",
+            Self::Confirm => "confirm",
+            Self::Cancel => "cancel",
+        }
+    }
+
+    fn deed(self) -> &'static str {
+        match self {
+            Self::Try => "freezes",
+            Self::Confirm => "sells",
+            Self::Cancel => "frees",
+        }
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Order {
+    pub step: Step,
+    pub booking: Booking,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Reply {
+    pub done: bool,
+}
+
+impl Message for Order {
+    fn kind(&self) -> &'static str {
+        self.step.name()
+    }
+}
+
+impl Request for Order {
+    type Reply = Reply;
+}
+
+impl fmt::Display for Order {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} #{}", self.step, self.booking)
+    }
+}
+
+impl Message for Reply {
+    fn kind(&self) -> &'static str {
+        "reply"
+    }
+}
+
+impl fmt::Display for Reply {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(if self.done { "ok" } else { "refused" })
+    }
+}
+
+/// What a service remembers of each booking.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Guard {
+    /// Nothing: every message moves the counters.
+    None,
+    /// A row while a unit is frozen. Confirm and cancel act only if they can delete it.
+    Reservation,
+    /// A row for good, with the last step. Even a cancel that finds nothing to free writes it.
+    Fence,
+}
+
+/// One local transaction: the counters after it, and the booking's row.
+#[derive(Clone, Copy)]
+struct Record {
+    booking: Booking,
+    stock: Stock,
+    row: Option<Step>,
+}
+
+/// What one service sells, and how much of it.
+#[derive(Clone, Copy)]
+pub(super) struct Goods {
+    /// In the singular: "seat".
+    pub unit: &'static str,
+    pub capacity: u32,
+}
+
+impl Goods {
+    fn untouched(self) -> Stock {
+        Stock { free: self.capacity.into(), frozen: 0, sold: 0 }
+    }
+}
+
+struct Service {
+    node: Node,
+    unit: &'static str,
+    guard: Guard,
+    stock: Stock,
+    rows: BTreeMap<Booking, Step>,
+}
+
+/// Answers [`Order`]s, one at a time.
+pub(super) async fn serve(node: Node, goods: Goods, guard: Guard) {
+    let (unit, stock) = (goods.unit, goods.untouched());
+    let mut service = Service { node, unit, guard, stock, rows: BTreeMap::new() };
+    service.recover().await;
+    loop {
+        let Received { body, reply_to, .. } = node.receive().await;
+        let done = service.handle(body).await;
+        node.send(reply_to, Reply { done });
+    }
+}
+
+impl Service {
+    async fn handle(&mut self, Order { step, booking }: Order) -> bool {
+        let (done, because) = match (step, self.rows.get(&booking)) {
+            (_, Some(&last)) if last == step => (true, "it has been done before"),
+            (_, Some(Step::Cancel)) => (false, "the fence says that it was cancelled"),
+            (_, Some(Step::Confirm)) => (false, "the fence says that it was confirmed"),
+            (Step::Try, _) if self.stock.free <= 0 => (false, "nothing is free"),
+            (Step::Cancel, None) if self.guard == Guard::Fence => {
+                // The try may still be on its way. This row is what will turn it away.
+                self.write(Record { booking, stock: self.stock, row: Some(step) }).await;
+                (true, "nothing is frozen for it, and now nothing can be")
+            }
+            (Step::Confirm | Step::Cancel, None) if self.guard != Guard::None => {
+                (step == Step::Cancel, "nothing is frozen for it")
+            }
+            _ => {
+                self.apply(step, booking).await;
+                return true;
+            }
+        };
+        self.node.emit(Unchanged { step, booking, because }).await;
+        done
+    }
+
+    async fn apply(&mut self, step: Step, booking: Booking) {
+        let (node, unit, stock) = (self.node, self.unit, self.stock.after(step));
+        let row = match self.guard {
+            Guard::None => None,
+            Guard::Reservation => (step == Step::Try).then_some(step),
+            Guard::Fence => Some(step),
+        };
+        self.write(Record { booking, stock, row }).await;
+        if step == Step::Try {
+            node.begin(booking, Bar::Phase, format_args!("{unit} frozen for #{booking}"));
+        } else {
+            node.end(booking);
+        }
+        node.show("stock", stock);
+        node.emit(Changed { step, booking, unit, stock }).await;
+    }
+
+    async fn write(&mut self, record: Record) {
+        self.node.append("database", record);
+        self.node.sync().await;
+        self.remember(record);
+    }
+
+    fn remember(&mut self, Record { booking, stock, row }: Record) {
+        self.stock = stock;
+        match row {
+            Some(step) => self.rows.insert(booking, step),
+            None => self.rows.remove(&booking),
+        };
+    }
+
+    async fn recover(&mut self) {
+        let (records, mut journal) = (self.node.records::<Record>("database"), Vec::new());
+        if !records.is_empty() {
+            // A crash may have come between a write and its sync.
+            self.node.sync().await;
+        }
+        for record in records {
+            journal.extend((record.stock != self.stock).then_some((record.booking, record.stock)));
+            self.remember(record);
+        }
+        self.node.show("stock", self.stock);
+        self.node.emit(Opened { stock: self.stock, journal }).await;
+    }
+}

@@ -1,0 +1,178 @@
+//! Try, confirm, cancel: two-phase commit in business terms, as in Seata's TCC mode.
+//!
+//! A try freezes a unit and commits locally, so no database lock outlives a message. The price is
+//! that each service must cope with steps that come twice, out of order, or alone.
+
+use super::{
+    insist,
+    inventory::{self, Audit, Booking, Goods, Guard, Order, Reply, Step},
+    number_each, require_period,
+};
+use crate::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::{collections::BTreeMap, rc::Rc};
+
+events! {
+    /// A booking is in the coordinator's log. Its tries follow.
+    "booking.begun" struct Begun { booking: Booking } => ("begins booking {booking}");
+    /// The coordinator has settled on confirming or cancelling.
+    "booking.decided" struct Decided { booking: Booking, step: Step, because: &'static str }
+        => ("decides to {step} booking {booking}: {because}");
+    /// Both services have answered the last step.
+    "booking.finished" struct Finished { booking: Booking } => ("is done with booking {booking}");
+}
+
+/// Try, confirm, cancel.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct Tcc {
+    /// How many trips to book, if `duration` allows. Each needs one seat and one room.
+    #[schemars(range(min = 1, max = 100_000), extend("x-shrink" = true))]
+    bookings: u32,
+    /// The time from the start of one booking to the start of the next.
+    interval: Time,
+    /// The flight's capacity.
+    #[schemars(range(max = 100_000))]
+    seats: u32,
+    /// The hotel's capacity.
+    #[schemars(range(max = 100_000))]
+    rooms: u32,
+    /// How long the coordinator waits for a try, and before it repeats a confirm or a cancel.
+    timeout: Time,
+    /// What a service remembers of each booking.
+    guard: Guard,
+}
+
+impl Default for Tcc {
+    fn default() -> Self {
+        Self {
+            bookings: 1,
+            interval: Time::millis(100),
+            seats: 100,
+            rooms: 100,
+            timeout: Time::secs(1),
+            guard: Guard::None,
+        }
+    }
+}
+
+/// A booking's next step if the coordinator should restart, or none once it is finished.
+type Record = (Booking, Option<Step>);
+
+#[derive(Clone, Copy)]
+struct Coordinator {
+    node: Node,
+    services: [NodeId; 2],
+    timeout: Time,
+}
+
+impl Coordinator {
+    async fn book(self, booking: Booking) {
+        let Self { node, services, timeout } = self;
+        self.log((booking, Some(Step::Cancel))).await;
+        node.begin(booking, Bar::Phase, format_args!("try #{booking}"));
+        node.emit(Begun { booking }).await;
+
+        let tries = services.map(|to| node.request(to, Order { step: Step::Try, booking }));
+        let all_frozen = node.timeout(timeout, async {
+            let mut all = true;
+            for call in tries {
+                all &= matches!(call.await, Ok(Reply { done: true }));
+            }
+            all
+        });
+        match all_frozen.await {
+            Some(true) => {
+                self.log((booking, Some(Step::Confirm))).await;
+                self.finish(booking, Step::Confirm, "both tries succeeded").await;
+            }
+            Some(false) => self.finish(booking, Step::Cancel, "a try was refused").await,
+            None => self.finish(booking, Step::Cancel, "a try went unanswered").await,
+        }
+    }
+
+    /// Both services get a cancel, whatever they answered: silence may hide a try that worked.
+    async fn finish(self, booking: Booking, step: Step, because: &'static str) {
+        let Self { node, services, timeout } = self;
+        node.begin(booking, Bar::Belief, format_args!("{step} #{booking}"));
+        node.emit(Decided { booking, step, because }).await;
+        let order = Order { step, booking };
+        for branch in services.map(|to| node.spawn("branch", insist(node, to, order, timeout))) {
+            if branch.join().await.is_none() {
+                return;
+            }
+        }
+        self.log((booking, None)).await;
+        node.end(booking);
+        node.emit(Finished { booking }).await;
+    }
+
+    async fn log(self, record: Record) {
+        self.node.append("log", record);
+        self.node.sync().await;
+    }
+
+    async fn recover(self) {
+        // A crash may have come between a write and its sync.
+        self.node.sync().await;
+        let latest: BTreeMap<_, _> = self.node.records::<Record>("log").into_iter().collect();
+        for (booking, step) in latest {
+            if let Some(step) = step {
+                self.node.spawn("booking", self.finish(booking, step, "the log says so"));
+            }
+        }
+    }
+}
+
+impl Model for Tcc {
+    const NAME: &'static str = "tcc";
+
+    fn declare(about: &mut About) {
+        about
+            .summary("A coordinator freezes a seat and a room, then confirms both or cancels both.")
+            .leaves_out("Seata's split of the coordinator from the application that sends the tries.")
+            .leaves_out("The clean-up of old fence rows, and races between local transactions.")
+            .node("coordinator", "Runs each booking, and finishes it from its log after a restart.")
+            .node("flight", "Sells seats.")
+            .node("hotel", "Sells rooms.")
+            .task("main", "A service's loop, or the coordinator's start of bookings.")
+            .task("booking", "The coordinator's work on one booking.")
+            .task("branch", "Repeats one confirm or cancel until it is answered.")
+            .event::<Begun>()
+            .event::<Decided>()
+            .event::<Finished>();
+        inventory::declare(about);
+    }
+
+    fn build(self: Rc<Self>, cluster: &mut Cluster) {
+        let Self { bookings, interval, seats, rooms, timeout, guard } = *self;
+        let flight = (cluster.node("flight"), Goods { unit: "seat", capacity: seats });
+        let coordinator = cluster.node("coordinator");
+        let hotel = (cluster.node("hotel"), Goods { unit: "room", capacity: rooms });
+        for (service, goods) in [flight, hotel] {
+            cluster.run(service, "main", async move |node| inventory::serve(node, goods, guard).await);
+        }
+        cluster.run(coordinator, "main", async move |node| {
+            let coordinator = Coordinator { node, services: [flight.0, hotel.0], timeout };
+            coordinator.recover().await;
+            number_each(node, bookings, interval, async |number| {
+                node.spawn("booking", coordinator.book(number.into()));
+            })
+            .await;
+        });
+        cluster.check(Audit::new(&[flight, hotel]));
+    }
+
+    fn validate(&self) -> Result<(), Invalid> {
+        require_period("timeout", self.timeout)
+    }
+
+    fn duration(&self) -> Time {
+        self.interval * i64::from(self.bookings - 1) + Time::secs(10)
+    }
+
+    fn settle(&self) -> Time {
+        self.timeout * 20
+    }
+}
