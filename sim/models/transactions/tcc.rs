@@ -131,7 +131,9 @@ impl Model for Tcc {
     fn declare(about: &mut About) {
         about
             .summary("A coordinator freezes a seat and a room, then confirms both or cancels both.")
-            .leaves_out("Seata's split of the coordinator from the application that sends the tries.")
+            .leaves_out(
+                "Seata's split of the coordinator from the application that sends the tries.",
+            )
             .leaves_out("The clean-up of old fence rows, and races between local transactions.")
             .node("coordinator", "Runs each booking, and finishes it from its log after a restart.")
             .node("flight", "Sells seats.")
@@ -151,7 +153,8 @@ impl Model for Tcc {
         let coordinator = cluster.node("coordinator");
         let hotel = (cluster.node("hotel"), Goods { unit: "room", capacity: rooms });
         for (service, goods) in [flight, hotel] {
-            cluster.run(service, "main", async move |node| inventory::serve(node, goods, guard).await);
+            cluster
+                .run(service, "main", async move |node| inventory::serve(node, goods, guard).await);
         }
         cluster.run(coordinator, "main", async move |node| {
             let coordinator = Coordinator { node, services: [flight.0, hotel.0], timeout };

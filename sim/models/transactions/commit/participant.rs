@@ -78,7 +78,7 @@ impl Participant<'_> {
             }
             Wire::Answer { txn, decision } => account.end(txn, decision).await,
             Wire::Query { txn } => {
-if let Some(decision) = account.outcome(txn).await {
+                if let Some(decision) = account.outcome(txn).await {
                     node.send(reply_to, Wire::Answer { txn, decision });
                 }
             }

@@ -63,7 +63,11 @@ impl ThreePhaseCommit {
     }
 
     /// The replies that come in time. Whoever is silent is taken for dead.
-    async fn gather(&self, node: Node, mut calls: Vec<(NodeId, Call<Wire>)>) -> Vec<(NodeId, Wire)> {
+    async fn gather(
+        &self,
+        node: Node,
+        mut calls: Vec<(NodeId, Call<Wire>)>,
+    ) -> Vec<(NodeId, Wire)> {
         let mut replies = Vec::new();
         node.timeout(self.workload.timeout, async {
             while let Some((from, Ok(reply))) = next_of(&mut calls).await {
@@ -216,7 +220,9 @@ impl Model for ThreePhaseCommit {
 
     fn declare(about: &mut About) {
         about
-            .summary("Two-phase commit with a round in between, so that survivors can finish alone.")
+            .summary(
+                "Two-phase commit with a round in between, so that survivors can finish alone.",
+            )
             .leaves_out("Recovery from total failure: if all restart in doubt, they stay blocked.")
             .leaves_out("The quorum variants, which block a minority and so survive partitions.")
             .node("coordinator", "Runs each transaction. A restart leaves those to the survivors.")

@@ -77,7 +77,8 @@ impl Audit {
         judge.tested("atomicity");
         if let Some((&other, missing)) = find(|share| share.sold <= 0 && share.frozen <= 0) {
             let (sold, missing) = (sold.goods.unit, missing.goods.unit);
-            let summary = format_args!("booking {booking} has bought a {sold} and has no {missing}");
+            let summary =
+                format_args!("booking {booking} has bought a {sold} and has no {missing}");
             judge.violated("atomicity", &[seller, other], summary);
         } else if find(|share| share.sold <= 0).is_none() {
             judge.measure("booked", 1.0);
