@@ -1,14 +1,15 @@
 //! `replay`: one seed, told as a story, drawn, exported or saved.
 
-use super::{args::Overlay, failure::Failure, files, progress::note};
+use super::{args::Overlay, failure::Failure, figures::FigureArgs, files, progress::note};
 use crate::{
     kernel::{Outcome, Time},
     model::Registry,
     render::{
         export,
         story::{self, Detail, Replayed, View},
+        timeline::timeline,
     },
-    scenario::{Scenario, Variant},
+    scenario::{Scenario, Variant, quoted},
 };
 use std::{
     fs,
@@ -59,6 +60,11 @@ pub(super) struct Args {
     /// Also write a reproduction: a scenario file that replays this run and needs no other
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
+    /// Also write the timeline and the other figures to this folder
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    figures: FigureArgs,
 }
 
 pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> {
@@ -93,12 +99,30 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
         }
         note(&format!("Wrote {}.", file.display()));
     }
+    if let Some(folder) = &args.out {
+        let figure = timeline(&runs, &view, &args.figures.style(), &redraw(&args, &runs));
+        args.figures.save(folder, &[figure])?;
+        note(&format!("Wrote the figures to {}.", folder.display()));
+    }
     files::print(&match args.format {
         Format::Text => stories(&args, &runs, &view),
         Format::Json => export::json(runs[0], &view, args.messages),
         Format::Jsonl => export::jsonl(runs[0], &view),
     })?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// The command that draws the same timeline.
+fn redraw(args: &Args, runs: &[Replayed]) -> String {
+    let mut command = runs[0].command();
+    let variants = runs[1..].iter().map(|run| ("variant", run.variant.name.clone()));
+    let times = [("from", args.from), ("to", args.to)].into_iter();
+    let times = times.filter_map(|(flag, time)| Some((flag, time?.to_string())));
+    let nodes = args.nodes.iter().map(|node| ("node", node.clone()));
+    for (flag, value) in variants.chain(times).chain(nodes) {
+        command += &format!(" --{flag} {}", quoted(&value));
+    }
+    command + " --out DIR"
 }
 
 fn stories(args: &Args, runs: &[Replayed], view: &View) -> String {

@@ -7,3 +7,4 @@ pub(crate) mod style;
 pub(crate) mod export;
 pub(crate) mod story;
 pub(crate) mod tables;
+pub(crate) mod timeline;

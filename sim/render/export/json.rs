@@ -1,6 +1,5 @@
 //! A run as one JSON document, or as a JSON object a line.
 
-use super::records;
 use crate::{
     kernel::{
         Bar,
@@ -13,7 +12,7 @@ use serde_json::{Value, json};
 /// The verdict, the faults that fired and the events in view; with `messages`, those too.
 pub(crate) fn json(run: Replayed, view: &View, messages: bool) -> String {
     let (trace, criteria) = (run.trace, &run.variant.model.criteria);
-    let events = records(trace, view).filter(|(_, record)| match record.what {
+    let events = view.records(trace).filter(|(_, record)| match record.what {
         What::Event { .. } => true,
         What::Sent(_) | What::Received(_) | What::Lost(_) => messages,
         _ => false,
@@ -53,7 +52,7 @@ pub(crate) fn json(run: Replayed, view: &View, messages: bool) -> String {
 pub(crate) fn jsonl(run: Replayed, view: &View) -> String {
     let trace = run.trace;
     let mut lines: Vec<_> =
-        records(trace, view).map(|(id, it)| (it.time, record(trace, id, it).to_string())).collect();
+        view.records(trace).map(|(id, it)| (it.time, record(trace, id, it).to_string())).collect();
     for found in trace.violations.iter().filter(|it| view.has_time(it.time)) {
         lines.push((
             found.time,

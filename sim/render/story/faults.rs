@@ -40,8 +40,19 @@ pub(crate) fn subject(trace: &Trace, firing: &Firing) -> Option<usize> {
     }
 }
 
-/// What the fault does, reading on from the name of its [`subject`], or else from "fault".
+/// What the fault does, reading on from the name of its [`subject`], or else from "a fault".
 pub(crate) fn beginning(trace: &Trace, firing: &Firing) -> String {
+    match firing.fault.effect.is_network() || subject(trace, firing).is_some() {
+        true => caption(trace, firing),
+        false => {
+            let victims = side(trace, &firing.fault.nodes, "every node");
+            format!("hits {victims}: each {}", caption(trace, firing))
+        }
+    }
+}
+
+/// What the fault does to any one node that it hits, or to the network.
+pub(crate) fn caption(trace: &Trace, firing: &Firing) -> String {
     let fault = &firing.fault;
     let length = match &fault.length {
         _ if fault.effect.is_instant() => String::new(),
@@ -81,10 +92,7 @@ pub(crate) fn beginning(trace: &Trace, firing: &Firing) -> String {
             format!("drops {what} from {from} to {to}{length}")
         }
     };
-    match fault.effect.is_network() || subject(trace, firing).is_some() {
-        true => format!("{action} ({})", fault.name),
-        false => format!("hits {from}: each {action} ({})", fault.name),
-    }
+    format!("{action} ({})", fault.name)
 }
 
 /// How it ends, reading on as [`beginning`] does.

@@ -1,18 +1,28 @@
 //! Which moments of a run matter, and which events tell of them.
 
-use super::faults;
+use super::{View, faults};
 use crate::kernel::{
-    Time,
+    Bar, Time,
     trace::{Record, Trace, Violation, What},
 };
+use std::collections::BTreeMap;
 
+/// Routine events are a run when a node has this many of a kind in a row.
+const ROUTINE_RUN: usize = 3;
 /// How many of a run's faults a story or a picture follows.
 const FAULTS_FOLLOWED: usize = 3;
 
 /// The first violation of each invariant, in order of time.
 pub(crate) fn first_violations(trace: &Trace) -> Vec<&Violation> {
+    firsts(&trace.violations)
+}
+
+/// The first of each invariant among `violations`.
+pub(crate) fn firsts<'a>(
+    violations: impl IntoIterator<Item = &'a Violation>,
+) -> Vec<&'a Violation> {
     let mut firsts: Vec<&Violation> = Vec::new();
-    for violation in &trace.violations {
+    for violation in violations {
         if firsts.iter().all(|first| first.invariant != violation.invariant) {
             firsts.push(violation);
         }
@@ -52,11 +62,8 @@ pub(crate) fn is_notable(trace: &Trace, record: &Record) -> bool {
 }
 
 /// The `most` of `candidates` (records, in order) that lie nearest to the moments that matter:
-/// the first violations, and where the suspect faults begin and end.
+/// the first violations, and where the suspect faults begin and end. The nearest comes first.
 pub(crate) fn nearest(trace: &Trace, candidates: &[usize], most: usize) -> Vec<usize> {
-    if candidates.len() <= most {
-        return candidates.to_vec();
-    }
     let (violations, suspects) = (first_violations(trace), suspects(trace));
     let place = |record: usize| candidates.partition_point(|&it| it <= record).saturating_sub(1);
     let place_at = |time: Time| {
@@ -71,6 +78,16 @@ pub(crate) fn nearest(trace: &Trace, candidates: &[usize], most: usize) -> Vec<u
         if violation.until > violation.time {
             anchors.push((place_at(violation.until), 12, 24));
         }
+    }
+    // What the culprits believed at the time began somewhere, perhaps long before.
+    if let Some(first) = violations.first() {
+        let beliefs = trace.intervals.iter().filter(|it| {
+            it.bar == Bar::Belief
+                && first.nodes.contains(&it.node)
+                && it.start <= first.time
+                && it.end.is_none_or(|end| end > first.time)
+        });
+        anchors.extend(beliefs.take(3).map(|belief| (place_at(belief.start), 24, 12)));
     }
     let last = violations.iter().map(|violation| violation.until).max();
     let mut culprits: Vec<usize> = violations.iter().flat_map(|it| it.nodes.clone()).collect();
@@ -104,6 +121,88 @@ pub(crate) fn nearest(trace: &Trace, candidates: &[usize], most: usize) -> Vec<u
     let mut places: Vec<usize> = (0..candidates.len()).collect();
     places.sort_by_cached_key(|&at| cost(at));
     places.truncate(most);
-    places.sort_unstable();
     places.into_iter().map(|at| candidates[at]).collect()
+}
+
+/// Records told as one.
+pub(crate) type Group = Vec<usize>;
+
+/// A run with its repeats folded.
+pub(crate) struct Folded {
+    /// The notable records, in order, each with its repeats.
+    pub notable: Vec<Group>,
+    /// The runs of routine events between them, the longest first.
+    pub routine: Vec<Group>,
+}
+
+/// Folds the records in view. The act that breaks an invariant is notable even if routine.
+pub(crate) fn fold(trace: &Trace, view: &View) -> Folded {
+    let culprits = firsts(trace.violations.iter().filter(|it| view.has_time(it.time)));
+    let culprits: Vec<usize> = culprits.iter().filter_map(|it| it.record).collect();
+    let (mut notable, mut runs) = (Vec::<Group>::new(), Vec::new());
+    // For each node: its latest group of events, and the routine ones since, by name.
+    let mut latest = vec![None::<usize>; trace.nodes.len()];
+    let mut routine = vec![BTreeMap::<&str, Group>::new(); trace.nodes.len()];
+    let mut losses = BTreeMap::<(usize, &str), usize>::new();
+    let mut end_run = |by_name: &mut BTreeMap<&str, Group>| {
+        let longest = std::mem::take(by_name).into_values().max_by_key(Vec::len);
+        runs.extend(longest.filter(|run| run.len() >= ROUTINE_RUN));
+    };
+    for (index, record) in view.records(trace) {
+        let is_culprit = culprits.contains(&index);
+        let is_notable = is_notable(trace, record);
+        match (&record.what, record.node) {
+            (What::Event { name, .. }, _) if faults::is_echo(name) => {}
+            (What::Event { name, .. }, Some(node)) if !is_notable && !is_culprit => {
+                routine[node].entry(name).or_default().push(index);
+            }
+            (What::Event { .. }, Some(node)) => {
+                end_run(&mut routine[node]);
+                let says_the_same = |group: &usize| {
+                    let first = &trace.records[notable[*group][0]];
+                    !is_culprit && words(first) == words(record)
+                };
+                // A node may repeat itself, or echo the line before.
+                let repeated = latest[node].filter(says_the_same).filter(|&group| {
+                    notable[group].iter().all(|&it| trace.records[it].node == record.node)
+                });
+                let echoed = notable.len().checked_sub(1).filter(says_the_same).filter(|&group| {
+                    let nodes = || notable[group].iter().map(|&it| trace.records[it].node);
+                    nodes().all(|it| it != record.node) && nodes().nth(1) != nodes().next()
+                });
+                let group = repeated.or(echoed).unwrap_or_else(|| {
+                    notable.push(Vec::new());
+                    notable.len() - 1
+                });
+                notable[group].push(index);
+                latest[node] = Some(group);
+            }
+            (What::Lost(message), Some(node)) if is_notable => {
+                let reason = trace.messages[*message].lost.unwrap_or_default();
+                let group = *losses.entry((node, reason)).or_insert_with(|| {
+                    notable.push(Vec::new());
+                    notable.len() - 1
+                });
+                notable[group].push(index);
+            }
+            (What::FaultBegan(_) | What::FaultEnded(_), _) => {
+                // What happens on the two sides of a fault is no repeat.
+                routine.iter_mut().for_each(&mut end_run);
+                latest.fill(None);
+                losses.clear();
+                notable.extend(is_notable.then(|| vec![index]));
+            }
+            _ => {}
+        }
+    }
+    routine.iter_mut().for_each(end_run);
+    runs.sort_by_key(|run| std::cmp::Reverse(run.len()));
+    Folded { notable, routine: runs }
+}
+
+pub(super) fn words(record: &Record) -> Option<&str> {
+    match &record.what {
+        What::Event { text, .. } => Some(text),
+        _ => None,
+    }
 }

@@ -5,11 +5,14 @@ pub(super) mod focus;
 mod lines;
 mod text;
 
-pub(super) use lines::sentence;
+pub(super) use lines::{folded_sentence, sentence};
 pub(crate) use text::{Detail, tell};
 
 use crate::{
-    kernel::{Outcome, Time, trace::Trace},
+    kernel::{
+        Outcome, Time,
+        trace::{Record, Trace},
+    },
     scenario::{Scenario, Variant, quoted},
 };
 
@@ -57,6 +60,14 @@ impl View {
 
     pub fn has_time(&self, time: Time) -> bool {
         self.from.is_none_or(|from| from <= time) && self.to.is_none_or(|to| time <= to)
+    }
+
+    /// The records in view, each with its index.
+    pub fn records<'a>(&self, trace: &'a Trace) -> impl Iterator<Item = (usize, &'a Record)> {
+        let chosen = self.chosen(trace);
+        trace.records.iter().enumerate().filter(move |(_, record)| {
+            self.has_time(record.time) && record.node.is_none_or(|node| chosen[node])
+        })
     }
 
     /// For each of the run's nodes, whether it was asked for.

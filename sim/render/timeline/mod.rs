@@ -1,0 +1,136 @@
+//! A run as a picture: a lane for each node, with what led to the violation in focus.
+
+mod arrows;
+mod axis;
+mod canvas;
+mod lane;
+mod legend;
+mod panel;
+mod scene;
+
+use super::{
+    story::{Replayed, View},
+    style::{Figure, MONOSPACE, MONOSPACE_WIDTH, Style, escape, wrap},
+    tables::numbers::counted,
+};
+use canvas::Font;
+use legend::Painter;
+use panel::Panel;
+use scene::Scene;
+
+const MARGIN: f64 = 20.0;
+/// The width that one labelled event needs.
+const EVENT_WIDTH: f64 = 62.0;
+
+/// Draws runs of one scenario and seed, one above the other. There must be at least one.
+/// `command` is what draws the figure again.
+pub(crate) fn timeline(runs: &[Replayed], view: &View, style: &Style, command: &str) -> Figure {
+    let (palette, right) = (style.palette(), f64::from(style.width) - MARGIN);
+    let most = ((right / EVENT_WIDTH) as usize).min(60);
+    let scenes: Vec<_> = runs.iter().map(|run| Scene::new(*run, view, most)).collect();
+    let names = scenes.iter().flat_map(|it| it.lanes.iter().map(|&node| &it.trace.nodes[node]));
+    let font = Font::bold(panel::NAME, palette.text);
+    let gutter = names.map(|name| font.width(name) + 14.0).fold(72.0, f64::max).min(180.0).ceil();
+    let panels: Vec<_> =
+        scenes.into_iter().map(|it| Panel::new(it, MARGIN + gutter, right, palette)).collect();
+
+    let (mut body, mut height) = paint(runs, &panels, style, command, 0.0);
+    if let Some(wanted) = style.height.map(f64::from).filter(|wanted| *wanted > height) {
+        let lanes: usize = panels.iter().map(|panel| panel.lanes.len()).sum();
+        let slack = ((wanted - height) / lanes.max(1) as f64 - 1.0).max(0.0);
+        (body, height) = (paint(runs, &panels, style, command, slack).0, wanted);
+    }
+    let variants: Vec<_> = runs.iter().map(|run| run.variant.name.as_str()).collect();
+    let title = format!("Timeline of seed {}: {}", runs[0].outcome.seed, variants.join(", "));
+    let svg = style.document(height as u32, &format!("{}. {title}", heading(runs[0])), &body);
+    Figure { name: "timeline".into(), title, svg }
+}
+
+fn heading<'a>(run: Replayed<'a>) -> &'a str {
+    if run.scenario.title.is_empty() { &run.scenario.name } else { &run.scenario.title }
+}
+
+/// The figure's elements, and its height.
+fn paint(
+    runs: &[Replayed],
+    panels: &[Panel],
+    style: &Style,
+    command: &str,
+    slack: f64,
+) -> (String, f64) {
+    let (palette, right) = (style.palette(), f64::from(style.width) - MARGIN);
+    let mut painter = Painter::new(palette);
+    let paragraph = |painter: &mut Painter, y: &mut f64, font: Font, left: f64, text: &str| {
+        for line in wrap(text, font.measure(), right - left) {
+            painter.canvas.text(font, (left, *y), &line);
+            *y += font.height() + 3.0;
+        }
+    };
+    let mut y = 16.0;
+    paragraph(&mut painter, &mut y, Font::bold(20.0, palette.text), MARGIN, heading(runs[0]));
+    for (run, panel) in runs.iter().zip(panels) {
+        y += 4.0;
+        let (name, font) = (&run.variant.name, Font::bold(14.0, palette.text));
+        let mut left = MARGIN;
+        if font.width(name) < right / 3.0 {
+            painter.canvas.text(font, (left, y), name);
+            left += font.width(name) + 10.0;
+        } else {
+            paragraph(&mut painter, &mut y, font, left, name);
+        }
+        let about = format!("seed {}. {}", run.outcome.seed, run.variant.description);
+        paragraph(&mut painter, &mut y, Font::plain(14.0, palette.muted), left, &about);
+        for (is_violated, sentence) in findings(*run, panel) {
+            let colour = if is_violated { palette.violated } else { palette.held };
+            paragraph(&mut painter, &mut y, Font::plain(14.0, colour), MARGIN, &sentence);
+        }
+        y = panel.paint(&mut painter, MARGIN, y + 6.0, slack);
+        let hidden = run.trace.nodes.len() - panel.lanes.len();
+        if hidden > 0 {
+            let note = format!("Not drawn: {}.", counted(hidden as u64, "other node"));
+            paragraph(&mut painter, &mut y, Font::plain(12.0, palette.muted), MARGIN, &note);
+        }
+    }
+    y = painter.legend(MARGIN, right, y + 2.0) + 8.0;
+
+    let mut body = painter.canvas.finish();
+    let characters: Vec<char> = command.chars().collect();
+    let is_narrow = command.is_ascii();
+    let columns = (right - MARGIN) / 10.5 / if is_narrow { MONOSPACE_WIDTH } else { 1.0 };
+    for line in characters.chunks(columns as usize) {
+        y += 13.0;
+        body += &format!(
+            "<text x=\"{MARGIN}\" y=\"{y}\" font-size=\"10.5\" font-family=\"{MONOSPACE}\" fill=\"{}\">{}</text>\n",
+            palette.muted,
+            escape(&String::from_iter(line))
+        );
+    }
+    (body, (y + 12.0).ceil())
+}
+
+/// A sentence for each invariant that was violated, and one for those that held.
+fn findings(run: Replayed, panel: &Panel) -> Vec<(bool, String)> {
+    let mut findings = Vec::new();
+    for violation in &panel.scene.violations {
+        let (name, time) = (violation.invariant, panel.axis.label(violation.time));
+        findings.push((
+            true,
+            format!("✗ {name}, at {time}: {}.", violation.summary.trim_end_matches('.')),
+        ));
+    }
+    let mut held = Vec::new();
+    for (invariant, tally) in
+        run.variant.model.criteria.invariants.iter().zip(&run.outcome.invariants)
+    {
+        let is_drawn = panel.scene.violations.iter().any(|it| it.invariant == invariant.name);
+        if tally.violations > 0 && !is_drawn {
+            findings.push((true, format!("✗ {}, outside the time shown.", invariant.name)));
+        } else if tally.violations == 0 && tally.tested > 0 {
+            held.push(invariant.name);
+        }
+    }
+    findings.extend(
+        (!held.is_empty()).then(|| (false, format!("✓ Held in this run: {}.", held.join(", ")))),
+    );
+    findings
+}

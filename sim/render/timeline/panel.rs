@@ -1,0 +1,313 @@
+//! Paints one run: its lanes, messages, violations and axis.
+
+use super::{
+    axis::Axis,
+    canvas::{Area, Font, Layer, dashed, fill, stroke, wash},
+    lane::{BAR_ROW, BAR_TEXT, LABEL_ROW, Lane, Meaning, TEXT},
+    legend::{Mark, Painter},
+    scene::Scene,
+};
+use crate::{
+    kernel::Bar,
+    render::style::{Colour, Palette, shorten},
+};
+
+pub(super) const NAME: f64 = 13.0;
+const SMALL: f64 = 11.0;
+const LANE_GAP: f64 = 4.0;
+const AXIS_HEIGHT: f64 = 40.0;
+/// The palette's colours that cannot be taken for a fault's or a violation's.
+const HOLDER_COLOURS: [usize; 6] = [0, 2, 3, 5, 7, 4];
+
+pub(super) struct Panel<'a> {
+    pub scene: Scene<'a>,
+    pub axis: Axis,
+    pub lanes: Vec<Lane>,
+    /// Each violation's name over the lanes: its left edge and its row.
+    flags: Vec<(f64, usize)>,
+}
+
+/// Where a lane is.
+struct Band {
+    top: f64,
+    line: f64,
+    bottom: f64,
+}
+
+fn flag(invariant: &str, palette: &Palette) -> (String, Font) {
+    (format!("✗ {invariant}"), Font::bold(TEXT, palette.violated))
+}
+
+impl<'a> Panel<'a> {
+    pub fn new(scene: Scene<'a>, left: f64, right: f64, palette: &Palette) -> Self {
+        let axis = Axis::new(scene.moments.clone(), left, right);
+        let lanes =
+            scene.lanes.iter().map(|&node| Lane::new(&scene, &axis, node, palette)).collect();
+        let mut rows: Vec<f64> = Vec::new();
+        let mut flags = Vec::new();
+        for violation in &scene.violations {
+            let (text, font) = flag(violation.invariant, palette);
+            let x = (axis.x(violation.time) - 6.0).min(right - font.width(&text));
+            let row = rows.iter().position(|&taken| taken <= x).unwrap_or(rows.len());
+            rows.resize(rows.len().max(row + 1), 0.0);
+            rows[row] = x + font.width(&text) + 10.0;
+            flags.push((x, row));
+        }
+        Self { scene, axis, lanes, flags }
+    }
+
+    fn flags_height(&self) -> f64 {
+        self.flags.iter().map(|(_, row)| (row + 1) as f64 * LABEL_ROW + 3.0).fold(0.0, f64::max)
+    }
+
+    /// Paints it from `top` with `slack` more height for each lane, and gives its foot.
+    pub fn paint(&self, painter: &mut Painter, left: f64, top: f64, slack: f64) -> f64 {
+        let top = top + self.flags_height();
+        let (mut bands, mut y) = (Vec::new(), top);
+        for lane in &self.lanes {
+            let line = (y + lane.ascent() + 0.6 * slack).round();
+            let bottom = line + lane.descent() + (0.4 * slack).floor();
+            bands.push(Band { top: y, line, bottom });
+            y = bottom + LANE_GAP;
+        }
+        // What the labels of messages must keep clear of.
+        let mut taken = Vec::new();
+        for (lane, band) in self.lanes.iter().zip(&bands) {
+            self.paint_line(painter, lane, band, left, &mut taken);
+            self.paint_spans(painter, lane, band, &mut taken);
+        }
+        self.paint_violations(painter, &bands, top, y);
+        self.paint_messages(painter, &bands, &mut taken);
+        self.paint_axis(painter, top, y);
+        y + AXIS_HEIGHT
+    }
+
+    /// Nodes that believe or are granted something have colours, in the order of the nodes.
+    fn colour(&self, node: usize, palette: &Palette) -> Colour {
+        let holds = |lane: &Lane, holder: usize| {
+            lane.spans.iter().any(|span| match span.meaning {
+                Meaning::Reported(Bar::Belief) => lane.node == holder,
+                Meaning::Reported(Bar::Grant(to)) => to.index() == holder,
+                _ => false,
+            })
+        };
+        let rank = (0..node).filter(|&it| self.lanes.iter().any(|lane| holds(lane, it))).count();
+        palette.series(HOLDER_COLOURS[rank % HOLDER_COLOURS.len()])
+    }
+
+    fn paint_line(
+        &self,
+        painter: &mut Painter,
+        lane: &Lane,
+        band: &Band,
+        left: f64,
+        taken: &mut Vec<Area>,
+    ) {
+        let (palette, axis, y) = (painter.palette, &self.axis, band.line);
+        let whole = Area { left, top: band.top, right: axis.right, bottom: band.bottom };
+        painter.canvas.rectangle(Layer::Lane, fill(palette.panel), whole);
+        let font = Font::bold(NAME, palette.text);
+        let name =
+            shorten(&self.scene.trace.nodes[lane.node], font.measure(), axis.left - left - 10.0);
+        painter.canvas.text(font, (left + 6.0, y - font.height() / 2.0), &name);
+        let faint = palette.tint(palette.muted, 0.6);
+        painter.canvas.line(Layer::Guide, stroke(faint, 1.0), (axis.left, y), (axis.right, y));
+        taken.push(Area { top: y - 4.0, bottom: y + 4.0, ..whole });
+
+        let is_bare = |x: &&f64| lane.dots.iter().all(|(dot, _)| (dot - **x).abs() > 4.0);
+        lane.ticks.iter().filter(is_bare).for_each(|&x| painter.tick((x, y)));
+        for &(x, is_culprit) in &lane.dots {
+            let is_covered = lane.dots.iter().any(|&(dot, wins)| wins && (dot - x).abs() < 3.0);
+            if is_culprit || !is_covered {
+                painter.event((x, y), if is_culprit { palette.violated } else { palette.text });
+            }
+        }
+        for label in &lane.labels {
+            let foot = y - 6.0;
+            let area =
+                Area { top: foot + label.area.top, bottom: foot + label.area.bottom, ..label.area };
+            painter.canvas.line(
+                Layer::Mark,
+                stroke(faint, 1.0),
+                (label.x, y - 4.0),
+                (label.x, area.top + 3.0),
+            );
+            painter.canvas.rectangle(
+                Layer::Backing,
+                wash(palette.panel, 0.8),
+                area.grown(1.0, -0.5),
+            );
+            for (index, line) in label.lines.iter().enumerate() {
+                let left = if area.left > label.x {
+                    area.left
+                } else {
+                    area.right - label.font.width(line)
+                };
+                painter.canvas.text(label.font, (left, area.top + index as f64 * LABEL_ROW), line);
+            }
+            taken.push(area);
+        }
+    }
+
+    fn paint_spans(&self, painter: &mut Painter, lane: &Lane, band: &Band, taken: &mut Vec<Area>) {
+        let palette = painter.palette;
+        for span in &lane.spans {
+            let top = band.line + 7.0 + span.row as f64 * BAR_ROW;
+            let area =
+                Area { left: span.left, top, right: span.right, bottom: top + BAR_ROW - 3.0 };
+            let (mark, colour) = match span.meaning {
+                Meaning::Reported(Bar::Belief) => (Mark::Belief, self.colour(lane.node, palette)),
+                Meaning::Reported(Bar::Grant(to)) => {
+                    (Mark::Grant, self.colour(to.index(), palette))
+                }
+                Meaning::Reported(Bar::Phase) => (Mark::Phase, palette.muted),
+                Meaning::Stopped => (Mark::Stopped, palette.fault),
+                Meaning::Fault => (Mark::Fault, palette.fault),
+                Meaning::InstantFault => (Mark::InstantFault, palette.fault),
+            };
+            let ink = painter.area(mark, area, colour);
+            taken.push(area);
+            let whole = Area { top: band.top, bottom: band.bottom, ..area };
+            match mark {
+                Mark::Stopped => {
+                    painter.canvas.rectangle(Layer::Shade, wash(palette.fault, 0.16), whole)
+                }
+                Mark::Fault => {
+                    painter.canvas.rectangle(Layer::Shade, wash(palette.fault, 0.05), whole)
+                }
+                Mark::InstantFault => {
+                    let stem = stroke(palette.fault, 1.5);
+                    painter.canvas.line(
+                        Layer::Bar,
+                        stem,
+                        (span.left, band.line - 4.0),
+                        (span.left, top + 4.0),
+                    );
+                }
+                _ => {}
+            }
+            let Some((left, text)) = &span.label else { continue };
+            let is_inside = (span.left..span.right).contains(left);
+            let font = Font {
+                size: BAR_TEXT,
+                colour: if is_inside { ink } else { palette.text },
+                is_bold: !matches!(span.meaning, Meaning::Reported(_)),
+            };
+            let words = Area::new(*left, top + 1.5, font.width(text), font.height() - 1.0);
+            let backing =
+                if is_inside { Painter::inside(palette, mark, colour) } else { palette.panel };
+            painter.canvas.rectangle(Layer::Backing, wash(backing, 0.8), words);
+            painter.canvas.text(font, (*left, top + 1.5), text);
+            taken.push(words);
+        }
+    }
+
+    fn paint_violations(&self, painter: &mut Painter, bands: &[Band], top: f64, bottom: f64) {
+        let palette = painter.palette;
+        for (violation, &(x, row)) in self.scene.violations.iter().zip(&self.flags) {
+            let (text, font) = flag(violation.invariant, palette);
+            painter.canvas.text(font, (x, top - 2.0 - (row + 1) as f64 * LABEL_ROW), &text);
+            let (left, right) = (self.axis.x(violation.time), self.axis.x(violation.until));
+            painter.canvas.line(
+                Layer::Guide,
+                dashed(palette.violated, 1.2),
+                (left, top - 2.0),
+                (left, bottom),
+            );
+            for (lane, band) in self.lanes.iter().zip(bands) {
+                if violation.nodes.is_empty() || violation.nodes.contains(&lane.node) {
+                    let area = Area { left, top: band.top, right, bottom: band.bottom };
+                    painter.area(Mark::Violation, area, palette.violated);
+                }
+            }
+        }
+    }
+
+    fn paint_messages(&self, painter: &mut Painter, bands: &[Band], taken: &mut Vec<Area>) {
+        let (scene, axis, palette) = (&self.scene, &self.axis, painter.palette);
+        let line = |node: usize| bands[scene.lanes.partition_point(|&lane| lane < node)].line;
+        let mut named: Vec<(&str, f64)> = Vec::new();
+        for message in scene.messages.iter().map(|&it| &scene.trace.messages[it]) {
+            let from = (axis.x(message.sent), line(message.from));
+            let mut to = (axis.x(message.ended.unwrap_or(scene.end)), line(message.to));
+            let towards = (to.1 - from.1).signum();
+            if message.lost.is_some() {
+                to.1 -= 10.0 * towards;
+                painter.lost(from, to);
+                taken.push(Area::new(to.0 - 5.0, to.1 - 5.0, 10.0, 10.0));
+            } else {
+                to.1 -= 2.0 * towards;
+                painter.message(from, to);
+            }
+
+            let font = Font::plain(
+                SMALL,
+                if message.lost.is_some() { palette.fault } else { palette.muted },
+            );
+            let text =
+                if font.width(&message.text) <= 130.0 { &message.text } else { message.kind };
+            // One label does for a broadcast, and for its like replies.
+            if named.iter().any(|&(other, x)| other == text && (x - from.0).abs() < 60.0) {
+                continue;
+            }
+            let (width, height) = (font.width(text), font.height());
+            let steps = ((to.1 - from.1).abs() / 4.0) as usize;
+            let places = (3..steps.saturating_sub(1)).flat_map(|step| {
+                let share = step as f64 / steps as f64;
+                let (x, y) = (from.0 + share * (to.0 - from.0), from.1 + share * (to.1 - from.1));
+                [x - width / 2.0, x + 2.0, x - 2.0 - width]
+                    .map(|left| Area::new(left, y - height / 2.0, width, height))
+            });
+            let is_clear = |area: &Area| {
+                axis.left <= area.left
+                    && area.right <= axis.right
+                    && taken.iter().all(|other| !area.grown(4.0, 0.5).meets(other))
+            };
+            if let Some(area) = places.into_iter().find(is_clear) {
+                painter.canvas.rectangle(
+                    Layer::Backing,
+                    wash(palette.panel, 0.8),
+                    area.grown(1.0, -1.0),
+                );
+                painter.canvas.text(font, (area.left, area.top), text);
+                taken.push(area);
+                named.push((text, from.0));
+            }
+        }
+    }
+
+    fn paint_axis(&self, painter: &mut Painter, top: f64, y: f64) {
+        let (axis, palette) = (&self.axis, painter.palette);
+        let (font, rule) = (Font::plain(SMALL + 0.5, palette.muted), || stroke(palette.muted, 1.0));
+        let mut from = axis.left;
+        for (left, right, length) in axis.breaks() {
+            painter.area(Mark::Break, Area { left, top, right, bottom: y }, palette.muted);
+            painter.canvas.line(Layer::Guide, rule(), (from, y), (left, y));
+            for x in [left, right] {
+                painter.canvas.line(Layer::Guide, rule(), (x - 3.0, y + 4.0), (x + 3.0, y - 4.0));
+            }
+            let text = shorten(&format!("+{length:#}"), font.measure(), right - left + 20.0);
+            painter.canvas.text(font, ((left + right - font.width(&text)) / 2.0, y + 2.0), &text);
+            from = right;
+        }
+        painter.canvas.line(Layer::Guide, rule(), (from, y), (axis.right, y));
+
+        // With breaks, their lengths take the row under the axis.
+        let drop = if axis.stretches.len() > 1 { 17.0 } else { 6.0 };
+        let mut free = axis.left - 12.0;
+        for time in axis.ticks() {
+            let (x, text) = (axis.x(time), axis.label(time));
+            let left = (x - font.width(&text) / 2.0).min(axis.right - font.width(&text));
+            if left >= free {
+                painter.canvas.line(Layer::Guide, rule(), (x, y), (x, y + drop - 1.0));
+                painter.canvas.text(font, (left, y + drop), &text);
+                free = left + font.width(&text) + 8.0;
+            }
+        }
+        painter.canvas.text(
+            font,
+            (axis.left - 14.0 - font.width("true time"), y + drop),
+            "true time",
+        );
+    }
+}
