@@ -3,4 +3,8 @@
 mod discovery;
 mod hashing;
 mod ids;
+mod elections;
+mod etcd;
+mod etcd_live;
+mod linearizable;
 mod support;

@@ -1,10 +1,12 @@
 //! Leader election and consensus.
 
+mod bully;
 pub(crate) mod raft;
 pub(crate) mod replication;
+mod vacancy;
 
 use crate::model::Registry;
 
 pub(super) fn register(registry: Registry) -> Registry {
-    registry.with::<raft::Raft>()
+    registry.with::<bully::Bully>().with::<raft::Raft>()
 }

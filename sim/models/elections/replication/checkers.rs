@@ -1,6 +1,6 @@
 //! What every consensus protocol is judged on.
 
-use crate::prelude::*;
+use crate::{models::elections::vacancy::Vacancy, prelude::*};
 use std::collections::BTreeMap;
 
 events! {
@@ -29,36 +29,25 @@ pub(super) fn declare(about: &mut About) {
         .event::<SteppedDown>()
         .event::<Committed>()
         .safety("one-leader-per-term", "election", "two servers are elected in the same term")
-        .safety("committed-stays", "commit", "two different entries are committed at one index")
-        .liveness(
-            "leader-eventually",
-            "run",
-            "no leader of the latest term runs at any time in the second half of `settle`",
-        )
-        .metric("elections", Fold::Sum, Unit::Count, "Elections that were won.")
-        .metric(
-            "time_without_leader",
-            Fold::Sum,
-            Unit::Seconds,
-            "Time in which the latest leader was down, paused, had stepped down or was not yet \
-             elected. A leader that is cut off counts until it is replaced or notices.",
-        )
+        .safety("committed-stays", "commit", "two different entries are committed at one index");
+    Vacancy::declare(about);
+    about
         .metric("commits", Fold::Sum, Unit::Count, "Entries committed, each counted once.")
         .metric("campaigns", Fold::Sum, Unit::Count, "Times that a server stood for election.");
 }
 
 /// Adds the checkers of `one-leader-per-term`, `leader-eventually` and `committed-stays`.
 pub(crate) fn add_checkers(cluster: &mut Cluster) {
-    cluster.check(Leaders { winners: BTreeMap::new(), latest: None, vacant: Some(Time::ZERO) });
+    cluster.check(Leaders::default());
     cluster.check(Commits::default());
 }
 
+#[derive(Default)]
 struct Leaders {
     winners: BTreeMap<u64, NodeId>,
     /// The winner of the highest term, until it crashes or steps down.
     latest: Option<NodeId>,
-    /// Since when no such leader has been running.
-    vacant: Option<Time>,
+    vacancy: Vacancy,
 }
 
 impl Leaders {
@@ -87,23 +76,11 @@ impl Checker for Leaders {
         } else if seen.is::<SteppedDown>() || seen.is::<Crashed>() {
             self.latest.take_if(|leader| *leader == seen.node);
         }
-        if !self.latest.is_some_and(|leader| judge.is_running(leader)) {
-            self.vacant.get_or_insert(seen.time);
-        } else if let Some(since) = self.vacant.take() {
-            judge.measure("time_without_leader", (seen.time - since).as_secs());
-        }
+        self.vacancy.update(self.latest.is_some_and(|leader| judge.is_running(leader)), judge);
     }
 
     fn finish(&mut self, judge: &mut Judge) {
-        judge.tested("leader-eventually");
-        let Some(since) = self.vacant else { return };
-        let length = judge.now() - since;
-        judge.measure("time_without_leader", length.as_secs());
-        // A lossy network can start an election at any moment, the last one included.
-        if since <= judge.duration().max((judge.duration() + judge.now()) / 2) {
-            let summary = format_args!("there has been no leader for the last {length:#}");
-            judge.violated_since(since, "leader-eventually", &[], summary);
-        }
+        self.vacancy.finish(judge);
     }
 }
 

@@ -1,0 +1,290 @@
+//! The Bully algorithm (Garcia-Molina, "Elections in a Distributed Computing System", 1982), in
+//! its textbook form of three messages.
+//!
+//! The highest live node leads. Silence is taken for death, and no majority is asked.
+
+use super::vacancy::Vacancy;
+use crate::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::{collections::BTreeMap, fmt, rc::Rc};
+
+events! {
+    /// A node asks all higher nodes whether they are alive.
+    "election.started" struct Started {} => ("calls an election");
+    /// A node has had no answer from a higher one, and leads.
+    "leader.elected" struct Elected {} => ("has no answer from above, and declares itself leader");
+    /// A leader has heard from a higher one.
+    "leader.stepped-down" struct SteppedDown { leader: NodeId } => ("yields to {leader}");
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Word {
+    Election,
+    Answer,
+    Coordinator,
+    Heartbeat,
+}
+
+impl Message for Word {
+    fn kind(&self) -> &'static str {
+        match self {
+            Self::Election => "election",
+            Self::Answer => "answer",
+            Self::Coordinator => "coordinator",
+            Self::Heartbeat => "heartbeat",
+        }
+    }
+
+    fn is_routine(&self) -> bool {
+        *self == Self::Heartbeat
+    }
+}
+
+impl fmt::Display for Word {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.kind())
+    }
+}
+
+/// The Bully algorithm.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct Bully {
+    /// How many nodes there are. The last has the highest id.
+    #[schemars(range(min = 1, max = 100), extend("x-shrink" = true))]
+    nodes: usize,
+    /// The time between a leader's heartbeats.
+    heartbeat: Time,
+    /// How long a node hears nothing from its leader before it calls an election.
+    failure_timeout: Time,
+    /// How long it waits for an answer from a higher node. This should cover a round trip.
+    answer_timeout: Time,
+    /// How long it then waits for the winner's announcement before it starts again.
+    coordinator_timeout: Time,
+}
+
+impl Default for Bully {
+    fn default() -> Self {
+        Self {
+            nodes: 5,
+            heartbeat: Time::millis(100),
+            failure_timeout: Time::millis(300),
+            answer_timeout: Time::millis(50),
+            coordinator_timeout: Time::millis(200),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    /// It has just started, and listens for a leader.
+    Starting,
+    Follower(NodeId),
+    AwaitingAnswer,
+    AwaitingCoordinator,
+    Leader,
+}
+
+struct Member<'a> {
+    node: Node,
+    nodes: Group,
+    settings: &'a Bully,
+    role: Role,
+    deadline: Time,
+}
+
+impl Member<'_> {
+    async fn run(mut self) {
+        let node = self.node;
+        self.take_role(Role::Starting, self.settings.failure_timeout);
+        if self.higher().next().is_none() {
+            self.lead().await;
+        }
+        loop {
+            match race(node.receive(), node.sleep_until(self.deadline)).await {
+                Either::First(Received { from, body, .. }) => self.receive(from, body).await,
+                Either::Second(()) => match self.role {
+                    Role::Leader => self.announce(Word::Heartbeat),
+                    // This is the flaw: the higher nodes may be slow or cut off, not dead.
+                    Role::AwaitingAnswer => self.lead().await,
+                    _ => self.call_election().await,
+                },
+            }
+        }
+    }
+
+    async fn receive(&mut self, from: NodeId, word: Word) {
+        let is_electing = matches!(self.role, Role::AwaitingAnswer | Role::AwaitingCoordinator);
+        match word {
+            Word::Election => {
+                self.send(from, Word::Answer);
+                if self.role == Role::Leader {
+                    self.send(from, Word::Coordinator);
+                } else if !is_electing {
+                    self.call_election().await;
+                }
+            }
+            Word::Answer if self.role == Role::AwaitingAnswer => {
+                self.take_role(Role::AwaitingCoordinator, self.settings.coordinator_timeout);
+            }
+            Word::Answer => {}
+            Word::Coordinator | Word::Heartbeat => match self.role {
+                Role::Starting if from < self.node.id() => self.call_election().await,
+                Role::Follower(leader) if from < leader && word == Word::Heartbeat => {}
+                _ if from > self.node.id() => self.follow(from).await,
+                _ => {}
+            },
+        }
+    }
+
+    async fn call_election(&mut self) {
+        self.take_role(Role::AwaitingAnswer, self.settings.answer_timeout);
+        self.node.emit(Started {}).await;
+        self.higher().for_each(|node| self.send(node, Word::Election));
+    }
+
+    async fn lead(&mut self) {
+        self.take_role(Role::Leader, self.settings.heartbeat);
+        self.node.emit(Elected {}).await;
+        self.announce(Word::Coordinator);
+    }
+
+    async fn follow(&mut self, leader: NodeId) {
+        if self.role == Role::Leader {
+            self.node.emit(SteppedDown { leader }).await;
+        }
+        self.take_role(Role::Follower(leader), self.settings.failure_timeout);
+    }
+
+    /// Heartbeats go up as well as down, so that a higher node that restarts can take over.
+    fn announce(&mut self, word: Word) {
+        let own = self.node.id();
+        let hears = |&node: &NodeId| node < own || (node > own && word == Word::Heartbeat);
+        self.nodes.iter().filter(hears).for_each(|node| self.send(node, word));
+        self.deadline = self.node.monotonic() + self.settings.heartbeat;
+    }
+
+    fn higher(&self) -> impl Iterator<Item = NodeId> {
+        self.nodes.iter().filter(|&node| node > self.node.id())
+    }
+
+    fn send(&self, to: NodeId, word: Word) {
+        if word != Word::Heartbeat {
+            self.node.measure("election_messages", 1.0);
+        }
+        self.node.send(to, word);
+    }
+
+    fn take_role(&mut self, role: Role, timeout: Time) {
+        (self.role, self.deadline) = (role, self.node.monotonic() + timeout);
+        let label = fmt::from_fn(|f| match role {
+            Role::Starting => f.write_str("listens"),
+            Role::Follower(leader) => write!(f, "follows {leader}"),
+            Role::AwaitingAnswer => f.write_str("asks higher nodes"),
+            Role::AwaitingCoordinator => f.write_str("awaits the winner"),
+            Role::Leader => f.write_str("leader"),
+        });
+        self.node.show("role", &label);
+        self.node.begin("role", if role == Role::Leader { Bar::Belief } else { Bar::Phase }, label);
+    }
+}
+
+impl Model for Bully {
+    const NAME: &'static str = "bully";
+
+    fn declare(about: &mut About) {
+        about
+            .summary("The highest node that answers in time is the leader.")
+            .leaves_out(
+                "The 1982 paper's first phase, in which the winner halts the lower nodes. Without \
+                 it, a higher node that restarts leads beside the old leader for one message delay.",
+            )
+            .leaves_out("Any work for the leader to do.")
+            .node("node-N", "Has the id N.")
+            .task("main", "A node's loop.")
+            .message("election", "A node asks a higher one whether it is alive.")
+            .message("answer", "The higher node is alive, and takes the election over.")
+            .message("coordinator", "The winner announces itself to the lower nodes.")
+            .message("heartbeat", "The leader is still there.")
+            .event::<Started>()
+            .event::<Elected>()
+            .event::<SteppedDown>()
+            .safety("single-leader", "election", "two live nodes lead at once, paused or not")
+            .metric("election_messages", Fold::Sum, Unit::Count, "All messages but heartbeats.");
+        Vacancy::declare(about);
+    }
+
+    fn build(self: Rc<Self>, cluster: &mut Cluster) {
+        let nodes = cluster.group("node", self.nodes);
+        cluster.run(nodes, "main", async move |node| {
+            let (role, deadline) = (Role::Starting, Time::ZERO);
+            Member { node, nodes, settings: &self, role, deadline }.run().await;
+        });
+        cluster.check(Leaders::default());
+    }
+
+    fn validate(&self) -> Result<(), Invalid> {
+        let periods = [
+            ("heartbeat", self.heartbeat),
+            ("failure_timeout", self.failure_timeout),
+            ("answer_timeout", self.answer_timeout),
+            ("coordinator_timeout", self.coordinator_timeout),
+        ];
+        match periods.into_iter().find(|(_, period)| *period < Time::millis(1)) {
+            Some((name, _)) => {
+                Err(Invalid::new(name, format!("`{name}` is too short; write 1ms or more")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn duration(&self) -> Time {
+        Time::secs(3)
+    }
+
+    fn settle(&self) -> Time {
+        (self.failure_timeout + self.answer_timeout + self.coordinator_timeout) * 2
+    }
+}
+
+/// Checks `single-leader`.
+#[derive(Default)]
+struct Leaders {
+    /// Who believes that it leads, and since when.
+    acting: BTreeMap<NodeId, Time>,
+    vacancy: Vacancy,
+}
+
+impl Leaders {
+    /// An overlap is reported as it ends, when its length is known.
+    fn retire(&mut self, node: NodeId, judge: &mut Judge) {
+        let Some(start) = self.acting.remove(&node) else { return };
+        for (&rival, &rival_start) in &self.acting {
+            let since = start.max(rival_start);
+            let length = judge.now() - since;
+            let summary = format_args!("{node} and {rival} both lead, for {length:#}");
+            judge.violated_since(since, "single-leader", &[node, rival], summary);
+        }
+    }
+}
+
+impl Checker for Leaders {
+    fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
+        if seen.is::<Elected>() {
+            judge.tested("single-leader");
+            judge.measure("elections", 1.0);
+            self.acting.insert(seen.node, seen.time);
+        } else if seen.is::<SteppedDown>() || seen.is::<Crashed>() {
+            self.retire(seen.node, judge);
+        }
+        self.vacancy.update(self.acting.keys().any(|&node| judge.is_running(node)), judge);
+    }
+
+    fn finish(&mut self, judge: &mut Judge) {
+        while let Some(&node) = self.acting.keys().next() {
+            self.retire(node, judge);
+        }
+        self.vacancy.finish(judge);
+    }
+}

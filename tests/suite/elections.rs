@@ -1,0 +1,160 @@
+//! Bully and Raft against closed forms, and what their scenarios claim besides verdicts.
+
+use crate::support::{assert_rate, mean, rate, run_text, run_variant, splitbrain, with_file};
+use serde_json::Value;
+
+fn replay(scenario: &str, variant: &str, seed: u64) -> Value {
+    let seed = seed.to_string();
+    splitbrain(&["replay", scenario, "--variant", variant, "--seed", &seed, "--format", "json"])
+        .json()
+}
+
+/// The nodes that were elected, in order.
+fn leaders(replay: &Value) -> Vec<&str> {
+    let events = replay["events"].as_array().unwrap().iter();
+    let elected = events.filter(|event| event["name"] == "leader.elected");
+    elected.map(|event| event["node"].as_str().unwrap()).collect()
+}
+
+/// Ongaro's formula: P(Binomial(alive, latency ÷ spread) ≥ alive − ⌊members ÷ 2⌋).
+fn split_rate(members: i32, alive: i32, ratio: f64) -> f64 {
+    let choose = |k| (0..k).map(|i| f64::from(alive - i) / f64::from(i + 1)).product::<f64>();
+    let exactly = |k| choose(k) * ratio.powi(k) * (1.0 - ratio).powi(alive - k);
+    (alive - members / 2..=alive).map(exactly).sum()
+}
+
+#[test]
+fn split_votes_agree_with_the_formula() {
+    for (variant, members, stated) in [("three", 3, 0.19), ("four", 4, 0.271), ("five", 5, 0.052)] {
+        assert!((split_rate(members, members - 1, 0.1) - stated).abs() < 0.001);
+        for (timeout, ratio) in [("150ms..300ms", 0.1), ("150ms..200ms", 0.3)] {
+            let timeout = format!("params.election_timeout={timeout}");
+            let args = ["--seeds", "3000", "--set", &timeout, "--set", "settle=0s"];
+            let args = [&args[..], &["--set", "duration=650ms"]].concat();
+            let split = mean(&run_variant("raft-split-vote", variant, &args), "split_vote");
+            assert_rate(split, split_rate(members, members - 1, ratio), 3000);
+        }
+    }
+}
+
+#[test]
+fn a_cluster_elects_exactly_while_a_majority_lives() {
+    for (variant, members) in [("three", 3), ("four", 4), ("five", 5), ("six", 6), ("seven", 7)] {
+        for dead in 1..=3 {
+            let args = ["--seeds", "10", "--set", &format!("fault.dead.pick={dead}")];
+            let leaderless =
+                rate(&run_variant("cluster-size", variant, &args), "leader-eventually");
+            assert_eq!(leaderless, f64::from(2 * dead >= members), "{dead} of {members} dead");
+        }
+    }
+}
+
+#[test]
+fn a_cut_link_unseats_leaders_until_the_server_between_wins() {
+    let mut longest = 0;
+    for seed in 0..20 {
+        let replay = replay("raft-partial-partition", "plain", seed);
+        let leaders = leaders(&replay);
+        assert_eq!(leaders.last(), Some(&"node-3"), "seed {seed}");
+        longest = longest.max(leaders.len());
+    }
+    assert!(longest >= 3);
+    let stable = run_variant("raft-partial-partition", "pre-vote", &["--seeds", "50"]);
+    assert_eq!(mean(&stable, "elections"), 1.0);
+    assert!(mean(&stable, "operations") > 15.0);
+}
+
+#[test]
+fn raft_commits_through_mixed_faults() {
+    for variant in ["raft", "pre-vote"] {
+        let results = run_variant("raft-mixed-faults", variant, &["--seeds", "40"]);
+        assert!(mean(&results, "operations") > 15.0 && mean(&results, "elections") > 4.0);
+        assert!(results["metrics"]["commits"]["min"].as_f64().unwrap() > 1.0);
+    }
+}
+
+#[test]
+fn the_real_rules_still_commit_where_the_broken_ones_fail() {
+    for (scenario, variant) in [
+        ("raft-forgotten-vote", "synced"),
+        ("raft-forgotten-vote", "synced-random"),
+        ("raft-old-term-commit", "own-term"),
+        ("raft-stale-read", "log-reads"),
+    ] {
+        let results = run_variant(scenario, variant, &["--seeds", "30"]);
+        assert!(results["metrics"]["commits"]["min"].as_f64().unwrap() >= 1.0, "{scenario}");
+    }
+}
+
+#[test]
+fn a_crash_alone_does_not_lose_an_unsynced_vote() {
+    let args = ["--seeds", "100", "--set", "fault.power.kind=crash"];
+    assert_eq!(
+        rate(&run_variant("raft-forgotten-vote", "unsynced", &args), "one-leader-per-term"),
+        0.0
+    );
+}
+
+#[test]
+fn random_faults_find_the_forgotten_vote_and_shrink_makes_it_short() {
+    let (scenario, variant) = ("raft-forgotten-vote", "unsynced-random");
+    let results = run_variant(scenario, variant, &["--seeds", "100"]);
+    let seed = results["invariants"]["one-leader-per-term"]["first_seed"].as_u64().unwrap();
+    let count = |replay: &Value, key: &str| replay[key].as_array().unwrap().len();
+    let found = replay(scenario, variant, seed);
+    assert!(count(&found, "faults") >= 10);
+
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("small.toml");
+    let (file, seed) = (file.to_str().unwrap(), seed.to_string());
+    splitbrain(&["shrink", scenario, "--variant", variant, "--seed", &seed, "--out", file]).ok();
+    let small = splitbrain(&["replay", file, "--format", "json"]).json();
+    assert_eq!(small["violations"][0]["invariant"], "one-leader-per-term");
+    assert!(count(&small, "faults") <= 4, "{}", small["faults"]);
+    assert!(count(&small, "events") <= 40, "{}", small["events"]);
+}
+
+#[test]
+fn clients_wait_in_vain_without_a_majority() {
+    let text = "model = 'raft'\nparams.check_quorum = true\n\
+                [fault.dead]\nkind = 'crash'\nnode = ['node-1', 'node-2']\nat = '1s'";
+    let results = run_text(text, &["--seeds", "10"]);
+    assert_eq!((rate(&results, "progress"), rate(&results, "leader-eventually")), (1.0, 1.0));
+}
+
+#[test]
+fn one_server_is_its_own_majority() {
+    let results = run_text("model = 'raft'\nparams.nodes = 1", &["--seeds", "5"]);
+    assert!(mean(&results, "operations") > 30.0);
+}
+
+#[test]
+fn timers_that_could_be_zero_are_refused() {
+    let cases = [("raft", "election_timeout", "exp(1s)"), ("bully", "heartbeat", "0s")];
+    for (model, name, value) in cases {
+        with_file("check", &format!("model = '{model}'\nparams.{name} = '{value}'"), &[])
+            .refused(&[name, "1ms"]);
+    }
+}
+
+#[test]
+fn bully_elects_the_highest_survivor_with_the_textbook_number_of_messages() {
+    for seed in 0..5 {
+        assert_eq!(leaders(&replay("bully-split-brain", "crash", seed)), ["node-5", "node-4"]);
+    }
+    for nodes in [3, 5, 10, 20] {
+        let args = ["--seeds", "10", "--set", &format!("params.nodes={nodes}")];
+        let sent = mean(&run_variant("bully-split-brain", "crash", &args), "election_messages");
+        let first_announcement = nodes - 1;
+        assert_eq!(sent, f64::from(first_announcement + nodes * nodes - nodes - 1));
+    }
+}
+
+#[test]
+fn a_restarted_bully_takes_the_lead_back() {
+    let text = "model = 'bully'\nparams.nodes = 3\n\
+                [fault.top]\nkind = 'crash'\nnode = 'node-3'\nat = '500ms'\n\
+                [fault.next]\nkind = 'crash'\nnode = 'node-2'\nat = '500ms'\nfor = '1s'";
+    let replay = with_file("replay", text, &["--seed", "0", "--format", "json"]).json();
+    assert_eq!(leaders(&replay), ["node-3", "node-1", "node-2"]);
+}
