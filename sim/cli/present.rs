@@ -10,7 +10,7 @@ use crate::{
     explore::{Body, Results},
     render::{
         charts::{self, Metrics},
-        tables,
+        report, tables,
     },
     scenario::Scenario,
 };
@@ -84,6 +84,7 @@ impl Presentation {
         let style = self.figures.style();
         // One list for each scenario.
         let mut figures = Vec::new();
+        let mut openings = Vec::new();
         if let Body::Run(runs) = &results.body {
             let mut folders = Names::default();
             for (index, run) in runs.iter().enumerate() {
@@ -94,12 +95,15 @@ impl Presentation {
                 let own = out.join(folders.claim(&run.heading.name));
                 self.figures.save(if runs.len() > 1 { &own } else { out }, &drawn)?;
                 figures.push(drawn);
+                let cast = pictures::Cast::contrast(run);
+                openings.push((cast.variants[0], cast.seed));
             }
         } else {
             figures.push(charts::of_search(&style, results));
             self.figures.save(out, &figures[0])?;
         }
-        Ok(())
+        let report = report::of_results(results, scenarios, &figures, &openings, style.theme);
+        files::write(out.join("index.html"), report)
     }
 }
 

@@ -2,6 +2,7 @@
 pub(crate) mod charts;
 pub(crate) mod describe;
 pub(crate) mod png;
+pub(crate) mod report;
 pub(crate) mod style;
 
 pub(crate) mod export;

@@ -10,7 +10,7 @@ const GAP: usize = 3;
 
 #[derive(Clone)]
 pub(in crate::render) struct Cell {
-    style: Style,
+    pub style: Style,
     pub text: String,
 }
 

@@ -11,11 +11,15 @@ mod sweep;
 mod threshold;
 
 pub(crate) use self::{csv::csv, junit::junit, shrink::shrunk};
-pub(super) use self::{scan::words as ending, threshold::answer};
+pub(super) use self::{
+    grid::Cell,
+    run::{complaint, share},
+    scan::words as ending,
+    threshold::{answer, grounds, question},
+};
 
 use crate::explore::{Body, Heading, InvariantResult, Results, Summary, VariantHeading, Verdict};
 use anstyle::{AnsiColor, Style};
-use grid::Cell;
 
 pub(super) const BAD: Style = AnsiColor::Red.on_default();
 pub(super) const GOOD: Style = AnsiColor::Green.on_default();
@@ -105,7 +109,7 @@ fn evidence(summary: &Summary, invariant: &InvariantResult) -> String {
     }
 }
 
-fn mean(summary: &Summary, name: &str) -> Cell {
+pub(super) fn mean(summary: &Summary, name: &str) -> Cell {
     let metric = summary.metric(name).and_then(|metric| Some((metric.mean?, metric.unit)));
     metric.map_or("–".into(), |(mean, unit)| numbers::quantity(mean, unit).into())
 }
@@ -144,7 +148,7 @@ impl<'a> Columns<'a> {
 }
 
 /// What must be read beside any verdict: faults that never fired, and what was measured.
-fn caveats<'a>(
+pub(super) fn caveats<'a>(
     variants: impl Iterator<Item = (&'a VariantHeading, Vec<&'a Summary>)> + Clone,
 ) -> String {
     let warnings = variants.clone().flat_map(|(variant, mut summaries)| {

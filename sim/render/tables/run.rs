@@ -50,7 +50,7 @@ fn has_failed(results: &Results, scenario: &ScenarioResult) -> bool {
     summaries.any(|summary| summary.unmet(results.is_partial()).next().is_some())
 }
 
-pub(super) fn share(summary: &Summary, outcome: &str) -> Cell {
+pub(in crate::render) fn share(summary: &Summary, outcome: &str) -> Cell {
     match summary.outcomes.iter().find(|each| each.name == outcome && each.seeds > 0) {
         Some(outcome) => percent(outcome.seeds as f64 / summary.seeds as f64).into(),
         None => "–".into(),
@@ -76,7 +76,7 @@ fn frequencies(scenario: &ScenarioResult) -> String {
 }
 
 /// "no-lost-update was expected to hold: violated in 3 of 1,000 seeds"
-pub(super) fn complaint(summary: &Summary, invariant: &InvariantResult) -> String {
+pub(in crate::render) fn complaint(summary: &Summary, invariant: &InvariantResult) -> String {
     let (name, expectation) = (&invariant.name, invariant.expectation());
     format!("{name} was expected {expectation}: {}", evidence(summary, invariant))
 }

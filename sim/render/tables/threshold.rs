@@ -16,16 +16,8 @@ use serde_json::Value;
 pub(super) fn paragraphs(result: &ThresholdResult) -> Vec<String> {
     let seeds = &result.heading.seed_range;
     let seeds = counted(seeds.end.saturating_sub(seeds.start), "seed");
-    let question = format!(
-        "Which {} from {} to {} keeps the rate of {} under {}?",
-        result.path,
-        label(&result.from),
-        label(&result.to),
-        result.invariant,
-        percent(result.max_rate)
-    );
     let title = title(&result.heading, &format!("up to {seeds} at each value"));
-    let mut paragraphs = vec![title + &lines([question])];
+    let mut paragraphs = vec![title + &lines([question(result)])];
     for variant in &result.variants {
         let mut text =
             styled(STRONG, &format!("{}: {}", variant.heading.name, answer(result, variant)));
@@ -55,6 +47,17 @@ pub(super) fn paragraphs(result: &ThresholdResult) -> Vec<String> {
     paragraphs
 }
 
+pub(in crate::render) fn question(result: &ThresholdResult) -> String {
+    format!(
+        "Which {} from {} to {} keeps the rate of {} under {}?",
+        result.path,
+        label(&result.from),
+        label(&result.to),
+        result.invariant,
+        percent(result.max_rate)
+    )
+}
+
 pub(in crate::render) fn answer(result: &ThresholdResult, variant: &ThresholdVariant) -> String {
     let limit = percent(result.max_rate);
     match (&variant.crossing, variant.finding) {
@@ -79,7 +82,10 @@ pub(in crate::render) fn answer(result: &ThresholdResult, variant: &ThresholdVar
 }
 
 /// The measurements that the answer rests on.
-fn grounds(result: &ThresholdResult, variant: &ThresholdVariant) -> Vec<String> {
+pub(in crate::render) fn grounds(
+    result: &ThresholdResult,
+    variant: &ThresholdVariant,
+) -> Vec<String> {
     let points = variant.points.iter();
     let points =
         points.filter_map(|point| Some((point, point.summary.invariant(&result.invariant)?)));

@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Lints and type-checks the report's script, then tests the report in Chromium.
+# SPLITBRAIN names the binary under test (default: target/release/splitbrain).
+# CHROMIUM names the browser (default: chromium on the PATH).
+set -euo pipefail
+
+SPLITBRAIN=${SPLITBRAIN:-$(dirname "$0")/../target/release/splitbrain}
+if ! found=$(command -v "$SPLITBRAIN"); then
+  echo "There is no $SPLITBRAIN; run cargo build --release, or set SPLITBRAIN." >&2
+  exit 2
+fi
+SPLITBRAIN=$(realpath "$found")
+export SPLITBRAIN
+cd "$(dirname "$0")/.."
+
+missing=()
+command -v "${CHROMIUM:-chromium}" >/dev/null || missing+=(chromium fonts-dejavu-core)
+command -v node >/dev/null || missing+=(nodejs)
+command -v npm >/dev/null || missing+=(npm)
+if [ ${#missing[@]} -gt 0 ]; then
+  as_root=(env DEBIAN_FRONTEND=noninteractive)
+  [ "$(id -u)" = 0 ] || as_root=(sudo "${as_root[@]}")
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+fi
+CHROMIUM=$(command -v "${CHROMIUM:-chromium}")
+export CHROMIUM
+
+(cd tests/browser && npm ci --no-audit --no-fund)
+tools=tests/browser/node_modules/.bin
+"$tools/eslint" --config tests/browser/eslint.config.js --max-warnings 0 .
+"$tools/tsc" --project tests/browser/tsconfig.json
+node --test --test-concurrency=1 tests/browser/*.test.js

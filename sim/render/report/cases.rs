@@ -1,0 +1,166 @@
+//! Which runs the player holds. A case is one seed, with the same settings, for each variant.
+
+use super::{pack, recording::Recording};
+use crate::{
+    explore::{Heading, setting},
+    kernel::{Outcome, Time},
+    scenario::{Scenario, Variant},
+};
+use serde::Serialize;
+use serde_json::Value;
+
+const MAX_CASES: usize = 24;
+/// Past this many runs, a new case holds only the variant that it is there for.
+const MAX_COMPARED: usize = 64;
+/// However many runs share a report, each has room for this many records.
+const FEWEST_RECORDS: usize = 600;
+/// A browser takes a second or two to open this many.
+const MOST_RECORDS: usize = 250_000;
+
+/// A run that a table would link to.
+pub(super) struct Wanted<'a> {
+    pub variant: &'a str,
+    pub seed: u64,
+    /// Settings on top of the variant's own.
+    pub point: Vec<(String, Value)>,
+    /// If given, any seed that breaks this will do.
+    pub invariant: Option<&'a str>,
+}
+
+struct Case {
+    seed: u64,
+    point: Vec<(String, Value)>,
+    /// The variant that it opens with.
+    opening: String,
+    runs: Vec<(Variant, Outcome)>,
+}
+
+/// The cases of one scenario. The first is the one that its page opens with.
+pub(super) struct Cases<'a> {
+    /// None for saved results, which hold nothing to run.
+    scenario: Option<&'a Scenario>,
+    cases: Vec<Case>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Recorded {
+    label: String,
+    opening: usize,
+    takes: Vec<Take>,
+}
+
+#[derive(Serialize)]
+struct Take {
+    variant: String,
+    description: String,
+    command: String,
+    violated: Vec<&'static str>,
+    outcome: Option<&'static str>,
+    packed: String,
+}
+
+fn violated(variant: &Variant, outcome: &Outcome) -> Vec<&'static str> {
+    let tallies = variant.model.criteria.invariants.iter().zip(&outcome.invariants);
+    tallies.filter(|(_, tally)| tally.violations > 0).map(|(it, _)| it.name).collect()
+}
+
+impl<'a> Cases<'a> {
+    pub fn new(scenario: Option<&'a Scenario>) -> Self {
+        Self { scenario, cases: Vec::new() }
+    }
+
+    /// The number of a case that shows the run, if there is one or there is room for one.
+    pub fn include(&mut self, wanted: &Wanted) -> Option<usize> {
+        let scenario = self.scenario?;
+        if let Some(number) = self.cases.iter().position(|case| case.shows(wanted)) {
+            return Some(number);
+        }
+        if self.cases.len() == MAX_CASES {
+            return None;
+        }
+        let room = MAX_COMPARED.saturating_sub(self.runs());
+        let others =
+            if self.cases.is_empty() || room >= scenario.variants.len() { room } else { 0 };
+        let names = scenario.variants.iter().map(|variant| variant.name.as_str()).enumerate();
+        let names = names.filter(|(at, name)| *at < others || *name == wanted.variant);
+        let point: Vec<_> = wanted.point.iter().map(|(path, to)| (path.as_str(), to)).collect();
+        // Another variant may not take these settings, or may pass a limit with them.
+        let runs = names.filter_map(|(at, name)| {
+            let variant = match point.is_empty() {
+                true => scenario.variants[at].clone(),
+                false => scenario.variant_at(name, &point).ok()?,
+            };
+            let outcome = variant.run(wanted.seed, false).ok()?;
+            Some((variant, outcome))
+        });
+        let Wanted { seed, point, variant, .. } = wanted;
+        let case = Case {
+            seed: *seed,
+            point: point.clone(),
+            opening: (*variant).into(),
+            runs: runs.collect(),
+        };
+        case.shows(wanted).then(|| {
+            self.cases.push(case);
+            self.cases.len() - 1
+        })
+    }
+
+    pub fn runs(&self) -> usize {
+        self.cases.iter().map(|case| case.runs.len()).sum()
+    }
+
+    /// Replays every run, and keeps about `budget` records in all. The first case has half of it.
+    pub fn record(&self, heading: &Heading, budget: usize) -> Vec<Recorded> {
+        let record = |(number, case): (usize, &Case)| {
+            let share = match (number, self.cases.len()) {
+                (0, 1) => budget / case.runs.len(),
+                (0, _) => budget / 2 / case.runs.len(),
+                _ => budget / 2 / (self.runs() - self.cases[0].runs.len()),
+            };
+            case.record(heading, share.clamp(FEWEST_RECORDS, MOST_RECORDS))
+        };
+        self.cases.iter().enumerate().map(record).collect()
+    }
+}
+
+impl Case {
+    fn shows(&self, wanted: &Wanted) -> bool {
+        let run = self.runs.iter().find(|(variant, _)| variant.name == wanted.variant);
+        self.point == wanted.point
+            && run.is_some_and(|(variant, outcome)| match wanted.invariant {
+                Some(invariant) => violated(variant, outcome).contains(&invariant),
+                None => self.seed == wanted.seed,
+            })
+    }
+
+    fn record(&self, heading: &Heading, most: usize) -> Recorded {
+        let sets: Vec<_> = self.point.iter().map(|(path, value)| setting(path, value)).collect();
+        let opening = self.runs.iter().position(|(variant, _)| variant.name == self.opening);
+        let opening = opening.expect("a case holds the run that it is there for");
+        // An excerpt of a run with no violation covers the time of the opening run's.
+        let mut shared_focus = None;
+        let mut take = |(variant, outcome): &(Variant, Outcome)| {
+            let traced = variant.run(self.seed, true).ok().and_then(|it| it.trace);
+            let trace = traced.expect("a run that ended once ends again, with its trace");
+            let own_focus = trace.violations.first().map(|violation| violation.time);
+            let first_fault = trace.firings.first().map_or(Time::ZERO, |firing| firing.time);
+            let shared = *shared_focus.get_or_insert(own_focus.unwrap_or(first_fault));
+            let recording = Recording::new(&trace, outcome.end, own_focus.unwrap_or(shared), most);
+            Take {
+                variant: variant.name.clone(),
+                description: variant.description.clone(),
+                command: heading.replay(&variant.name, &sets, self.seed),
+                violated: violated(variant, outcome),
+                outcome: outcome.label.map(|label| variant.model.criteria.labels[label].name),
+                packed: pack(&serde_json::to_vec(&recording).expect("a recording has a JSON form")),
+            }
+        };
+        let first = take(&self.runs[opening]);
+        let others = self.runs.iter().enumerate().filter(|(at, _)| *at != opening);
+        let mut takes: Vec<_> = others.map(|(_, run)| take(run)).collect();
+        takes.insert(opening, first);
+        let label = [vec![format!("seed {}", self.seed)], sets].concat().join(" · ");
+        Recorded { label, opening, takes }
+    }
+}

@@ -1,0 +1,250 @@
+// The player, checked against what `replay` exports for the same seed.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import * as support from "./support.js";
+
+const { assertNear, collisions, now, openPlayer, ready, records, report, scenario, text, texts } = support;
+
+const file = scenario(
+  "pause",
+  `model = "redis-lock"
+  duration = "45s"
+  params = { clients = 2, stagger = "1s", ttl = "30s", think = "1s", work = "2s", retry = "200ms" }
+  fault.gc = { kind = "pause", on = "store.read", for = "31s" }
+  variant.lease-only = {}
+  variant.fencing.params.fencing = "read-write"
+  variant.long-lease.params.ttl = "40s"`,
+);
+const { url } = report("run", file, "--seeds", "1");
+const run = records(file, "--seed", "0");
+const violation = run.find(({ type }) => type === "violation");
+const pause = run.find(({ type }) => type === "fault-began");
+const at = (time) => `${url}#t=${time}`;
+const row = (page, node) => page.locator("#nodes tr", { hasText: new RegExp(`^${node}`) });
+const labels = (page) => texts(page, "#timeline text");
+
+test("opens at the first violation, and explains it", async (t) => {
+  const page = await openPlayer(t, url);
+  assertNear(await now(page), violation.time_us, "the time");
+  assert((await text(page, "#now")).includes(violation.summary));
+  assert((await labels(page)).includes(`✗ ${violation.invariant}`));
+  assert.match(await text(page, "#command"), /^splitbrain replay .* --variant lease-only --seed 0$/);
+  assert.equal(await page.locator("#nodes .belief").count(), 2, "two clients believe that they hold it");
+  assert.equal(await page.locator("#nodes .grant").count(), 1, "the server has granted it to one");
+});
+
+test("steps forward and back through what replay exports", async (t) => {
+  const page = await openPlayer(t, url);
+  await page.check("#routine");
+  await page.click("#start");
+  assert.equal(await now(page), 0);
+  const steps = run.filter(({ type, name }) => /sent|received|event|began/.test(type) && name !== "node.paused");
+  const seen = [];
+  for (const step of steps.slice(0, 25)) {
+    await page.click("#forward");
+    assertNear(await now(page), step.time_us, step.text);
+    seen.push(await text(page, "#now"));
+    assert(seen.at(-1).startsWith(step.node), `${seen.at(-1)} is of ${step.node}`);
+    if (step.type === "event") assert.equal(seen.at(-1), `${step.node} ${step.text}`);
+  }
+  for (const sentence of seen.reverse().slice(1)) {
+    await page.click("#back");
+    assert.equal(await text(page, "#now"), sentence);
+  }
+});
+
+test("plays, pauses, and stops at the end", async (t) => {
+  const page = await openPlayer(t, url);
+  await page.clock.install();
+  await page.click("#start");
+  await page.click("#play");
+  await page.clock.runFor(500);
+  assert.equal(await text(page, "#play"), "Pause");
+  await page.click("#play");
+  const paused = await now(page);
+  assert(paused > 0);
+  await page.clock.runFor(500);
+  assert.equal(await now(page), paused);
+  await page.locator("#scrub").fill("9950");
+  await page.selectOption("#speed", "Fast");
+  await page.click("#play");
+  await page.locator("#play", { hasText: "Play" }).waitFor();
+  assert.equal(await page.inputValue("#scrub"), "10000");
+});
+
+test("scrubs, and jumps back to the violation", async (t) => {
+  const page = await openPlayer(t, url);
+  const times = [];
+  for (const value of ["0", "2500", "5000", "7500", "10000"]) {
+    await page.locator("#scrub").fill(value);
+    times.push(await now(page));
+  }
+  assert.deepEqual([...new Set(times)].sort((one, other) => one - other), times);
+  assert(times.at(-1) >= run.at(-1).time_us - 500);
+  await page.click("#violation");
+  assertNear(await now(page), violation.time_us, "the time");
+});
+
+test("zooms and pans, and no label meets another at any scale", async (t) => {
+  const page = await openPlayer(t, url);
+  const events = () => page.locator("#timeline g.event").count();
+  await page.click("#fit");
+  const all = await events();
+  for (let turn = 0; turn < 5; turn += 1) {
+    assert.deepEqual(await collisions(page), []);
+    await page.click("#zoom-in");
+  }
+  assert((await events()) < all / 3);
+  const before = await labels(page);
+  const { x, y } = await page.locator("#stage").boundingBox();
+  await page.mouse.move(x + 200, y + 60);
+  await page.mouse.down();
+  await page.mouse.move(x + 900, y + 60, { steps: 4 });
+  await page.mouse.up();
+  assert.notDeepEqual(await labels(page), before);
+  assertNear(await now(page), violation.time_us, "a drag leaves the cursor");
+  for (let turn = 0; turn < 6; turn += 1) await page.click("#zoom-out");
+  assert.equal(await events(), all);
+});
+
+test("milliseconds stay visible beside a pause of half a minute", async (t) => {
+  const page = await openPlayer(t, url);
+  const arrow = await page.locator("#timeline g.message").first().evaluate((it) => it.getBBox().width);
+  const band = await page.locator("#timeline path.fault").evaluate((it) => it.getBBox().width);
+  assert(arrow >= 5 && band > arrow, `a message is ${arrow} wide, the pause ${band}`);
+  assert((await labels(page)).some((label) => /^\+[\d.]+s$/.test(label)), "a break is labelled");
+  const folded = await page.locator("#timeline g.message").count();
+  await page.check("#routine");
+  assert((await page.locator("#timeline g.message").count()) !== folded, "retries were folded");
+});
+
+test("shows faults and messages in flight at an instant", async (t) => {
+  const sent = run.find(({ type }) => type === "sent");
+  const received = run.find(({ type, message }) => type === "received" && message === sent.message);
+  let page = await openPlayer(t, at(received.time_us - 1));
+  assert.match(await text(page, "#flying"), new RegExp(`^${sent.from} → ${sent.to} .* arrives in 1µs$`));
+  assert.equal(await page.locator("#timeline .cursor circle").count(), 1);
+  page = await openPlayer(t, at(received.time_us));
+  assert(!(await text(page, "#flying")).includes(`${sent.from} → ${sent.to}`));
+  for (const [offset, isPaused] of [[-1, false], [0, true], [31e6 - 1, true], [31e6, false]]) {
+    page = await openPlayer(t, at(pause.time_us + offset));
+    assert.equal((await row(page, pause.nodes[0]).textContent()).includes("paused"), isPaused);
+  }
+});
+
+test("shows each node's own clocks, lost messages and crashes", async (t) => {
+  const faulty = scenario(
+    "clocks",
+    `model = "redis-lock"
+    duration = "20s"
+    fault.fast = { kind = "clock-drift", node = "client-1", at = "2s", rate = 1.5, for = "4s" }
+    fault.back = { kind = "clock-step", node = "client-1", at = "3s", by = "-10s" }
+    fault.down = { kind = "crash", node = "redis-1", at = "4s", for = "6s" }`,
+  );
+  const made = report("run", faulty, "--seeds", "1");
+  const page = await openPlayer(t, `${made.url}#t=5000000`);
+  // After 3 s at 1.5 times true speed, the monotonic clock has gained 1.5 s.
+  const [wall, monotonic] = await row(page, "client-1").locator(".clock").allInnerTexts();
+  assert.match(wall, /^−3\.50*s\s+8\.5s behind$/);
+  assert.match(monotonic, /^6\.50*s\s+1\.5s ahead\s+runs at ×1\.5$/);
+  assert.match(await row(page, "client-2").textContent(), /5\.0+s5\.0+s$/);
+  assert.equal(await row(page, "redis-1").locator("td").first().textContent(), "down");
+});
+
+test("a click lights up just what caused an event", async (t) => {
+  const page = await openPlayer(t, url);
+  const read = run.find(({ name }) => name === "store.read");
+  const chain = [];
+  for (let it = read; it; it = run.find(({ id }) => id === it.cause)) chain.unshift(it);
+  await page.click("#start");
+  await page.locator("#timeline text", { hasText: read.text }).first().click();
+  assertNear(await now(page), read.time_us, "the time");
+  const count = (type) => chain.filter((it) => it.type === type).length;
+  assert(count("sent") >= 4);
+  assert.equal(await page.locator("#timeline g.message.lit").count(), count("sent"));
+  assert.equal(await page.locator("#timeline g.event.lit").count(), count("event"));
+  assert((await page.locator("#timeline g.unlit").count()) > 0);
+  assert((await texts(page, "#causes li")).at(-1).endsWith(read.text));
+  await page.keyboard.press("Escape");
+  assert.equal(await page.locator("#timeline .lit, #causes li").count(), 0);
+});
+
+test("switches variants on the same seed, at the same instant", async (t) => {
+  const page = await openPlayer(t, url);
+  assert.deepEqual(await texts(page, "#variants button"), ["✗ lease-only", "✗ fencing", "✓ long-lease"]);
+  assert.equal(await page.locator("#violations li").count(), 2);
+  await page.getByRole("button", { name: "fencing" }).click();
+  await ready(page, "fencing");
+  assert.equal(await page.locator("#violations li").count(), 1);
+  await page.getByRole("button", { name: "long-lease" }).click();
+  await ready(page, "long-lease");
+  assertNear(await now(page), violation.time_us, "the time");
+  assert.match(await text(page, "#command"), /--variant long-lease --seed 0$/);
+  assert(await page.isVisible("#verdict"));
+  assert(await page.isDisabled("#violation"));
+  assert.equal(await page.locator("#nodes .belief").count(), 1);
+});
+
+test("the address remembers the variant, the position, the window and the light", async (t) => {
+  const page = await openPlayer(t, url);
+  await page.focus("#stage");
+  await page.keyboard.press("]");
+  await ready(page, "fencing");
+  await page.check("#routine");
+  for (const key of ["ArrowLeft", "ArrowLeft", "ArrowLeft", "+", "c"]) await page.keyboard.press(key);
+  await page.waitForURL(/lit=/);
+  const again = await openPlayer(t, page.url());
+  for (const part of ["#time", "#log", "#causes", "#command", "#nodes", "#timeline"]) {
+    assert.equal(await text(again, part), await text(page, part));
+  }
+});
+
+test("an address that makes no sense still opens", async (t) => {
+  const page = await openPlayer(t, `${url}#page=%ff&case=-3&variant=none&t=1e99&step=x&from=9&to=1&lit=1e9`);
+  assert((await now(page)) >= run.at(-1).time_us - 500);
+});
+
+test("works by keyboard alone", async (t) => {
+  const page = await support.open(t, url);
+  await ready(page);
+  const press = (key) => page.keyboard.press(key);
+  const reached = [];
+  while (reached.length < 60 && reached.at(-1) !== "stage") {
+    await press("Tab");
+    reached.push(await page.evaluate(() => document.activeElement.id));
+  }
+  for (const id of ["play", "violation", "zoom-in", "routine", "scrub", "stage"]) assert(reached.includes(id), id);
+  await press("Home");
+  assert.equal(await now(page), 0);
+  await press("End");
+  assert.equal(await page.inputValue("#scrub"), "10000");
+  await press("v");
+  assertNear(await now(page), violation.time_us, "the time");
+  await press("Space");
+  assert.equal(await text(page, "#play"), "Pause");
+  await press("Space");
+  assert.equal(await text(page, "#play"), "Play");
+  await press("Tab");
+  await press("Tab");
+  const chosen = await page.evaluate(() => document.activeElement.textContent);
+  await press("Enter");
+  assert.equal(await text(page, "#causes .current"), chosen);
+  assert.equal(await page.evaluate(() => document.activeElement.textContent), chosen);
+});
+
+test("fits a phone, and answers to touch", async (t) => {
+  const page = await openPlayer(t, url, { viewport: { width: 360, height: 740 }, hasTouch: true });
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
+  assert.deepEqual(await collisions(page), []);
+  await page.locator("#timeline text.violation").first().tap();
+  assert((await page.locator("#causes li").count()) > 1);
+});
+
+test("follows the system's theme, and has a switch", async (t) => {
+  const page = await openPlayer(t, url, { colorScheme: "dark" });
+  const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  assert.equal(await background(), "rgb(20, 23, 28)");
+  await page.click("#theme");
+  assert.equal(await background(), "rgb(255, 255, 255)");
+});
