@@ -1,13 +1,20 @@
 //! Distributed locks.
 
 mod etcd;
+mod local_lock;
 pub(crate) mod redis;
 pub(crate) mod redis_lock;
 mod redlock;
+mod sql_lock;
 pub(crate) mod workload;
 
 use crate::model::Registry;
 
 pub(super) fn register(registry: Registry) -> Registry {
     registry.with::<redis_lock::SingleMaster>().with::<redlock::Redlock>().with::<etcd::EtcdLock>()
+    registry
+        .with::<redis_lock::SingleMaster>()
+        .with::<redlock::Redlock>()
+        .with::<sql_lock::SqlLock>()
+        .with::<local_lock::LocalLock>()
 }

@@ -2,12 +2,20 @@
 
 mod commit;
 mod inventory;
+mod once;
 mod tcc;
 
 use crate::prelude::*;
 
 pub(super) fn register(registry: Registry) -> Registry {
-    registry.with::<commit::TwoPhaseCommit>().with::<commit::ThreePhaseCommit>().with::<tcc::Tcc>()
+    registry
+        .with::<commit::TwoPhaseCommit>()
+        .with::<commit::ThreePhaseCommit>()
+        .with::<commit::ReplicatedCommit>()
+        .with::<tcc::Tcc>()
+        .with::<once::Outbox>()
+        .with::<once::Notify>()
+        .with::<once::DoubleSubmit>()
 }
 
 /// Refuses a period of zero, which would loop without time passing.

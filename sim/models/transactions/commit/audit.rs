@@ -21,8 +21,13 @@ pub(super) fn declare(about: &mut About) {
             Unit::Seconds,
             "The longest that a participant stayed prepared.",
         )
-        .metric("commits", Fold::Sum, Unit::Count, "Transactions that committed and did not split.")
-        .metric("aborts", Fold::Sum, Unit::Count, "Transactions that aborted and did not split.")
+        .metric(
+            "committed",
+            Fold::Sum,
+            Unit::Count,
+            "Transactions that committed and did not split.",
+        )
+        .metric("aborted", Fold::Sum, Unit::Count, "Transactions that aborted and did not split.")
         .outcome("commit", "Every transaction committed.")
         .outcome("abort", "Some transaction aborted, or none began; none blocked or split.")
         .outcome("block", "A live participant is left prepared.")
@@ -193,9 +198,9 @@ impl Checker for Audit {
                 split = true;
             } else if transfer.committer.is_some() {
                 commits += 1;
-                judge.measure("commits", 1.0);
+                judge.measure("committed", 1.0);
             } else if transfer.aborter.is_some() {
-                judge.measure("aborts", 1.0);
+                judge.measure("aborted", 1.0);
             }
         }
         judge.label(if split {

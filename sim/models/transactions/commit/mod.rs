@@ -3,10 +3,12 @@
 mod account;
 mod audit;
 mod participant;
+mod replicated;
 mod three_phase;
 mod two_phase;
 mod wire;
 
+pub(super) use replicated::ReplicatedCommit;
 pub(super) use three_phase::ThreePhaseCommit;
 pub(super) use two_phase::TwoPhaseCommit;
 
@@ -45,7 +47,7 @@ events! {
     /// Every participant has voted yes, one has voted no, or time has run out.
     "txn.votes-collected" struct VotesCollected { txn: Txn, yes: usize, participants: usize }
         => ("has {yes} of {participants} votes for transaction {txn}");
-    /// The coordinator's log holds the decision. Presumed abort logs only commits.
+    /// The coordinator's log holds the decision. A lone coordinator logs only commits.
     "txn.decision-logged" struct DecisionLogged { txn: Txn, decision: Decision }
         => ("logs {decision} for transaction {txn}");
     /// One participant's copy of the decision has left.

@@ -1,0 +1,163 @@
+//! A lock in a SQL database: a row under a unique key, such a row with an expiry, or the row lock
+//! that `SELECT … FOR UPDATE` takes. The defaults are MySQL's.
+
+mod database;
+
+use super::workload::{Claim, Grant, Lock, Offers, Workload, refuse};
+use crate::prelude::*;
+use database::{Database, Limits, Outcome, Statement, Verb};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::rc::Rc;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Style {
+    /// INSERT a row under a unique key, and DELETE it. Nothing else ever removes it.
+    UniqueRow,
+    /// The same, but a row that is older than `ttl` by the database's clock may be replaced.
+    RowWithExpiry,
+    /// SELECT … FOR UPDATE, and COMMIT. The lock lasts as long as the connection does.
+    ForUpdate,
+}
+
+/// A lock in a SQL database.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct SqlLock {
+    #[serde(flatten)]
+    workload: Workload,
+    /// Which statements make up the lock.
+    style: Style,
+    /// How long a client waits for a reply, beyond any wait for a row lock, before it reconnects.
+    statement_timeout: Time,
+    /// How long FOR UPDATE waits for a row lock: MySQL's `innodb_lock_wait_timeout`.
+    lock_wait_timeout: Time,
+    /// How long a silent connection keeps its row lock: MySQL's `wait_timeout`.
+    idle_timeout: Time,
+}
+
+impl Default for SqlLock {
+    fn default() -> Self {
+        Self {
+            workload: Workload::default(),
+            style: Style::UniqueRow,
+            statement_timeout: Time::secs(3),
+            lock_wait_timeout: Time::secs(50),
+            idle_timeout: Time::secs(8 * 3600),
+        }
+    }
+}
+
+struct Client {
+    model: Rc<SqlLock>,
+    database: NodeId,
+    /// The connections that hold no row lock.
+    pool: Vec<Connection>,
+}
+
+impl Client {
+    fn connection(&mut self, node: Node) -> Connection {
+        self.pool.retain(|&connection| node.is_open(connection));
+        self.pool.pop().unwrap_or_else(|| node.connect(self.database))
+    }
+
+    /// A statement that gets no answer may have run. Its connection is closed.
+    async fn execute(&self, node: Node, on: Connection, statement: Statement) -> Option<Outcome> {
+        let may_wait = statement.verb == Verb::SelectForUpdate;
+        let wait = if may_wait { self.model.lock_wait_timeout } else { Time::ZERO };
+        let outcome = node.call(on, statement, wait + self.model.statement_timeout).await.ok();
+        if outcome.is_none() {
+            node.close(on);
+        }
+        outcome
+    }
+
+    /// A row outlives its connection, so the client must keep at it until it is surely gone.
+    async fn delete(&mut self, node: Node, inserted: Statement) {
+        loop {
+            let (connection, pause) =
+                (self.connection(node), node.sleep(self.model.statement_timeout));
+            let delete = Statement { verb: Verb::Delete, ..inserted };
+            if self.execute(node, connection, delete).await.is_some() {
+                return self.pool.push(connection);
+            }
+            pause.await;
+        }
+    }
+}
+
+impl Lock for Client {
+    /// The statement that took the lock, and the connection whose transaction holds it.
+    type Handle = (Statement, Option<Connection>);
+
+    async fn acquire(&mut self, node: Node, claim: Claim) -> Option<Grant<Self::Handle>> {
+        let verb = match self.model.style {
+            Style::UniqueRow => Verb::Insert { lease: None },
+            Style::RowWithExpiry => Verb::Insert { lease: Some(self.model.workload.ttl) },
+            Style::ForUpdate => Verb::SelectForUpdate,
+        };
+        let statement = Statement { verb, key: claim.key, owner: node.random("owner") };
+        let connection = self.connection(node);
+        match self.execute(node, connection, statement).await {
+            Some(Outcome::Locked) => {
+                return Some(Grant { token: None, handle: (statement, Some(connection)) });
+            }
+            Some(Outcome::Inserted { id }) => {
+                self.pool.push(connection);
+                let token = self.model.workload.needs_tokens().then_some(id);
+                return Some(Grant { token, handle: (statement, None) });
+            }
+            Some(_) => self.pool.push(connection),
+            None if verb == Verb::SelectForUpdate => {}
+            None => self.delete(node, statement).await,
+        }
+        None
+    }
+
+    async fn release(&mut self, node: Node, _: Claim, (statement, transaction): Self::Handle) {
+        let Some(connection) = transaction else { return self.delete(node, statement).await };
+        self.execute(node, connection, Statement { verb: Verb::Commit, ..statement }).await;
+        self.pool.push(connection);
+    }
+}
+
+impl Model for SqlLock {
+    const NAME: &'static str = "sql-lock";
+
+    fn declare(about: &mut About) {
+        about
+            .summary("The lock is a row, or a row lock, in one SQL database.")
+            .leaves_out("Replicas, TCP keep-alive, and SQL itself: statements are typed messages.")
+            .leaves_out(
+                "Data in the lock's own transaction, and deadlock detection: the store is another \
+                 system, and each row lock has a connection of its own.",
+            );
+        Workload::declare(about);
+        Database::declare(about);
+    }
+
+    fn build(self: Rc<Self>, cluster: &mut Cluster) {
+        let (clients, database) = (self.workload.add_clients(cluster), cluster.node("db"));
+        let limits = Limits { lock_wait: self.lock_wait_timeout, idle: self.idle_timeout };
+        cluster.run(database, "server", async move |node| Database::run(node, limits).await);
+        let model = self.clone();
+        self.workload.run(cluster, clients, move |_| Client {
+            model: model.clone(),
+            database,
+            pool: Vec::new(),
+        });
+    }
+
+    fn validate(&self) -> Result<(), Invalid> {
+        self.workload.validate(Offers { tokens: self.style != Style::ForUpdate, shared: false })?;
+        let too_short = "`statement_timeout` is too short; write 1ms or more";
+        refuse(self.statement_timeout < Time::millis(1), "statement_timeout", too_short)
+    }
+
+    fn settle(&self) -> Time {
+        let queued =
+            if self.style == Style::ForUpdate { self.lock_wait_timeout } else { Time::ZERO };
+        self.workload.settle() + self.statement_timeout * 3 + queued
+    }
+}

@@ -1,0 +1,252 @@
+//! Two-phase commit whose coordinator is a Raft group, as in Spanner and CockroachDB.
+//!
+//! The participants are unchanged. The log says which transactions have begun and how each was
+//! decided, so a new leader carries on where the last one stopped.
+
+use super::{
+    Decision, DecisionLogged, Txn, Workload,
+    account::Log,
+    audit::Audit,
+    participant::{Participant, Termination, TimedOut},
+    wire::Wire,
+};
+use crate::{
+    models::elections::{
+        raft,
+        replication::{self, Client, Context, StateMachine},
+    },
+    prelude::*,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    rc::Rc,
+};
+
+/// Two-phase commit with a replicated coordinator.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct ReplicatedCommit {
+    /// How many servers keep the coordinator's log.
+    #[schemars(range(min = 1, max = 15))]
+    coordinators: usize,
+    #[serde(flatten)]
+    workload: Workload,
+    #[serde(flatten)]
+    raft: raft::Settings,
+}
+
+impl Default for ReplicatedCommit {
+    fn default() -> Self {
+        Self { coordinators: 3, workload: Workload::default(), raft: raft::Settings::default() }
+    }
+}
+
+#[derive(Clone, Copy, Hash)]
+enum Record {
+    Begin(Txn),
+    /// Two leaders may propose different decisions. The first in the log stands.
+    Decide(Txn, Decision),
+    End(Txn),
+}
+
+impl Message for Record {
+    fn kind(&self) -> &'static str {
+        "record"
+    }
+}
+
+impl fmt::Display for Record {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Begin(txn) => write!(f, "log begin T{txn}"),
+            Self::Decide(txn, decision) => write!(f, "log {decision} T{txn}"),
+            Self::End(txn) => write!(f, "log end T{txn}"),
+        }
+    }
+}
+
+#[derive(Clone)]
+struct Recorded;
+
+impl Message for Recorded {
+    fn kind(&self) -> &'static str {
+        "recorded"
+    }
+
+    fn is_routine(&self) -> bool {
+        true
+    }
+}
+
+impl fmt::Display for Recorded {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("logged")
+    }
+}
+
+/// What one server's tasks share.
+struct Coordinator {
+    node: Node,
+    model: Rc<ReplicatedCommit>,
+    servers: Group,
+    participants: Group,
+    decisions: RefCell<BTreeMap<Txn, Decision>>,
+}
+
+impl Coordinator {
+    /// Does whichever phase is next. A participant that is asked to vote again votes the same.
+    async fn advance(self: Rc<Self>, txn: Txn) {
+        let (node, workload) = (self.node, &self.model.workload);
+        let record = match self.decision(txn) {
+            None => Record::Decide(txn, workload.collect_votes(node, txn, self.participants).await),
+            Some(decision) => {
+                workload.announce(node, txn, decision, self.participants).await;
+                Record::End(txn)
+            }
+        };
+        let patience = self.model.raft.election_timeout.longest();
+        Client::<Machine>::new(node, self.servers, patience).call(record).await;
+    }
+
+    /// Any server may answer, however far behind it is: what it has applied is final.
+    async fn answer_queries(self: Rc<Self>) {
+        loop {
+            let Received { body, reply_to, .. } = self.node.receive().await;
+            if let Wire::Query { txn } = body
+                && let Some(decision) = self.decision(txn)
+            {
+                self.node.send(reply_to, Wire::Answer { txn, decision });
+            }
+        }
+    }
+
+    fn decision(&self, txn: Txn) -> Option<Decision> {
+        self.decisions.borrow().get(&txn).copied()
+    }
+}
+
+struct Machine {
+    coordinator: Rc<Coordinator>,
+    last_begun: Txn,
+    open: BTreeSet<Txn>,
+    /// When a leader begins its next transaction.
+    next_start: Option<Time>,
+}
+
+impl Machine {
+    fn advance(&self, context: &Context<Self>, txn: Txn) {
+        if context.is_leading {
+            context.node.spawn("transaction", self.coordinator.clone().advance(txn));
+        }
+    }
+}
+
+impl StateMachine for Machine {
+    type Command = Record;
+    type Reply = Recorded;
+
+    async fn apply(&mut self, context: &mut Context<Self>, record: &Record) -> Recorded {
+        match *record {
+            Record::Begin(txn) if txn > self.last_begun => {
+                self.last_begun = txn;
+                self.open.insert(txn);
+                self.advance(context, txn);
+            }
+            Record::Decide(txn, decision) if self.coordinator.decision(txn).is_none() => {
+                self.coordinator.decisions.borrow_mut().insert(txn, decision);
+                if context.is_leading {
+                    context.node.emit(DecisionLogged { txn, decision }).await;
+                }
+                self.advance(context, txn);
+            }
+            Record::End(txn) => drop(self.open.remove(&txn)),
+            Record::Begin(_) | Record::Decide(..) => {}
+        }
+        Recorded
+    }
+
+    async fn on_lead(&mut self, context: &mut Context<Self>) {
+        self.open.iter().for_each(|&txn| self.advance(context, txn));
+        self.next_start = Some(context.node.monotonic());
+    }
+
+    fn alarm(&self) -> Option<Time> {
+        self.next_start
+    }
+
+    async fn on_alarm(&mut self, context: &mut Context<Self>) {
+        let Workload { transactions, interval, .. } = self.coordinator.model.workload;
+        let has_more = self.last_begun < transactions && context.node.takes_new_work();
+        self.next_start = has_more.then(|| context.node.monotonic() + interval);
+        if has_more {
+            context.propose(Record::Begin(self.last_begun + 1));
+        }
+    }
+}
+
+impl Model for ReplicatedCommit {
+    const NAME: &'static str = "replicated-commit";
+
+    fn declare(about: &mut About) {
+        about
+            .summary("Two-phase commit, with the coordinator's log replicated by Raft.")
+            .leaves_out("Replicated participants, and the clean-up of old decisions.")
+            .node("coordinator-N", "A Raft server. The leader runs the transactions.")
+            .task("main", "A participant's loop, or a Raft server's.")
+            .task("transaction", "A leader's work on one phase of one transaction.")
+            .task("answers", "A server's replies to participants in doubt.");
+        Workload::declare(about);
+        about
+            .message("record", "The end of a phase, on its way to the leader's log.")
+            .message("recorded", "A majority holds that record.")
+            .event::<DecisionLogged>()
+            .event::<TimedOut>();
+        raft::declare(about);
+    }
+
+    fn build(self: Rc<Self>, cluster: &mut Cluster) {
+        let servers = cluster.group("coordinator", self.coordinators);
+        let participants = cluster.group("participant", self.workload.participants);
+        let model = self.clone();
+        cluster.run(servers, "main", async move |node| {
+            let decisions = RefCell::default();
+            let coordinator = Rc::new(Coordinator {
+                node,
+                model: model.clone(),
+                servers,
+                participants,
+                decisions,
+            });
+            node.spawn("answers", coordinator.clone().answer_queries());
+            let machine =
+                Machine { coordinator, last_begun: 0, open: BTreeSet::new(), next_start: None };
+            raft::serve(node, servers, &model.raft, machine).await;
+        });
+        cluster.run(participants, "main", async move |node| {
+            let (workload, log, termination) = (&self.workload, Log::Synced, Termination::Wait);
+            Participant { workload, log, termination, coordinators: servers, participants }
+                .run(node)
+                .await;
+        });
+        cluster.check(Audit::default());
+        replication::add_checkers(cluster);
+    }
+
+    fn validate(&self) -> Result<(), Invalid> {
+        self.workload.validate()?;
+        crate::models::transactions::require_period("interval", self.workload.interval)?;
+        self.raft.validate()
+    }
+
+    fn duration(&self) -> Time {
+        self.workload.duration()
+    }
+
+    fn settle(&self) -> Time {
+        self.workload.settle() + self.raft.settle()
+    }
+}

@@ -1,0 +1,245 @@
+//! One payment, submitted twice.
+//!
+//! A lock keeps two requests from running together, and has forgotten the first by the time that
+//! a retry comes. An idempotency key, stored with the charge, remembers.
+
+use super::{Id, Note, declare_receiver, receive_into, table::Reader};
+use crate::{
+    models::{
+        locks::{
+            redis::{self, Address, Deployment},
+            redis_lock::{Recipe, RedisLock},
+            workload::{Claim, Key, Lock, Mode},
+        },
+        transactions::{number_each, require_period},
+    },
+    prelude::*,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::{collections::BTreeMap, rc::Rc};
+
+/// What each payment is for.
+const PRICE: u64 = 50;
+
+events! {
+    /// The user has sent a payment to a server.
+    "payment.submitted" struct Submitted { payment: Id, to: NodeId }
+        => ("submits payment {payment} to {to}");
+    /// A server has found the payment's lock taken, or has had no answer from Redis.
+    "payment.busy" struct Busy { payment: Id } => ("cannot lock payment {payment}, and turns it away");
+    /// The bank has taken the money.
+    "payment.charged" struct Charged { payment: Id, amount: u64 }
+        => ("charges {amount} for payment {payment}");
+    /// The user has heard that the payment went through.
+    "payment.confirmed" struct Confirmed { payment: Id } => ("hears that payment {payment} is done");
+}
+
+/// A user who pays through servers that share a Redis lock.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct DoubleSubmit {
+    /// How many payments the user means to make, if `duration` allows.
+    #[schemars(range(min = 1, max = 10_000), extend("x-shrink" = true))]
+    payments: u32,
+    /// The time from the start of one payment to the start of the next.
+    interval: Time,
+    /// How many servers take the user's requests, in turn.
+    #[schemars(range(min = 1, max = 100), extend("x-shrink" = true))]
+    servers: usize,
+    /// The time between the two clicks of a double click; "none" for a single click.
+    double_click: OrNone<Dist>,
+    /// How long the user waits before submitting again, and a server waits for the bank.
+    timeout: Time,
+    /// How long a server works on a payment before it calls the bank.
+    work: Dist,
+    /// Whether a server holds a Redis lock on the payment while it works.
+    lock: bool,
+    /// How long that lock's lease lasts.
+    ttl: Time,
+    /// Whether the bank keeps each payment's number under a unique key.
+    idempotency_key: bool,
+    #[serde(flatten)]
+    redis: Deployment,
+}
+
+impl Default for DoubleSubmit {
+    fn default() -> Self {
+        Self {
+            payments: 1,
+            interval: Time::secs(1),
+            servers: 2,
+            double_click: OrNone(None),
+            timeout: Time::secs(1),
+            work: Time::millis(200).into(),
+            lock: true,
+            ttl: Time::secs(10),
+            idempotency_key: false,
+            redis: Deployment::default(),
+        }
+    }
+}
+
+impl DoubleSubmit {
+    /// The user submits until some server says that it is done.
+    async fn pay(self: Rc<Self>, node: Node, servers: Group, payment: Id) {
+        let second_click = self.double_click.0.as_ref().map(|gap| node.draw("click", gap));
+        let waits = second_click.into_iter().chain(std::iter::repeat(self.timeout));
+        let mut calls = Vec::new();
+        node.begin(payment, Bar::Phase, format_args!("waits for #{payment}"));
+        for (to, wait) in servers.iter().cycle().zip(waits) {
+            calls.push(((), node.request(to, Note { kind: "submit", id: payment })));
+            node.emit(Submitted { payment, to }).await;
+            let paid = async {
+                loop {
+                    match next_of(&mut calls).await {
+                        Some(((), Ok(Note { kind: "paid", .. }))) => return,
+                        Some(_) => {}
+                        None => std::future::pending().await,
+                    }
+                }
+            };
+            if node.timeout(wait, paid).await.is_some() {
+                break;
+            }
+        }
+        node.end(payment);
+        node.emit(Confirmed { payment }).await;
+    }
+
+    async fn handle(self: Rc<Self>, node: Node, peers: (Address, NodeId), request: Received<Note>) {
+        let ((address, bank), payment) = (peers, request.body.id);
+        let paid = if self.lock {
+            let redis = redis::Client::new(node, address);
+            let mut lock = RedisLock::new(redis, Recipe::default(), self.ttl, false);
+            let thread = node.random("thread");
+            let claim = Claim { key: Key(payment), mode: Mode::Exclusive, thread };
+            if let Some(grant) = lock.acquire(node, claim).await {
+                node.begin(thread, Bar::Belief, format_args!("holds {}", claim.key));
+                let paid = self.charge(node, bank, payment).await;
+                node.end(thread);
+                lock.release(node, claim, grant.handle).await;
+                paid
+            } else {
+                node.emit(Busy { payment }).await;
+                false
+            }
+        } else {
+            self.charge(node, bank, payment).await
+        };
+        let kind = if paid { "paid" } else { "try-later" };
+        node.send(request.reply_to, Note { kind, id: payment });
+    }
+
+    async fn charge(&self, node: Node, bank: NodeId, payment: Id) -> bool {
+        node.sleep(node.draw("work", &self.work)).await;
+        node.call(bank, Note { kind: "charge", id: payment }, self.timeout).await.is_ok()
+    }
+}
+
+impl Model for DoubleSubmit {
+    const NAME: &'static str = "double-submit";
+
+    fn declare(about: &mut About) {
+        about
+            .summary("A user clicks twice or retries, and servers try to charge only once.")
+            .leaves_out("The expiry of idempotency keys, and a key that is reused for another sum.")
+            .node("user", "Submits each payment until it hears that it is done.")
+            .node("server-N", "Locks the payment, works, calls the bank, unlocks and replies.")
+            .node("bank", "Keeps the charges.")
+            .task("main", "The loop of the user, a server or the bank.")
+            .task("payment", "The user's or a server's work on one payment.")
+            .message("submit", "The user asks to pay.")
+            .message("charge", "A server asks the bank to take the money.")
+            .message("paid", "A server says that the payment went through.")
+            .message("try-later", "A server got no lock, or no answer from the bank.")
+            .event::<Submitted>()
+            .event::<Busy>()
+            .event::<Confirmed>()
+            .safety("pays-once", "charge", "the bank charges again for one payment")
+            .liveness("pays-eventually", "payment", "a submitted payment is never charged")
+            .metric("charged", Fold::Sum, Unit::Count, "Money taken; a payment is for 50.")
+            .metric("submissions", Fold::Sum, Unit::Count, "Requests that the user sent.");
+        declare_receiver::<Charged>(about);
+        Recipe::declare(about);
+        Deployment::declare(about);
+    }
+
+    fn build(self: Rc<Self>, cluster: &mut Cluster) {
+        let (user, servers) = (cluster.node("user"), cluster.group("server", self.servers));
+        let peers @ (_, bank) = (self.redis.add(cluster), cluster.node("bank"));
+        let (model, keyed) = (self.clone(), self.idempotency_key);
+        cluster.run(user, "main", async move |node| {
+            number_each(node, model.payments, model.interval, async |payment| {
+                node.spawn("payment", model.clone().pay(node, servers, payment));
+            })
+            .await;
+        });
+        cluster.run(servers, "main", async move |node| {
+            loop {
+                node.spawn("payment", self.clone().handle(node, peers, node.receive().await));
+            }
+        });
+        cluster.run(bank, "main", async move |node| {
+            receive_into(
+                node,
+                keyed,
+                |payment| Charged { payment, amount: PRICE },
+                |row| row.payment,
+            )
+            .await;
+        });
+        cluster.check(Audit { user, reader: Reader::default(), charged: BTreeMap::new() });
+    }
+
+    fn validate(&self) -> Result<(), Invalid> {
+        require_period("timeout", self.timeout)?;
+        redis::require_timeout("ttl", self.ttl)?;
+        self.redis.validate()
+    }
+
+    fn duration(&self) -> Time {
+        self.interval * i64::from(self.payments) + Time::secs(10)
+    }
+
+    fn settle(&self) -> Time {
+        self.ttl * 2 + self.work.longest() + self.timeout * 10 + self.redis.settle()
+    }
+}
+
+/// Compares the bank's charges with what the user asked for.
+struct Audit {
+    user: NodeId,
+    reader: Reader,
+    charged: BTreeMap<Id, u64>,
+}
+
+impl Checker for Audit {
+    fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
+        if let Some(&Submitted { payment, .. }) = seen.get() {
+            judge.measure("submissions", 1.0);
+            self.charged.entry(payment).or_default();
+        }
+        for Charged { payment, amount } in self.reader.new_rows(seen) {
+            judge.tested("pays-once");
+            judge.measure("charged", amount as f64);
+            let total = self.charged.entry(payment).or_default();
+            *total += amount;
+            if *total > PRICE {
+                let summary =
+                    format_args!("payment {payment} is for {PRICE}, and has cost {total}");
+                judge.violated("pays-once", &[seen.node], summary);
+            }
+        }
+    }
+
+    fn finish(&mut self, judge: &mut Judge) {
+        for (payment, &total) in &self.charged {
+            judge.tested("pays-eventually");
+            if total == 0 {
+                let summary = format_args!("payment {payment} of {PRICE} is never charged");
+                judge.violated("pays-eventually", &[self.user], summary);
+            }
+        }
+    }
+}

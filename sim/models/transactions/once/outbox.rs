@@ -1,0 +1,219 @@
+//! The message table, or transactional outbox (Pritchett, "BASE: An Acid Alternative", 2008).
+//!
+//! An order must go into a database, and word of it into a queue. No order of the two writes
+//! survives a crash between them. So the message goes into the database too, in the order's own
+//! transaction, and a relay carries it on from there.
+
+use super::{
+    Id, Note, declare_receiver, queue, receive_into,
+    table::{self, Reader, Table},
+};
+use crate::{
+    models::transactions::{insist, number_each, require_period},
+    prelude::*,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::{collections::BTreeMap, rc::Rc};
+
+/// The loyalty points that one order earns.
+const POINTS: u64 = 10;
+
+events! {
+    /// An order is in the database, with its row in the message table if there is one.
+    "order.committed" struct Ordered { order: Id, has_message: bool }
+        => ("commits order {order}{}", if *has_message { " and its message, in one transaction" } else { "" });
+    /// The queue has confirmed an order's message.
+    "message.published" struct Published { order: Id } => ("has published order {order}");
+    /// The consumer has added an order's points to the customer's account.
+    "points.credited" struct Credited { order: Id, points: u64 }
+        => ("credits {points} points for order {order}");
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Publish {
+    /// The service commits the order, and then sends the message.
+    AfterCommit,
+    /// The service sends the message, and then commits the order.
+    BeforeCommit,
+    /// The service commits both to its database, and a relay sends the message.
+    MessageTable,
+}
+
+/// An order service that tells a points service, through a queue.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Outbox {
+    /// How many orders to take, if `duration` allows.
+    #[schemars(range(min = 1, max = 10_000), extend("x-shrink" = true))]
+    orders: u32,
+    /// The time from the start of one order to the start of the next.
+    interval: Time,
+    /// How an order's message reaches the queue.
+    publish: Publish,
+    /// Whether the consumer keeps the orders that it has credited under a unique key.
+    deduplicate: bool,
+    /// How often the relay looks in the message table.
+    poll: Time,
+    /// How long the producer and the queue wait for an acknowledgement before they send again.
+    timeout: Time,
+}
+
+impl Default for Outbox {
+    fn default() -> Self {
+        Self {
+            orders: 10,
+            interval: Time::millis(100),
+            publish: Publish::AfterCommit,
+            deduplicate: false,
+            poll: Time::millis(100),
+            timeout: Time::secs(1),
+        }
+    }
+}
+
+impl Outbox {
+    async fn take_orders(self, node: Node, queue: NodeId) {
+        let orders = Rc::new(Table::open(node).await);
+        let has_message = self.publish == Publish::MessageTable;
+        if has_message {
+            node.spawn("relay", self.relay(node, queue, orders.clone()));
+        }
+        number_each(node, self.orders, self.interval, async |order| {
+            if self.publish == Publish::BeforeCommit {
+                self.send(node, queue, order).await;
+            }
+            orders.insert(Ordered { order, has_message }).await;
+            if self.publish == Publish::AfterCommit {
+                self.send(node, queue, order).await;
+            }
+        })
+        .await;
+    }
+
+    async fn relay(self, node: Node, queue: NodeId, orders: Rc<Table<Ordered>>) {
+        for sent in node.load("sent").unwrap_or(0_usize).. {
+            while orders.rows().len() <= sent {
+                node.sleep(self.poll).await;
+            }
+            let order = orders.rows()[sent].order;
+            self.send(node, queue, order).await;
+            // A crash just here sends the message twice. Marking it first would lose it instead.
+            node.save("sent", sent + 1);
+            node.sync().await;
+        }
+    }
+
+    async fn send(self, node: Node, queue: NodeId, order: Id) {
+        insist(node, queue, Note { kind: "publish", id: order }, self.timeout).await;
+        node.emit(Published { order }).await;
+    }
+}
+
+impl Model for Outbox {
+    const NAME: &'static str = "outbox";
+
+    fn declare(about: &mut About) {
+        about
+            .summary(
+                "A service commits orders, and a queue tells another to credit points for each.",
+            )
+            .leaves_out("Change-data capture in place of polling, and the clean-up of sent rows.")
+            .node("orders", "Commits each order to its own database, and publishes it.")
+            .node("points", "Consumes the queue, and credits points.")
+            .task("main", "A node's loop.")
+            .task("relay", "Carries rows from the message table to the queue.")
+            .event::<Published>()
+            .liveness("no-lost-message", "order", "a committed order never gets its points")
+            .safety("no-phantom-message", "credit", "points go to an order that never commits")
+            .safety("credited-once", "credit", "an order's points are credited again")
+            .metric("orders", Fold::Sum, Unit::Count, "Orders committed.")
+            .metric("points", Fold::Sum, Unit::Count, "Points credited; an order earns ten.")
+            .metric(
+                "lag",
+                Fold::Mean,
+                Unit::Seconds,
+                "From an order's commit to its first credit.",
+            );
+        table::declare::<Ordered>(about);
+        queue::declare(about);
+        declare_receiver::<Credited>(about);
+    }
+
+    fn build(self: Rc<Self>, cluster: &mut Cluster) {
+        let model = *self;
+        let [orders, queue, points] = ["orders", "queue", "points"].map(|name| cluster.node(name));
+        cluster.run(orders, "main", async move |node| model.take_orders(node, queue).await);
+        cluster
+            .run(queue, "main", async move |node| queue::serve(node, points, model.timeout).await);
+        cluster.run(points, "main", async move |node| {
+            receive_into(
+                node,
+                model.deduplicate,
+                |order| Credited { order, points: POINTS },
+                |row| row.order,
+            )
+            .await;
+        });
+        let (reader, ordered, credited) = Default::default();
+        cluster.check(Audit { nodes: [orders, points], reader, ordered, credited });
+    }
+
+    fn validate(&self) -> Result<(), Invalid> {
+        require_period("poll", self.poll)?;
+        require_period("timeout", self.timeout)
+    }
+
+    fn duration(&self) -> Time {
+        self.interval * i64::from(self.orders) + Time::secs(10)
+    }
+
+    fn settle(&self) -> Time {
+        self.poll + self.timeout * (15 + i64::from(self.orders))
+    }
+}
+
+/// Compares the two databases.
+struct Audit {
+    nodes: [NodeId; 2],
+    reader: Reader,
+    ordered: BTreeMap<Id, Time>,
+    credited: BTreeMap<Id, u64>,
+}
+
+impl Checker for Audit {
+    fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
+        for Ordered { order, .. } in self.reader.new_rows(seen) {
+            judge.tested("no-lost-message");
+            judge.measure("orders", 1.0);
+            self.ordered.insert(order, seen.time);
+        }
+        for Credited { order, points } in self.reader.new_rows(seen) {
+            judge.tested("credited-once");
+            judge.tested("no-phantom-message");
+            judge.measure("points", points as f64);
+            let total = self.credited.entry(order).or_default();
+            *total += points;
+            if *total > POINTS {
+                let summary =
+                    format_args!("order {order} earns {POINTS} points, and has got {total}");
+                judge.violated("credited-once", &[seen.node], summary);
+            } else if let Some(&committed) = self.ordered.get(&order) {
+                judge.measure("lag", (seen.time - committed).as_secs());
+            }
+        }
+    }
+
+    fn finish(&mut self, judge: &mut Judge) {
+        for order in self.ordered.keys().filter(|order| !self.credited.contains_key(order)) {
+            let summary =
+                format_args!("order {order} is committed, and never gets its {POINTS} points");
+            judge.violated("no-lost-message", &self.nodes, summary);
+        }
+        for (order, points) in self.credited.iter().filter(|it| !self.ordered.contains_key(it.0)) {
+            let summary = format_args!("order {order} has got {points} points, and does not exist");
+            judge.violated("no-phantom-message", &self.nodes, summary);
+        }
+    }
+}
