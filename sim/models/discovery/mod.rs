@@ -5,11 +5,12 @@ mod eureka;
 mod leases;
 mod pushing;
 mod workload;
+mod zookeeper;
 
 use crate::prelude::*;
 
 pub(super) fn register(registry: Registry) -> Registry {
-    registry.with::<pushing::PushRegistry>().with::<eureka::Eureka>().with::<pushing::Nacos>()
+    registry.with::<pushing::PushRegistry>().with::<eureka::Eureka>().with::<pushing::Nacos>().with::<zookeeper::ZooKeeperRegistry>()
 }
 
 /// Refuses a period of zero, which would loop without time passing.

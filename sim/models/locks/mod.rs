@@ -7,6 +7,7 @@ pub(crate) mod redis_lock;
 mod redlock;
 mod sql_lock;
 pub(crate) mod workload;
+mod zookeeper;
 
 use crate::model::Registry;
 
@@ -17,4 +18,5 @@ pub(super) fn register(registry: Registry) -> Registry {
         .with::<redlock::Redlock>()
         .with::<sql_lock::SqlLock>()
         .with::<local_lock::LocalLock>()
+    registry.with::<redis_lock::SingleMaster>().with::<redlock::Redlock>().with::<zookeeper::ZooKeeperLock>()
 }

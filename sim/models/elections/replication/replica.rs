@@ -120,6 +120,11 @@ impl<M: StateMachine> Replica<M> {
         }
     }
 
+    /// Takes a command that came by another way than a client's request, if this server leads.
+    pub fn propose(&mut self, command: M::Command) {
+        self.context.propose(command);
+    }
+
     /// The next command that a leader should put in its log. Any other method may add some.
     pub fn next_proposal(&mut self) -> Option<Proposal<M::Command>> {
         self.context.proposed.pop_front()

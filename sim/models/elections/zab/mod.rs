@@ -1,0 +1,227 @@
+//! ZAB, ZooKeeper's atomic broadcast.
+//!
+//! After Junqueira, Reed and Serafini, "Zab: High-performance broadcast for primary-backup
+//! systems" (2011), and ZooKeeper's `FastLeaderElection`, `Leader` and `Learner`.
+//!
+//! A server goes round and round: it takes part in an [`election`], then is a [`leader`] or a
+//! [`follower`] until that fails. The election only nominates. Safety comes from what follows: a
+//! majority promises itself to a new epoch, and takes on the leader's history, before anything
+//! new is proposed.
+
+mod election;
+mod follower;
+mod leader;
+mod log;
+mod messages;
+pub(super) mod model;
+mod port;
+
+pub(crate) use port::Port;
+
+use super::replication::{self, Replica, StateMachine};
+use crate::prelude::*;
+use log::{Log, Zxid};
+use messages::{Notification, Packet, Role};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::{collections::BTreeMap, future::pending};
+
+/// ZAB's timers and rules.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Settings {
+    /// The unit of ZooKeeper's timeouts. A leader pings twice a tick.
+    pub tick: Time,
+    /// How many ticks a leader and its followers may take to agree on an epoch and a history.
+    #[schemars(range(min = 1, max = 1000))]
+    init_limit: u32,
+    /// After how many ticks of silence a leader and a follower give each other up.
+    #[schemars(range(min = 1, max = 1000))]
+    sync_limit: u32,
+    /// How long a server that sees a majority waits for a better vote.
+    finalize_wait: Time,
+    /// A server that hears nothing sends its vote again after `finalize_wait`, and doubles that
+    /// wait each time, up to this.
+    max_backoff: Time,
+    /// Which of two candidates a server prefers.
+    vote_order: VoteOrder,
+    /// Whether a leader-to-be refuses the support of a follower whose history is newer than its own.
+    check_ahead: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum VoteOrder {
+    /// The later epoch, then the later zxid, then the higher id.
+    History,
+    /// The higher id, whatever its log holds.
+    Id,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            tick: Time::secs(2),
+            init_limit: 10,
+            sync_limit: 5,
+            finalize_wait: Time::millis(200),
+            max_backoff: Time::secs(60),
+            vote_order: VoteOrder::History,
+            check_ahead: true,
+        }
+    }
+}
+
+impl Settings {
+    pub fn validate(&self) -> Result<(), Invalid> {
+        let Self { tick, finalize_wait, max_backoff, .. } = *self;
+        let waits = [("tick", tick), ("finalize_wait", finalize_wait), ("max_backoff", max_backoff)];
+        match waits.into_iter().find(|(_, wait)| *wait < Time::millis(1)) {
+            Some((name, _)) => {
+                Err(Invalid::new(name, format!("`{name}` is too short; write 1ms or more")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Time to notice a lost leader, to get votes through, and for some nominees to fail.
+    pub fn settle(&self) -> Time {
+        self.sync_timeout() + self.max_backoff * 2 + self.init_timeout() * 3
+    }
+
+    fn init_timeout(&self) -> Time {
+        self.tick * self.init_limit.into()
+    }
+
+    fn sync_timeout(&self) -> Time {
+        self.tick * self.sync_limit.into()
+    }
+}
+
+/// Declares ZAB's messages and events, and all that it shares with Raft.
+pub(crate) fn declare(about: &mut About) {
+    replication::declare(about);
+    messages::declare(about);
+    about
+        .leaves_out("Snapshots: a server keeps its whole log, and applies it again on restart.")
+        .leaves_out("Changes of membership, weighted quorums and read-only mode.")
+        .event::<election::Nominated>()
+        .event::<leader::Established>()
+        .event::<leader::FollowerAhead>()
+        .event::<leader::GaveUp>()
+        .event::<follower::Promised>()
+        .event::<follower::Truncated>()
+        .event::<follower::Joined>()
+        .event::<follower::Left>();
+}
+
+/// Runs one server for good. It is an observer unless it is one of the `voters`.
+pub(crate) async fn serve<M: StateMachine>(
+    node: Node,
+    voters: Group,
+    settings: Settings,
+    port: &Port<M::Command>,
+    new_machine: &dyn Fn() -> M,
+) {
+    let log = Log::recover(node).await;
+    let mut peer = Peer {
+        node,
+        voters,
+        settings,
+        port,
+        new_machine,
+        replica: Replica::new(node, new_machine()),
+        stance: Notification { role: Role::Looking, round: 0, vote: log.own_vote() },
+        log,
+        channels: BTreeMap::new(),
+    };
+    loop {
+        match peer.elect().await {
+            leader if leader == node.id() => peer.lead().await,
+            leader => peer.follow(leader).await,
+        }
+        peer.replica.follow(None);
+        peer.log.forget_flush();
+        port.set_serving(false);
+    }
+}
+
+/// What a server keeps through all of its roles.
+struct Peer<'a, M: StateMachine> {
+    node: Node,
+    voters: Group,
+    settings: Settings,
+    port: &'a Port<M::Command>,
+    new_machine: &'a dyn Fn() -> M,
+    replica: Replica<M>,
+    log: Log<M::Command>,
+    /// What this server tells others about the election.
+    stance: Notification,
+    /// The connections that carry votes.
+    channels: BTreeMap<NodeId, Connection>,
+}
+
+/// What a server can wake up for.
+enum Incoming<C> {
+    Packet(Connection, Packet<C>),
+    /// Only a server that is looking for a leader gets these.
+    Vote(NodeId, Notification),
+    /// The log is durable up to here.
+    Flushed(Zxid),
+    /// A command came through the [`Port`].
+    Submitted(C),
+    /// Something was dealt with, and the replica may have new proposals.
+    Handled,
+    /// The watched connection has closed.
+    Closed,
+    Deadline,
+}
+
+impl<M: StateMachine> Peer<'_, M> {
+    fn is_voter(&self, server: NodeId) -> bool {
+        self.voters.position(server).is_some()
+    }
+
+    /// Waits for the next thing to do. What has arrived comes before a deadline that has passed.
+    async fn next(&mut self, deadline: Time, watched: Option<Connection>) -> Incoming<M::Command> {
+        use Either::{First, Second};
+        let node = self.node;
+        let closed = async {
+            match watched {
+                Some(link) => node.closed(link).await,
+                None => pending().await,
+            }
+        };
+        let peers = race(node.receive::<Packet<M::Command>>(), node.receive::<Notification>());
+        let work = race(self.log.flushed(), race(self.port.submitted(), self.replica.input()));
+        let woken = race(race(peers, work), race(closed, node.sleep_until(deadline))).await;
+        match woken {
+            First(First(First(Received { body, reply_to, .. }))) => {
+                reply_to.connection().map_or(Incoming::Handled, |link| Incoming::Packet(link, body))
+            }
+            First(First(Second(notification))) => self.hear(notification),
+            First(Second(First(zxid))) => Incoming::Flushed(zxid),
+            First(Second(Second(First(command)))) => Incoming::Submitted(command),
+            First(Second(Second(Second(input)))) => {
+                self.replica.handle(input).await;
+                Incoming::Handled
+            }
+            Second(First(())) => Incoming::Closed,
+            Second(Second(())) => Incoming::Deadline,
+        }
+    }
+
+    /// Applies what the log holds up to `committed`.
+    async fn apply_through(&mut self, committed: Zxid) {
+        while let Some(entry) = self.log.entries().get(self.replica.applied() as usize)
+            && entry.zxid <= committed
+        {
+            self.replica.apply(entry.zxid.epoch, Some(&entry.proposal)).await;
+        }
+    }
+
+    fn show_role(&self, bar: Bar, role: std::fmt::Arguments) {
+        self.node.begin("role", bar, role);
+        self.node.show("role", role);
+    }
+}

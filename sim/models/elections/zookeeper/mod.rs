@@ -1,0 +1,107 @@
+//! ZooKeeper on ZAB: sessions, ephemeral sequential nodes and watches.
+//!
+//! After Hunt, Konar, Junqueira and Reed, "ZooKeeper: Wait-free coordination for Internet-scale
+//! systems" (2010). A client holds a [`Session`] through a connection to any one server. That
+//! server answers reads from its own copy of the tree, which may be stale, and passes writes to
+//! the leader. Only the leader decides that a session has expired.
+
+mod messages;
+mod replica;
+mod server;
+mod session;
+mod tree;
+
+pub(crate) use session::Session;
+pub(crate) use tree::{Folder, Znode};
+
+use super::{replication, zab};
+use crate::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// What has happened to a node of the tree.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Change {
+    Created,
+    DeletedBy(NodeId),
+    /// It went with its session.
+    Expired,
+}
+
+/// What the tree means to the model that uses it. The leader calls this for the sake of checkers
+/// and pictures, and it changes nothing.
+pub(crate) trait Meaning: 'static {
+    /// Tells of a change to `znode`. `children` is what its folder holds afterwards.
+    async fn report(node: Node, change: Change, znode: Znode, children: &[Znode]);
+
+    /// Draws what `folder` holds. A server that stops leading draws it empty.
+    fn draw(node: Node, folder: Folder, children: &[Znode]);
+}
+
+/// The servers.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Ensemble {
+    /// How many ZooKeeper servers there are.
+    #[schemars(range(min = 1, max = 15), extend("x-shrink" = true))]
+    pub servers: usize,
+    #[serde(flatten)]
+    zab: zab::Settings,
+}
+
+impl Default for Ensemble {
+    fn default() -> Self {
+        Self { servers: 3, zab: zab::Settings::default() }
+    }
+}
+
+impl Ensemble {
+    pub fn declare(about: &mut About) {
+        about
+            .leaves_out("Nodes that are not ephemeral and sequential, their data, and access control.")
+            .leaves_out("A reconnection's check outside the log: here it is a log entry.")
+            .leaves_out("Watches that outlive a connection: here a client reads again instead.")
+            .task("zab", "A server's elections, log and session timers.")
+            .task("front-end", "A server's connections to its clients.")
+            .task("session", "Keeps a client connected, and pings.")
+            .event::<replica::SessionEnded>()
+            .event::<session::Connected>()
+            .event::<session::Disconnected>()
+            .event::<session::SessionLost>()
+            .metric("notifications", Fold::Sum, Unit::Count, "Watches fired by a node's deletion.")
+            .metric(
+                "creation_notifications",
+                Fold::Sum,
+                Unit::Count,
+                "Watches fired by a node's creation.",
+            )
+            .metric("expired_sessions", Fold::Sum, Unit::Count, "Sessions that a leader ended.");
+        messages::declare(about);
+        zab::declare(about);
+    }
+
+    pub fn validate(&self) -> Result<(), Invalid> {
+        self.zab.validate()
+    }
+
+    /// The session timeout that a client gets when it asks for `wanted`.
+    pub fn negotiate(&self, wanted: Time) -> Time {
+        wanted.clamp(self.zab.tick * 2, self.zab.tick * 20)
+    }
+
+    /// Time to elect a leader, and for the clients to find a server again.
+    pub fn settle(&self, session_timeout: Time) -> Time {
+        self.zab.settle() + session_timeout + session::RECONNECT_WAIT * self.servers as i64
+    }
+
+    /// Gives `servers` their program, and adds ZAB's checkers.
+    pub fn run<M: Meaning>(&self, cluster: &mut Cluster, servers: Group) {
+        let settings = self.zab;
+        cluster.run(servers, "zab", async move |node| {
+            let server = server::Server::start(node);
+            let new_replica = || replica::Replica::<M>::new(server.clone(), settings.tick);
+            zab::serve(node, servers, settings, &server.port, &new_replica).await;
+        });
+        replication::add_checkers(cluster);
+    }
+}

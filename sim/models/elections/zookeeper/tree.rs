@@ -1,0 +1,93 @@
+//! The replicated state: sessions, and the ephemeral sequential nodes that they own.
+
+use crate::prelude::*;
+use std::{collections::BTreeMap, fmt};
+
+/// A permanent parent node, such as one lock's or one service's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Folder(pub u32);
+
+/// An ephemeral sequential node.
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
+pub(crate) struct Znode {
+    pub folder: Folder,
+    /// The start of its name, which its creator chose.
+    pub prefix: &'static str,
+    /// A random part of its name, by which its creator can know it.
+    pub guid: Option<u64>,
+    /// The end of its name, which the servers chose. A folder never uses one twice.
+    pub sequence: u64,
+    pub session: u64,
+    pub creator: NodeId,
+}
+
+impl fmt::Display for Znode {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}-{}", self.prefix, self.sequence)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct SessionRecord {
+    pub client: NodeId,
+    pub timeout: Time,
+    /// The only connection whose writes count. One that the client has left may still deliver some.
+    pub link: u64,
+}
+
+#[derive(Default)]
+struct Contents {
+    next_sequence: u64,
+    children: Vec<Znode>,
+}
+
+#[derive(Default)]
+pub(super) struct Tree {
+    pub sessions: BTreeMap<u64, SessionRecord>,
+    sessions_opened: u64,
+    folders: BTreeMap<Folder, Contents>,
+}
+
+impl Tree {
+    pub fn open_session(&mut self, record: SessionRecord) -> u64 {
+        self.sessions_opened += 1;
+        self.sessions.insert(self.sessions_opened, record);
+        self.sessions_opened
+    }
+
+    /// The session that writes through `link`, and its client.
+    pub fn session_on(&self, link: u64) -> Option<(u64, NodeId)> {
+        let mut sessions = self.sessions.iter();
+        sessions.find(|(_, record)| record.link == link).map(|(&id, record)| (id, record.client))
+    }
+
+    pub fn folders(&self) -> impl Iterator<Item = Folder> {
+        self.folders.keys().copied()
+    }
+
+    /// In the order of their sequence numbers.
+    pub fn children(&self, folder: Folder) -> &[Znode] {
+        self.folders.get(&folder).map_or(&[], |contents| &contents.children)
+    }
+
+    pub fn owned_by(&self, session: u64) -> Vec<Znode> {
+        let all = self.folders.values().flat_map(|contents| &contents.children);
+        all.filter(|znode| znode.session == session).copied().collect()
+    }
+
+    /// Adds the node that `named` makes of the folder's next sequence number.
+    pub fn create(&mut self, folder: Folder, named: impl FnOnce(u64) -> Znode) -> Znode {
+        let contents = self.folders.entry(folder).or_default();
+        let znode = named(contents.next_sequence);
+        contents.next_sequence += 1;
+        contents.children.push(znode);
+        znode
+    }
+
+    /// False if it was not there.
+    pub fn delete(&mut self, znode: Znode) -> bool {
+        let children = &mut self.folders.entry(znode.folder).or_default().children;
+        let position = children.iter().position(|child| *child == znode);
+        position.map(|position| children.remove(position)).is_some()
+    }
+}
