@@ -10,7 +10,11 @@ mod zookeeper;
 use crate::prelude::*;
 
 pub(super) fn register(registry: Registry) -> Registry {
-    registry.with::<pushing::PushRegistry>().with::<eureka::Eureka>().with::<pushing::Nacos>().with::<zookeeper::ZooKeeperRegistry>()
+    registry
+        .with::<pushing::PushRegistry>()
+        .with::<eureka::Eureka>()
+        .with::<pushing::Nacos>()
+        .with::<zookeeper::ZooKeeperRegistry>()
 }
 
 /// Refuses a period of zero, which would loop without time passing.

@@ -118,7 +118,11 @@ impl Model for ZooKeeperRegistry {
             stay_registered(&open(node)).await;
         });
         let timeout = self.workload.timeout;
-        self.workload.run(cluster, nodes, move |node| Client { node, session: open(node), timeout });
+        self.workload.run(cluster, nodes, move |node| Client {
+            node,
+            session: open(node),
+            timeout,
+        });
     }
 
     fn validate(&self) -> Result<(), Invalid> {

@@ -19,4 +19,8 @@ pub(super) fn register(registry: Registry) -> Registry {
         .with::<sql_lock::SqlLock>()
         .with::<local_lock::LocalLock>()
     registry.with::<redis_lock::SingleMaster>().with::<redlock::Redlock>().with::<zookeeper::ZooKeeperLock>()
+    registry
+        .with::<redis_lock::SingleMaster>()
+        .with::<redlock::Redlock>()
+        .with::<zookeeper::ZooKeeperLock>()
 }

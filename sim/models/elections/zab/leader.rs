@@ -127,7 +127,8 @@ impl<M: StateMachine> Leader<'_, '_, M> {
                 self.epoch = self.epoch.max(accepted_epoch + 1);
             }
             let votes = self.peer.is_voter(from);
-            let new = Learner { link, votes, stage: Stage::Introduced, last: Zxid::default(), heard };
+            let new =
+                Learner { link, votes, stage: Stage::Introduced, last: Zxid::default(), heard };
             self.learners.insert(from, new).into_iter().for_each(|old| node.close(old.link));
             return;
         }
@@ -203,9 +204,13 @@ impl<M: StateMachine> Leader<'_, '_, M> {
                 Stage::AcceptedEpoch if history_is_ready => {
                     let end = if learner.votes { log.last() } else { self.committed };
                     let history = &log.entries()[..log.count_through(end)];
-                    let (shared, missing) = history.split_at(log.count_through(learner.last.min(end)));
+                    let (shared, missing) =
+                        history.split_at(log.count_through(learner.last.min(end)));
                     let keep_through = shared.last().map_or(Zxid::default(), |entry| entry.zxid);
-                    (Stage::SentHistory, Packet::NewLeader { keep_through, entries: missing.to_vec() })
+                    (
+                        Stage::SentHistory,
+                        Packet::NewLeader { keep_through, entries: missing.to_vec() },
+                    )
                 }
                 Stage::HasHistory if self.phase == Phase::Broadcast => {
                     (Stage::UpToDate, Packet::UpToDate { committed: self.committed })

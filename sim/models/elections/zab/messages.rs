@@ -46,14 +46,24 @@ impl fmt::Display for Notification {
 /// What passes between a leader and a follower or an observer, in the order of first use.
 #[derive(Clone)]
 pub(super) enum Packet<C> {
-    FollowerInfo { accepted_epoch: u64 },
+    FollowerInfo {
+        accepted_epoch: u64,
+    },
     NewEpoch(u64),
     /// It is no promise if the sender had accepted this epoch before, perhaps from a rival.
-    AckEpoch { recency: Recency, is_promise: bool },
+    AckEpoch {
+        recency: Recency,
+        is_promise: bool,
+    },
     /// ZooKeeper's TRUNC, DIFF and NEWLEADER in one.
-    NewLeader { keep_through: Zxid, entries: Vec<Entry<C>> },
+    NewLeader {
+        keep_through: Zxid,
+        entries: Vec<Entry<C>>,
+    },
     AckNewLeader(Zxid),
-    UpToDate { committed: Zxid },
+    UpToDate {
+        committed: Zxid,
+    },
     Forward(C),
     Propose(Entry<C>),
     /// Covers all earlier proposals too, and so does `Commit`.
@@ -61,7 +71,9 @@ pub(super) enum Packet<C> {
     Commit(Zxid),
     Inform(Entry<C>),
     Ping,
-    Pong { sessions: Vec<u64> },
+    Pong {
+        sessions: Vec<u64>,
+    },
 }
 
 pub(super) fn declare(about: &mut About) {

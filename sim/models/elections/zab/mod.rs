@@ -75,7 +75,8 @@ impl Default for Settings {
 impl Settings {
     pub fn validate(&self) -> Result<(), Invalid> {
         let Self { tick, finalize_wait, max_backoff, .. } = *self;
-        let waits = [("tick", tick), ("finalize_wait", finalize_wait), ("max_backoff", max_backoff)];
+        let waits =
+            [("tick", tick), ("finalize_wait", finalize_wait), ("max_backoff", max_backoff)];
         match waits.into_iter().find(|(_, wait)| *wait < Time::millis(1)) {
             Some((name, _)) => {
                 Err(Invalid::new(name, format!("`{name}` is too short; write 1ms or more")))

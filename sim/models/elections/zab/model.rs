@@ -27,7 +27,12 @@ pub(crate) struct Zab {
 
 impl Default for Zab {
     fn default() -> Self {
-        Self { nodes: 3, observers: 0, settings: Settings::default(), workload: Workload::default() }
+        Self {
+            nodes: 3,
+            observers: 0,
+            settings: Settings::default(),
+            workload: Workload::default(),
+        }
     }
 }
 
@@ -36,7 +41,9 @@ impl Model for Zab {
 
     fn declare(about: &mut About) {
         about
-            .summary("ZooKeeper's atomic broadcast: elect, agree on an epoch and a history, commit.")
+            .summary(
+                "ZooKeeper's atomic broadcast: elect, agree on an epoch and a history, commit.",
+            )
             .leaves_out("Forwarding: here a follower sends the register's clients to the leader.")
             .node("node-N", "A server that votes. The higher N wins a tie.")
             .node("observer-N", "A server that is sent what is committed, and never votes.")

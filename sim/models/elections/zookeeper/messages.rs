@@ -8,15 +8,26 @@ use std::fmt;
 #[derive(Clone, Copy, Hash)]
 pub(super) enum Write {
     /// Takes up `session` on this connection, or opens a new one.
-    Connect { client: NodeId, session: Option<u64>, timeout: Time },
-    Create { folder: Folder, prefix: &'static str, guid: Option<u64> },
+    Connect {
+        client: NodeId,
+        session: Option<u64>,
+        timeout: Time,
+    },
+    Create {
+        folder: Folder,
+        prefix: &'static str,
+        guid: Option<u64>,
+    },
     Delete(Znode),
 }
 
 #[derive(Clone)]
 pub(super) enum Ask {
     Write(Write),
-    Children { folder: Folder, watch: bool },
+    Children {
+        folder: Folder,
+        watch: bool,
+    },
     /// Sets a watch on the node, if it exists.
     Watch(Znode),
     Ping,
@@ -24,7 +35,9 @@ pub(super) enum Ask {
 
 #[derive(Clone)]
 pub(super) enum Reply {
-    Connected { session: u64 },
+    Connected {
+        session: u64,
+    },
     SessionExpired,
     Created(Znode),
     Deleted,
@@ -39,8 +52,13 @@ pub(super) enum Reply {
 #[derive(Clone, Hash)]
 pub(super) enum Transaction {
     /// `link` names the client's connection, so that the server that has it can answer.
-    Write { link: u64, write: Write },
-    Expire { session: u64 },
+    Write {
+        link: u64,
+        write: Write,
+    },
+    Expire {
+        session: u64,
+    },
 }
 
 pub(super) fn declare(about: &mut About) {

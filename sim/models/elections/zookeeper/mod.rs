@@ -58,7 +58,9 @@ impl Default for Ensemble {
 impl Ensemble {
     pub fn declare(about: &mut About) {
         about
-            .leaves_out("Nodes that are not ephemeral and sequential, their data, and access control.")
+            .leaves_out(
+                "Nodes that are not ephemeral and sequential, their data, and access control.",
+            )
             .leaves_out("A reconnection's check outside the log: here it is a log entry.")
             .leaves_out("Watches that outlive a connection: here a client reads again instead.")
             .task("zab", "A server's elections, log and session timers.")

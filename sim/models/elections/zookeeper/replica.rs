@@ -34,7 +34,12 @@ impl<M: Meaning> Replica<M> {
         Self { server, tick, next_tick: Time::ZERO, heard: BTreeMap::new(), meaning: PhantomData }
     }
 
-    fn connect(&mut self, context: &Context<Self>, known: Option<u64>, new: SessionRecord) -> Reply {
+    fn connect(
+        &mut self,
+        context: &Context<Self>,
+        known: Option<u64>,
+        new: SessionRecord,
+    ) -> Reply {
         let mut tree = self.server.tree.borrow_mut();
         let session = known.unwrap_or_else(|| tree.open_session(new));
         let Some(record) = tree.sessions.get_mut(&session) else { return Reply::SessionExpired };
