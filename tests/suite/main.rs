@@ -1,10 +1,10 @@
 //! Integration tests. They share one binary, which keeps linking short.
 
 mod discovery;
-mod hashing;
-mod ids;
 mod elections;
 mod etcd;
 mod etcd_live;
+mod hashing;
+mod ids;
 mod linearizable;
 mod support;

@@ -10,6 +10,5 @@ pub(crate) mod zookeeper;
 use crate::model::Registry;
 
 pub(super) fn register(registry: Registry) -> Registry {
-    registry.with::<bully::Bully>().with::<raft::Raft>()
-    registry.with::<raft::Raft>().with::<zab::model::Zab>()
+    registry.with::<bully::Bully>().with::<raft::Raft>().with::<zab::model::Zab>()
 }

@@ -12,15 +12,11 @@ mod zookeeper;
 use crate::model::Registry;
 
 pub(super) fn register(registry: Registry) -> Registry {
-    registry.with::<redis_lock::SingleMaster>().with::<redlock::Redlock>().with::<etcd::EtcdLock>()
     registry
         .with::<redis_lock::SingleMaster>()
         .with::<redlock::Redlock>()
+        .with::<etcd::EtcdLock>()
         .with::<sql_lock::SqlLock>()
         .with::<local_lock::LocalLock>()
-    registry.with::<redis_lock::SingleMaster>().with::<redlock::Redlock>().with::<zookeeper::ZooKeeperLock>()
-    registry
-        .with::<redis_lock::SingleMaster>()
-        .with::<redlock::Redlock>()
         .with::<zookeeper::ZooKeeperLock>()
 }
