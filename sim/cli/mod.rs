@@ -5,6 +5,7 @@ mod catalogue;
 mod failure;
 mod figures;
 mod files;
+mod gallery;
 mod merge;
 mod pictures;
 mod plot;
@@ -60,8 +61,8 @@ enum Command {
     Merge(merge::Args),
     /// Draw saved results again, or print them in another format
     Plot(plot::Args),
-
-    /// Print the JSON Schema of scenario files, for editors
+/// Draw the figures of every built-in scenario, with an index
+Gallery(gallery::Args),/// Print the JSON Schema of scenario files, for editors
     Schema,
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
@@ -93,8 +94,7 @@ fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode, Failure> 
         Command::Scan(args) => scan::run(args, registry),
         Command::Merge(args) => merge::run(args),
         Command::Plot(args) => plot::run(args),
-
-        Command::Schema => catalogue::done(&format!("{:#}\n", scenario::schema(registry))),
+Command::Gallery(args) => gallery::run(&args, registry),Command::Schema => catalogue::done(&format!("{:#}\n", scenario::schema(registry))),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), "splitbrain", &mut script);

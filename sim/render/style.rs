@@ -222,6 +222,10 @@ pub(crate) fn wrap(text: &str, size: f64, width: f64) -> Vec<String> {
         if char != ' ' || !line.is_empty() {
             line.push(char);
         }
+        // The hyphens of a name such as `no-lost-update` serve when no space does.
+        if matches!(char, '-' | '_' | '/') && !line.contains(' ') && line.len() > 2 {
+            seam = line.len();
+        }
     }
     lines.extend((!line.is_empty()).then_some(line));
     lines

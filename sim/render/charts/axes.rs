@@ -171,15 +171,15 @@ impl<'a, 'b> Axes<'a, 'b> {
         }
     }
 
-    /// Lines through values with no uncertainty, each with a few markers to tell it by.
-    pub fn traces(&self, lines: &[(usize, Vec<Point>)]) {
+    /// Lines through values with no uncertainty, each with a few markers if `is_marked`.
+    pub fn traces(&self, lines: &[(usize, Vec<Point>)], is_marked: bool) {
         let placed = |line: &[Point]| thinned(line.iter().map(|&(x, y)| (self.x(x), self.y(y))));
         let lines: Vec<_> = lines.iter().map(|(index, line)| (*index, placed(line))).collect();
         for (index, line) in &lines {
             self.canvas.line(line, self.canvas.palette.series(*index), 1.75);
         }
         // The lines take turns, so that one that lies under another still shows.
-        let turns = (3 * lines.len()).clamp(6, 40);
+        let turns = if is_marked { (3 * lines.len()).min(40) } else { 0 };
         for (turn, (index, line)) in lines.iter().cycle().take(turns).enumerate() {
             let x = self.area.left + (turn as f64 + 0.5) / turns as f64 * self.area.width;
             let (from, to) = match line.partition_point(|point| point.0 < x) {

@@ -88,8 +88,13 @@ fn histogram(
     let kind = Type::new(12.0, palette.text);
     canvas.text(&kind.shorten(&words, cell.width + 22.0), corner, kind);
 
-    let track = cell.inset([0.0, 22.0, 0.0, 9.0]);
-    let counts = bins.counts(metric, [min, max]);
+    let track = cell.inset([0.0, 22.0, 0.0, 10.0]);
+    let x = track.left + scale.share(mean) * track.width;
+canvas.marker((x, track.bottom() + 5.0), MEAN_SHAPE, palette.text);
+if min == max {
+    return canvas.fill(Area { left: x - 2.0, width: 4.0, ..track }, palette.series(5));
+}
+let counts = bins.counts(metric, [min, max]);
     let tallest = extremes(counts.iter().copied())[1];
     let width = track.width / counts.len() as f64;
     for (index, count) in counts.iter().enumerate().filter(|(_, count)| **count > 0.0) {
@@ -99,9 +104,7 @@ fn histogram(
             Area::new(track.left + index as f64 * width, track.bottom() - height, width, height);
         let gap = ((width - 14.0) / 2.0).max(0.25);
         canvas.fill(bar.inset([gap, 0.0, gap, 0.0]), palette.series(5));
-    }
-    let x = track.left + scale.share(mean) * track.width;
-    canvas.marker((x, track.bottom() + 3.5), MEAN_SHAPE, palette.text);
+}
 }
 
 impl Bins {
@@ -110,7 +113,7 @@ impl Bins {
         let edges = metrics.clone().flat_map(|metric| metric.histogram.buckets().map(|it| it.0));
         let is_whole = metrics.clone().all(|metric| metric.unit == Unit::Count)
             && ends.clone().chain(edges).all(|value| value.fract() == 0.0);
-        let [low, high] = Scale::from_zero(extremes(ends), Unit::Count).ends();
+        let [low, high] = Scale::fitted(extremes(ends), Unit::Count).ends();
         let width = round_step((high - low) / MOST_BINS);
         let (low, high, width) = match is_whole {
             true => (low - 0.5, high + 0.5, width.max(1.0)),

@@ -106,8 +106,8 @@ pub(crate) fn is_matrix(run: &ScenarioResult) -> bool {
     matrix::places(run).is_some()
 }
 
-/// The charts of some variants on one seed, of those that have anything to show: `values`, with
-/// the runs side by side; and `clocks` and `ring`, of the first run that has them.
+/// The charts of some variants on one seed, of those that have anything to show: `values` and
+/// `ring`, with the runs side by side; and `clocks`, of the first run in which one was wrong.
 pub(crate) fn of_runs(style: &Style, runs: &[Replayed]) -> Vec<Figure> {
     let Some(Replayed { scenario, outcome, .. }) = runs.first() else { return Vec::new() };
     let page = |what: &str, runs: &[Replayed]| {
@@ -124,15 +124,18 @@ pub(crate) fn of_runs(style: &Style, runs: &[Replayed]) -> Vec<Figure> {
     };
     let clocks =
         |run: &Replayed| series::clocks(style, page("Clocks against true time", &[*run]), run);
-    let ring = |run: &Replayed| {
-        let dial = run.trace.dial.as_ref()?;
-        Some(ring::ring(style, page(&dial.title, &[*run]), dial, &run.trace.nodes))
-    };
+    let dial = runs.iter().find_map(|run| run.trace.dial.as_ref());
+    let ring = dial.map(|dial| ring::ring(style, page(&dial.title, runs), runs));
     let values = series::values(style, page("Values over time", runs), runs);
-    [values, runs.iter().find_map(clocks), runs.iter().find_map(ring)]
+    [values, runs.iter().find_map(clocks), ring]
         .into_iter()
         .flatten()
         .collect()
+}
+
+/// A panel's title, which names its variant if there are several.
+fn titled(runs: &[Replayed], run: &Replayed, what: &str) -> String {
+    if runs.len() > 1 { format!("{}: {what}", run.variant.name) } else { what.into() }
 }
 
 fn page<'a>(

@@ -9,15 +9,15 @@ const KEY_HEIGHT: f64 = 22.0;
 const SWATCH: f64 = 30.0;
 /// A key with more entries would crowd out the chart.
 const MOST_KEYS: usize = 32;
-pub(super) const GUTTER: f64 = 28.0;
+const GUTTER: f64 = 28.0;
 
 /// How one entry of the key is drawn.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Swatch {
     /// The nth curve, with its colour and marker.
     Curve(usize),
-    Marker(usize, Colour),
-    Fill(Colour),
+    Line(Colour),
+Marker(usize, Colour),Fill(Colour),
     Dashes(Colour),
     Whisker,
 }
@@ -109,7 +109,8 @@ impl Swatch {
                 canvas.line(&ends, canvas.palette.series(index), 2.0);
                 canvas.marker(middle, index, canvas.palette.series(index));
             }
-            Self::Marker(shape, colour) => canvas.marker((left + 18.0, y), shape, colour),
+            Self::Line(colour) => canvas.line(&ends, colour, 2.0),
+Self::Marker(shape, colour) => canvas.marker((left + 18.0, y), shape, colour),
             Self::Fill(colour) => canvas.fill(Area::new(left, y - 6.0, 24.0, 12.0), colour),
             Self::Dashes(colour) => canvas.dashes(ends, colour),
             Self::Whisker => canvas.whisker(ends, canvas.palette.text),
@@ -122,7 +123,10 @@ fn command_lines(command: &str, width: f64) -> Vec<String> {
     let room = width / 12.0 - text_width(" \\", 1.0) - 1.0;
     let advance = |char: char| if char.width() == Some(2) { 1.0 } else { MONOSPACE_WIDTH };
     let (mut lines, mut line, mut used) = (Vec::new(), String::new(), 0.0);
-    for word in command.split_inclusive(' ') {
+    // A flag stays with its value.
+let breaks = command.match_indices(" --").map(|(at, _)| at + 1);
+let breaks: Vec<_> = [0].into_iter().chain(breaks).chain([command.len()]).collect();
+for word in breaks.windows(2).map(|ends| &command[ends[0]..ends[1]]) {
         let mut ahead: f64 = word.chars().map(advance).sum();
         for char in word.chars() {
             if used > 0.0 && used + ahead.max(advance(char)) > room {

@@ -17,6 +17,9 @@ use crate::{
     },
 };
 
+/// Bars are pale enough for a whisker to show on them.
+const STRENGTH: f64 = 0.7;
+
 pub(super) fn rates(style: &Style, page: Page, run: &ScenarioResult) -> Figure {
     let summaries = run.variants.iter().map(|variant| &variant.summary);
     let is_tested = |name: &&str| {
@@ -31,7 +34,7 @@ pub(super) fn rates(style: &Style, page: Page, run: &ScenarioResult) -> Figure {
     let palette = style.palette();
     let mut page = page;
     if summaries.clone().any(|summary| summary.first_seed().is_some() && !summary.stopped) {
-        page = page.key(Swatch::Fill(palette.violated), "seeds with a violation");
+        page = page.key(Swatch::Fill(palette.tint(palette.violated, STRENGTH)), "seeds with a violation");
     }
     page = page.key(Swatch::Whisker, "95% interval").note(
         "Rates are per run, given the faults injected. ✓ means that no seed showed a violation, \
@@ -56,7 +59,7 @@ pub(super) fn outcomes(style: &Style, page: Page, run: &ScenarioResult) -> Optio
     let panels: Vec<_> = labels.iter().map(|label| column(format!("ends {label}"))).collect();
     let colour = style.palette().series(0);
     let page =
-        page.key(Swatch::Fill(colour), "seeds that end so").key(Swatch::Whisker, "95% interval");
+        page.key(Swatch::Fill(style.palette().tint(colour, STRENGTH)),"seeds that end so").key(Swatch::Whisker, "95% interval");
     (!labels.is_empty()).then(|| {
         page.draw(style, "outcomes", |canvas, area| {
             rows::draw(canvas, area, &run.variants, &panels, |panel, row, cell| {
@@ -97,7 +100,7 @@ fn bar(
     let track = cell.inset([0.0, 25.0, 0.0, 7.0]);
     let x = |share: f64| track.left + share.clamp(0.0, 1.0) * track.width;
     if sample.value > 0.0 {
-        canvas.fill(Area { width: (x(sample.value) - track.left).max(1.5), ..track }, colour);
+        canvas.fill(Area { width: (x(sample.value) - track.left).max(1.5), ..track }, canvas.palette.tint(colour, STRENGTH));
     }
     canvas.whisker(sample.interval.map(|end| (x(end), track.centre().1)), canvas.palette.text);
 }

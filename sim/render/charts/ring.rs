@@ -3,15 +3,16 @@
 use super::{
     canvas::{Area, Canvas, Point, Type},
     page::{Page, Swatch, columns, fill_tiles, tiles},
-};
+titled,};
 use crate::{
     kernel::{
         NodeId,
-        trace::{Dial, Face},
+        trace::Face,
     },
     render::{
-        style::{Colour, Figure, Palette, Style},
-        tables::{distinct, numbers::percent},
+        story::Replayed,
+style::{Colour,Figure, Palette, Style},
+        tables::distinct,
     },
 };
 use std::{collections::BTreeSet, f64::consts::TAU};
@@ -22,49 +23,56 @@ const PLACES: f64 = 1440.0;
 /// Up to this many owners' shares are listed under a face.
 const LISTED: usize = 12;
 
-/// The nodes that appear, in the order of their colours.
+/// The names of the nodes that appear, in the order of their colours.
 struct Owners<'a> {
-    nodes: Vec<usize>,
-    names: &'a [String],
+    names: Vec<&'a str>,
     palette: &'a Palette,
 }
 
 impl Owners<'_> {
     /// After eight the colours come round again, paler and then darker.
-    fn colour(&self, node: usize) -> Colour {
-        let index = self.nodes.binary_search(&node).unwrap_or(0);
+    fn colour(&self, name: &str) -> Colour {
+        let index = self.names.iter().position(|known| *known == name).unwrap_or(0);
         let colour = self.palette.series(index);
-        [colour, self.palette.tint(colour, 0.45), colour.towards(self.palette.text, 0.5)]
-            [index / 8 % 3]
+        [colour, self.palette.tint(colour, 0.45), colour.towards(self.palette.text, 0.5)][index / 8 % 3]
     }
 }
 
-pub(super) fn ring(style: &Style, mut page: Page, dial: &Dial, names: &[String]) -> Figure {
-    let places = dial.faces.iter().flat_map(|face| face.arcs.iter().chain(&face.marks));
-    let nodes: BTreeSet<_> = places.map(|(_, node)| node.index()).collect();
-    let owners = Owners { nodes: nodes.into_iter().collect(), names, palette: style.palette() };
-    let key =
-        owners.nodes.iter().map(|&node| (Swatch::Fill(owners.colour(node)), names[node].clone()));
-    page.key.extend(key);
-    page =
-        page.note("The circle runs clockwise from the top. Each arc has the colour of its owner.");
-    if owners.nodes.len() <= LISTED {
-        page = page.note("Inside it stands each owner's share of the circle.");
-    }
-    page.draw(style, "ring", |canvas, area| {
-        let count = dial.faces.len();
-        let tiles = tiles(area, count, columns(count, area.width, 330.0), 460.0);
-        fill_tiles(&tiles, &dial.faces, |face, tile| draw_face(canvas, tile, face, &owners))
+/// Every face of every run's dial.
+pub(super) fn ring(style: &Style, mut page: Page, runs: &[Replayed]) -> Figure {
+    let faces = runs.iter().flat_map(|run| {
+        run.trace.dial.iter().flat_map(|dial| &dial.faces).map(move |face| (run, face))
+    });
+    let faces: Vec<_> = faces.collect();
+    let nodes = faces.iter().flat_map(|(run, face)| {
+        let nodes = face.arcs.iter().chain(&face.marks).map(|(_, node)| node.index());
+        nodes.map(|node| (node, run.trace.nodes[node].as_str()))
+    });
+    let names = distinct(nodes.collect::<BTreeSet<_>>().into_iter().map(|(_, name)| name));
+    let owners = Owners { names, palette: style.palette() };
+    page.key.extend(owners.names.iter().map(|name| (Swatch::Fill(owners.colour(name)), name.to_string())));
+    page.note("The circle runs clockwise from the top. Each arc has its owner's colour, and a percentage is an owner's share of the circle.")
+        .draw(style, "ring", |canvas, area| {
+            let across = match faces.len() {
+                4 => columns(4, area.width, 400.0),
+                count => columns(count, area.width, 320.0),
+            };
+            let height = if faces.len() > across { 380.0 } else { 460.0 };
+            fill_tiles(&tiles(area, faces.len(), across, height), &faces, |(run, face), tile| {
+                let title = titled(runs, run, &face.title);
+                draw_face(canvas, tile, &title, face, &run.trace.nodes, &owners);
+            })
             .max(area.top)
-    })
+        })
 }
 
-fn draw_face(canvas: &Canvas, tile: Area, face: &Face, owners: &Owners) {
+fn draw_face(canvas: &Canvas, tile: Area, title: &str, face: &Face, names: &[String], owners: &Owners) {
+let colour = |node: usize| owners.colour(&names[node]);
     let palette = canvas.palette;
     let (strong, plain) = (Type::new(14.0, palette.text).bold(), Type::new(13.0, palette.text));
     let dial = tile.inset([0.0, 34.0, 0.0, 44.0]);
     let (centre, radius) = (dial.centre(), dial.width.min(dial.height) / 2.0);
-    let title = strong.shorten(&face.title, tile.width);
+    let title = strong.shorten(title,tile.width);
     canvas.text(&title, (centre.0, centre.1 - radius - 22.0), strong.centred());
     let caption = plain.wrap(&face.caption, tile.width, 2);
     canvas.lines(&caption, (centre.0, centre.1 + radius + 8.0), plain.centred());
@@ -77,9 +85,11 @@ fn draw_face(canvas: &Canvas, tile: Area, face: &Face, owners: &Owners) {
         let turns = (0..=steps).map(|step| from + (to - from) * f64::from(step) / f64::from(steps));
         let inner = turns.clone().rev().map(|turn| at(turn, radius - THICKNESS));
         let outline: Vec<_> = turns.map(|turn| at(turn, radius)).chain(inner).collect();
-        canvas.polygon(&outline, owners.colour(owner), 1.0);
-        // Where there is room, a seam parts neighbours that look alike in grey.
-        if face.arcs.len() <= 200 {
+        canvas.polygon(&outline, colour(owner), 1.0);
+}
+// Where there is room, a seam parts neighbours that look alike in grey.
+if face.arcs.len() <= 200 {
+for &(to, _) in &face.arcs {
             canvas.line(&[at(to, radius), at(to, radius - THICKNESS)], palette.background, 1.0);
         }
     }
@@ -88,7 +98,7 @@ fn draw_face(canvas: &Canvas, tile: Area, face: &Face, owners: &Owners) {
         canvas.dot(
             at(f64::from(place) / PLACES, radius - THICKNESS - 11.0),
             3.0,
-            owners.colour(node),
+            colour(node),
         );
     }
 
@@ -97,7 +107,7 @@ fn draw_face(canvas: &Canvas, tile: Area, face: &Face, owners: &Owners) {
     let small = Type::new(12.0, palette.text);
     let height = present.len() as f64 * small.line_height();
     let inner = radius - THICKNESS - 18.0;
-    if owners.nodes.len() > LISTED
+    if present.len() > LISTED
         || height * height / 4.0 + 75.0 * 75.0 > inner * inner
         || inner < 0.0
     {
@@ -108,9 +118,9 @@ fn draw_face(canvas: &Canvas, tile: Area, face: &Face, owners: &Owners) {
         let owned = face.arcs.iter().zip(starts).filter(|(arc, _)| arc.1.index() == node);
         let share: f64 = owned.map(|(arc, start)| arc.0 - start).sum();
         let y = centre.1 - height / 2.0 + (row as f64 + 0.5) * small.line_height();
-        canvas.fill(Area::new(centre.0 - 70.0, y - 5.0, 10.0, 10.0), owners.colour(node));
-        canvas.text(&small.shorten(&owners.names[node], 76.0), (centre.0 - 55.0, y), small);
-        canvas.text(&percent(share.min(1.0)), (centre.0 + 70.0, y), small.right());
+        canvas.fill(Area::new(centre.0 - 70.0, y - 5.0, 10.0, 10.0), colour(node));
+        canvas.text(&small.shorten(&names[node], 76.0), (centre.0 - 55.0, y), small);
+        canvas.text(&format!("{:.1}%", 100.0 * share), (centre.0 + 70.0, y), small.right());
     }
 }
 

@@ -2,12 +2,13 @@
 
 use super::{
     canvas::{Area, Canvas, Type},
-    page::{GUTTER, columns},
+    page::columns,
     scale::Scale,
 };
 use crate::explore::VariantResult;
 
-const LEAST_PANEL: f64 = 185.0;
+const LEAST_PANEL: f64 = 175.0;
+const GUTTER: f64 = 38.0;
 const HEAD: f64 = 26.0;
 const FOOT: f64 = 44.0;
 /// Descriptions are shown if this much is left for them.
@@ -31,7 +32,7 @@ pub(super) fn draw(
     let palette = canvas.palette;
     let (strong, small) = (Type::new(14.0, palette.text).bold(), Type::new(12.0, palette.muted));
     let names = strong.widest(variants.iter().map(|it| &it.heading.name)).min(area.width * 0.3);
-    let across = columns(panels.len(), area.width - names - 2.0 * GUTTER, LEAST_PANEL);
+    let across = columns(panels.len(), area.width - names - 3.0 * GUTTER, LEAST_PANEL);
     let bands = panels.len().div_ceil(across);
     let spare = area.width - across as f64 * (LEAST_PANEL + GUTTER) - GUTTER;
     let is_described = bands == 1
@@ -72,7 +73,7 @@ pub(super) fn draw(
             let ticks = panel.scale.ticks_across(width, small);
             for (share, label) in &ticks {
                 // The labels at the ends stay clear of the next panel's.
-                let reach = (small.width(label) / 2.0 - 10.0).max(0.0).min(width / 2.0);
+                let reach = (small.width(label) / 2.0 - 15.0).max(0.0).min(width / 2.0);
                 let x = left + (share * width).clamp(reach, width - reach);
                 canvas.text(label, (x, bottom + 11.0), small.centred());
             }

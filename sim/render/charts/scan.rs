@@ -2,12 +2,12 @@
 
 use super::{
     canvas::{Area, Canvas, Type},
-    page::{GUTTER, Page, Swatch, columns},
+    page::{Page, Swatch},
     scale::{Scale, extremes},
 };
 use crate::{
     explore::{Ending, ScanPoint, ScanResult, ScannedVariant},
-    kernel::{Time, Unit},
+    kernel::Unit,
     render::{
         style::{Colour, Figure, Palette, Style},
         tables::{self, distinct, numbers::counted},
@@ -18,15 +18,19 @@ use std::collections::BTreeSet;
 /// Up to this many points are listed one by one. More are drawn against time.
 const LISTED: usize = 40;
 const ROW: f64 = 22.0;
+const LEAST_COLUMN: f64 = 100.0;
+/// The least share of a table's width that its events may have.
+const EVENTS_SHARE: f64 = 0.38;
+const EVENTS_TITLE: &str = "The fault lands just after";
 
 /// The endings that occur, and how each is drawn. Those with a violation have warm colours.
 struct Endings(Vec<(String, Colour)>);
 
 impl Endings {
     fn of(scan: &ScanResult, palette: &Palette) -> Self {
-        let points = scan.variants.iter().flat_map(|variant| &variant.points);
+        let all = scan.variants.iter().flat_map(|it| it.points.iter().map(|point| &point.ending).chain([&it.baseline]));
         let all =
-            distinct(points.map(|it| (tables::ending(&it.ending), it.ending.violated.is_empty())));
+            distinct(all.map(|ending| (tables::ending(ending), ending.violated.is_empty())));
         let cool = [palette.held, palette.series(0), palette.series(5), palette.muted];
         let warm = [palette.violated, palette.series(1), palette.series(3), palette.series(7)];
         let side = |is_clean: bool, colours: [Colour; 4]| {
@@ -53,22 +57,21 @@ pub(super) fn scan(style: &Style, mut page: Page, scan: &ScanResult) -> Figure {
             key.map(|(shape, (words, colour))| (Swatch::Marker(shape, *colour), words.clone())),
         );
     }
-    let each = if is_listed { "row" } else { "mark" };
+    let each = if is_listed { "row of a column" } else { "mark" };
     page.note(format!(
-        "Each {each} is one run, in which the fault lands just after that event. ✗ names the invariants that the run breaks."
+        "Each {each} is one run,in which the fault lands just after that event. ✗ names the invariants that the run breaks."
     ))
     .draw(style, "scan", |canvas, area| {
-        let across = if is_listed { columns(scan.variants.len(), area.width, 500.0) } else { 1 };
-        let width = (area.width + GUTTER) / across as f64 - GUTTER;
         let mut top = area.top;
-        for variants in scan.variants.chunks(across) {
-            let bottoms = variants.iter().enumerate().map(|(index, variant)| {
-                let place = Area::new(area.left + index as f64 * (width + GUTTER), top, width, 0.0);
-                let place = Area { top: heading(canvas, place, variant), ..place };
-                let draw = if is_listed { list } else { strips };
-                draw(canvas, place, &variant.points, &endings)
-            });
-            top = bottoms.fold(top, f64::max) + 18.0;
+        if is_listed {
+            for variants in tables_of(&scan.variants, area.width) {
+                top = table(canvas, Area { top, ..area }, &variants, &endings) + 18.0;
+            }
+        } else {
+            for variant in &scan.variants {
+                top = heading(canvas, Area { top, ..area }, variant);
+                top = strips(canvas, Area { top, ..area }, &variant.points, &endings) + 18.0;
+            }
         }
         top - 18.0
     })
@@ -81,49 +84,83 @@ fn heading(canvas: &Canvas, place: Area, variant: &ScannedVariant) -> f64 {
     let top = canvas.lines(&name, (place.left, place.top), strong);
     let broken = variant.points.iter().filter(|point| !point.ending.violated.is_empty()).count();
     let summary = format!(
-        "A violation at {broken} of {}. Without the {}: {}",
+        "A violation at {broken} of {}. With no fault: {}",
         counted(variant.points.len() as u64, "point"),
-        variant.kind,
         tables::ending(&variant.baseline)
     );
     canvas.lines(&small.wrap(&summary, place.width, 2), (place.left, top), small) + 6.0
 }
 
-/// A row for each event. Neighbours that end alike share one block: a window.
-fn list(canvas: &Canvas, place: Area, points: &[ScanPoint], endings: &Endings) -> f64 {
-    let palette = canvas.palette;
-    let (plain, small) = (Type::new(12.0, palette.text), Type::new(12.0, palette.muted));
-    let time = |point: &ScanPoint| format!("{:#}", Time::micros(point.time_us));
-    let times = small.widest(points.iter().map(time));
-    let block = (plain.widest(endings.0.iter().map(|it| &it.0)) + 20.0).min(place.width * 0.42);
-    let (left, split) = (place.left + times + 10.0, place.right() - block);
+fn sentence(point: &ScanPoint) -> String {
+    format!("{} {}", point.node, point.text)
+}
 
-    let mut top = place.top;
-    for window in
-        points.chunk_by(|one, other| endings.look(&one.ending) == endings.look(&other.ending))
-    {
-        let ending = &window[0].ending;
-        let colour = endings.look(ending).1;
-        let words = plain.wrap(&tables::ending(ending), block - 16.0, 4);
-        let words_height = words.len() as f64 * plain.line_height();
-        let height = (window.len() as f64 * ROW).max(words_height + 5.0);
-        let strength = if ending.violated.is_empty() { 0.07 } else { 0.16 };
-        canvas.fill(
-            Area { top, height, ..place }.inset([-4.0, 0.0, 0.0, 0.0]),
-            palette.tint(colour, strength),
-        );
-        canvas.fill(Area::new(split, top, block, height), palette.tint(colour, 2.2 * strength));
-        canvas.fill(Area::new(split, top, 4.0, height), colour);
-        canvas.lines(&words, (split + 12.0, top + (height - words_height) / 2.0), plain);
-        for (row, point) in window.iter().enumerate() {
-            let y = top + (row as f64 + 0.5) * height / window.len() as f64;
-            canvas.text(&time(point), (place.left + times, y), small.right());
-            let event = format!("{} {}", point.node, point.text);
-            canvas.text(&plain.shorten(&event, split - left - 6.0), (left, y), plain);
+/// Variants whose runs have the same events share a table, as far as its width allows.
+fn tables_of(variants: &[ScannedVariant], width: f64) -> Vec<Vec<&ScannedVariant>> {
+    let most = ((width * (1.0 - EVENTS_SHARE) / LEAST_COLUMN) as usize).max(1);
+    let mut tables: Vec<Vec<&ScannedVariant>> = Vec::new();
+    for variant in variants {
+        let has_room = |table: &&mut Vec<&ScannedVariant>| {
+            table.len() < most && table[0].points.iter().map(sentence).eq(variant.points.iter().map(sentence))
+        };
+        match tables.iter_mut().find(has_room) {
+            Some(table) => table.push(variant),
+            None => tables.push(vec![variant]),
         }
-        top += height + 2.0;
     }
-    top
+    tables
+}
+
+/// A row for each event and a column for each variant. Neighbours that end alike share one block:
+/// a window.
+fn table(canvas: &Canvas, place: Area, variants: &[&ScannedVariant], endings: &Endings) -> f64 {
+    let palette = canvas.palette;
+    let (plain, strong) = (Type::new(12.0, palette.text), Type::new(12.0, palette.text).bold());
+    let events: Vec<_> = variants[0].points.iter().map(sentence).chain(["(no fault)".into()]).collect();
+    let count = variants.len() as f64;
+    let spare = (place.width - count * 200.0).max(place.width * EVENTS_SHARE);
+    let margin = (plain.widest(&events).max(strong.width(EVENTS_TITLE)) + 16.0).min(spare);
+    let width = ((place.width - margin) / count).min(320.0);
+
+    let names: Vec<_> = variants.iter().map(|it| strong.wrap(&it.heading.name, width - 8.0, 3)).collect();
+    let top = place.top + names.iter().map(Vec::len).max().unwrap_or(1) as f64 * strong.line_height() + 6.0;
+    canvas.text(EVENTS_TITLE, (place.left, top - 6.0 - strong.line_height() / 2.0), strong);
+    let events: Vec<_> = events.iter().map(|event| plain.wrap(event, margin - 16.0, 2)).collect();
+    let row = if events.iter().any(|lines| lines.len() > 1) { ROW + 13.0 } else { ROW };
+    for (index, lines) in events.iter().enumerate() {
+        let y = top + index as f64 * row;
+        canvas.line(&[(place.left, y), (place.left + margin - 4.0, y)], palette.grid, 1.0);
+        let padding = (row - lines.len() as f64 * plain.line_height()) / 2.0;
+        canvas.lines(lines, (place.left, y + padding), plain);
+    }
+
+    for (column, (variant, name)) in variants.iter().zip(&names).enumerate() {
+        let left = place.left + margin + column as f64 * width;
+        let y = top - 6.0 - name.len() as f64 * strong.line_height();
+        canvas.lines(name, (left + width / 2.0, y), strong.centred());
+        let windows = variant.points.chunk_by(|one, other| endings.look(&one.ending) == endings.look(&other.ending));
+        let windows = windows.map(|window| (&window[0].ending, window.len()));
+        let mut y = top;
+        for (ending, rows) in windows.chain([(&variant.baseline, 1)]) {
+            let block = Area::new(left, y, width, rows as f64 * row).inset([2.0, 1.0, 2.0, 1.0]);
+            window(canvas, block, ending, endings.look(ending).1);
+            y += rows as f64 * row;
+        }
+    }
+    top + events.len() as f64 * row
+}
+
+fn window(canvas: &Canvas, block: Area, ending: &Ending, colour: Colour) {
+    let is_broken = !ending.violated.is_empty();
+    canvas.fill(block, canvas.palette.tint(colour, if is_broken { 0.4 } else { 0.16 }));
+    if is_broken {
+        canvas.outline(block.inset([0.75; 4]), colour, 1.5);
+    }
+    let kind = Type::new(12.0, canvas.palette.text).centred();
+    let most = ((block.height / kind.line_height()) as usize).max(1);
+    let words = kind.wrap(&tables::ending(ending), block.width - 8.0, most);
+    let (x, y) = block.centre();
+    canvas.lines(&words, (x, y - words.len() as f64 * kind.line_height() / 2.0), kind);
 }
 
 /// A row for each kind of event, with a mark at each time that it happens.

@@ -5,7 +5,7 @@ use super::{
     canvas::{Area, Canvas, Point},
     page::{Page, Swatch, columns, fill_tiles, tiles},
     scale::{Scale, extremes},
-};
+titled,};
 use crate::{
     kernel::{
         Unit,
@@ -57,20 +57,13 @@ pub(super) fn values(style: &Style, page: Page, runs: &[Replayed]) -> Option<Fig
     let mut panels = Vec::new();
     for name in &names {
         let values = || all().filter(|(key, _)| key.1 == *name).flat_map(|it| it.1).map(|it| it.1);
-        let [low, high] = extremes(values());
-        // A value that only ever moves a little would be a flat line on an axis from zero.
-        let ends = if low > 0.8 * high && low < high {
-            [low, high]
-        } else {
-            [low.min(0.0), high.max(0.0)]
-        };
-        let scale = Scale::linear(ends, Unit::Count).rounded();
+        let scale = Scale::fitted(extremes(values()), Unit::Count);
         let down = Axis::new("", scale.whole_if(values().all(|value| value.fract() == 0.0)));
         for (run, curves) in runs.iter().zip(&curves) {
             let lines =
                 curves.iter().filter(|(key, _)| key.1 == *name).map(|((node, _), points)| {
                     let index = owners.iter().position(|it| *it == owner(run, *node)).unwrap_or(0);
-                    (index, steps(points, end))
+                    (index, line(points, end))
                 });
             let title = titled(runs, run, name);
             panels.push(Panel {
@@ -82,7 +75,7 @@ pub(super) fn values(style: &Style, page: Page, runs: &[Replayed]) -> Option<Fig
             });
         }
     }
-    let page = page.note("A line keeps each value until the next is reported.");
+    
     (!panels.is_empty()).then(|| draw(style, "values", page, owners, &panels, end, runs.len()))
 }
 
@@ -99,17 +92,18 @@ fn reported(trace: &Trace) -> BTreeMap<(Option<usize>, &'static str), Vec<Point>
     curves
 }
 
-fn steps(points: &[Point], end: f64) -> Vec<Point> {
+/// Samples taken at a steady beat are joined. Any other value holds until the next is reported.
+fn line(points: &[Point], end: f64) -> Vec<Point> {
+    let [least, most] = extremes(points.windows(2).map(|pair| pair[1].0 - pair[0].0));
+    if points.len() > 4 && least > 0.99 * most {
+        return points.to_vec();
+    }
     let ends = points.iter().skip(1).map(|point| point.0).chain([end]);
     points
         .iter()
         .zip(ends)
         .flat_map(|(&(time, value), until)| [(time, value), (until, value)])
         .collect()
-}
-
-fn titled(runs: &[Replayed], run: &Replayed, what: &str) -> String {
-    if runs.len() > 1 { format!("{}: {what}", run.variant.name) } else { what.into() }
 }
 
 /// The clocks that a fault touched. None if all kept true time.
@@ -175,7 +169,9 @@ fn draw(
     runs: usize,
 ) -> Figure {
     let palette = style.palette();
-    let curves = owners.into_iter().enumerate().map(|(index, name)| (Swatch::Curve(index), name));
+    let is_marked = owners.len() > 1;
+let swatch = |index| if is_marked { Swatch::Curve(index) } else { Swatch::Line(palette.series(index)) };
+let curves = owners.into_iter().enumerate().map(|(index, name)| (swatch(index), name));
     page.key.splice(0..0, curves);
     let traces = || panels.iter().map(|panel| panel.trace);
     let firings = traces().flat_map(|trace| trace.firings.iter().take(MOST_MARKS));
@@ -203,7 +199,7 @@ fn draw(
         };
         let height = if panels.len() > per_row { 230.0 } else { 340.0 };
         fill_tiles(&tiles(area, panels.len(), per_row, height), panels, |panel, tile| {
-            draw_panel(canvas, tile, panel, &across, end);
+            draw_panel(canvas, tile, panel, &across, end, is_marked);
         })
     })
 }
@@ -216,7 +212,7 @@ fn first_violations(trace: &Trace, end: f64) -> Vec<(&'static str, f64)> {
     firsts.filter(|(_, time)| *time <= end).collect()
 }
 
-fn draw_panel(canvas: &Canvas, tile: Area, panel: &Panel, across: &Axis, end: f64) {
+fn draw_panel(canvas: &Canvas, tile: Area, panel: &Panel, across: &Axis, end: f64, is_marked: bool) {
     let palette = canvas.palette;
     let axes = Axes::new(canvas, tile, &panel.title, [across, &panel.down]);
     for firing in panel.trace.firings.iter().take(MOST_MARKS).filter(|it| it.time.as_secs() <= end)
@@ -231,11 +227,12 @@ fn draw_panel(canvas: &Canvas, tile: Area, panel: &Panel, across: &Axis, end: f6
         canvas.fill(Area { width: 3.0, ..span }, palette.tint(palette.fault, 2.0 * FAULT_STRENGTH));
     }
     axes.grid();
-    axes.traces(&panel.lines);
+    
     if let Some(truth) = panel.truth {
         canvas.dashes(truth.map(|(x, y)| (axes.x(x), axes.y(y))), palette.muted);
     }
-    for (_, time) in first_violations(panel.trace, end) {
+    axes.traces(&panel.lines, is_marked);
+for (_, time) in first_violations(panel.trace, end) {
         let x = axes.x(time);
         canvas.dashes([(x, axes.area.top), (x, axes.area.bottom())], palette.violated);
     }

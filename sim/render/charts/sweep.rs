@@ -202,7 +202,7 @@ fn level(sweep: &SweepResult, reading: &Reading) -> Axis {
         Reading::Mean(_, unit) if low > 0.0 && high > 200.0 * low => {
             Scale::logarithmic([low, ends[1]], *unit).rounded()
         }
-        Reading::Mean(_, unit) => Scale::from_zero(ends, *unit),
+        Reading::Mean(_, unit) => Scale::fitted(ends, *unit),
         _ if ends[1] > 0.5 => Scale::linear([0.0, 1.0], Unit::Fraction),
         _ => Scale::from_zero(ends, Unit::Fraction),
     };
