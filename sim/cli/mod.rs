@@ -61,8 +61,9 @@ enum Command {
     Merge(merge::Args),
     /// Draw saved results again, or print them in another format
     Plot(plot::Args),
-/// Draw the figures of every built-in scenario, with an index
-Gallery(gallery::Args),/// Print the JSON Schema of scenario files, for editors
+    /// Draw the figures of every built-in scenario, with an index
+    Gallery(gallery::Args),
+    /// Print the JSON Schema of scenario files, for editors
     Schema,
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
@@ -94,7 +95,8 @@ fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode, Failure> 
         Command::Scan(args) => scan::run(args, registry),
         Command::Merge(args) => merge::run(args),
         Command::Plot(args) => plot::run(args),
-Command::Gallery(args) => gallery::run(&args, registry),Command::Schema => catalogue::done(&format!("{:#}\n", scenario::schema(registry))),
+        Command::Gallery(args) => gallery::run(&args, registry),
+        Command::Schema => catalogue::done(&format!("{:#}\n", scenario::schema(registry))),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), "splitbrain", &mut script);

@@ -5,11 +5,15 @@ use crate::{
     explore::{ScenarioResult, Verdict},
     render::{
         charts,
-        story::Replayed,
+        story::{Replayed, View},
         style::{Figure, Style},
+        timeline::timeline,
     },
     scenario::Scenario,
 };
+
+/// No more variants than this are drawn one above the other.
+const MOST_STACKED: usize = 8;
 
 /// Some of a scenario's variants, by number, on one seed.
 pub(super) struct Cast {
@@ -64,11 +68,36 @@ impl Cast {
     }
 }
 
+fn timeline_of(style: &Style, runs: &[Replayed]) -> Figure {
+    timeline(runs, &View::default(), style, &charts::redraw(runs))
+}
+
+/// The runs' timelines, one above the other, and the charts of what they report.
+pub(super) fn of_runs(style: &Style, runs: &[Replayed]) -> Vec<Figure> {
+    [vec![timeline_of(style, runs)], charts::of_runs(style, runs)].concat()
+}
+
 /// The pictures of single seeds that `run --out` adds to its charts.
 pub(super) fn of_run(
     style: &Style,
     scenario: &Scenario,
     run: &ScenarioResult,
 ) -> Result<Vec<Figure>, Failure> {
-    Cast::contrast(run).draw(scenario, |runs| charts::of_runs(style, runs))
+    let contrast = Cast::contrast(run);
+    let mut figures = contrast.draw(scenario, |runs| of_runs(style, runs))?;
+    let count = run.variants.len();
+    let mut casts = Vec::new();
+    if (contrast.variants.len() + 1..=MOST_STACKED).contains(&count) {
+        casts.push(("variants".into(), Cast { variants: (0..count).collect(), ..contrast }));
+    }
+    if count <= charts::MOST_ROWS || !charts::is_matrix(run) {
+        casts.extend(run.variants.iter().enumerate().filter_map(|(index, variant)| {
+            let cast = Cast { variants: vec![index], seed: variant.summary.first_seed()? };
+            Some((format!("timeline-{}", variant.heading.name), cast))
+        }));
+    }
+    for (name, cast) in casts {
+        figures.push(Figure { name, ..cast.draw(scenario, |runs| timeline_of(style, runs))? });
+    }
+    Ok(figures)
 }

@@ -5,7 +5,7 @@ use crate::{
     kernel::{Outcome, Time},
     model::Registry,
     render::{
-        export,
+        charts, export,
         story::{self, Detail, Replayed, View},
         timeline::timeline,
     },
@@ -100,8 +100,10 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
         note(&format!("Wrote {}.", file.display()));
     }
     if let Some(folder) = &args.out {
-        let figure = timeline(&runs, &view, &args.figures.style(), &redraw(&args, &runs));
-        args.figures.save(folder, &[figure])?;
+        let style = args.figures.style();
+        let mut figures = vec![timeline(&runs, &view, &style, &redraw(&args, &runs))];
+        figures.extend(charts::of_runs(&style, &runs));
+        args.figures.save(folder, &figures)?;
         note(&format!("Wrote the figures to {}.", folder.display()));
     }
     files::print(&match args.format {

@@ -1,5 +1,6 @@
 //! Integration tests. They share one binary, which keeps linking short.
 
+mod charts;
 mod discovery;
 mod elections;
 mod etcd;

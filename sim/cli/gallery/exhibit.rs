@@ -1,7 +1,11 @@
 //! Runs one scenario, and chooses its figures.
 
 use crate::{
-    cli::{failure::Failure, pictures::Cast, progress::failure},
+    cli::{
+        failure::Failure,
+        pictures::{self, Cast},
+        progress::failure,
+    },
     explore::{self, Body, Heading, Results, Runner, Scan, ScenarioResult},
     kernel::plan::Trigger,
     render::{
@@ -24,19 +28,31 @@ impl Exhibit {
         let failed = |stop| failure(stop, scenario);
 
         runner.expect((seeds.end - seeds.start).saturating_mul(scenario.variants.len() as u64));
-        let run = runner.scenario(scenario, heading("run", &[]), seeds.clone(), false).map_err(failed)?;
-        let mut figures = Cast::contrast(&run).draw(scenario, |runs| charts::of_runs(&style, runs))?;
+        let run =
+            runner.scenario(scenario, heading("run", &[]), seeds.clone(), false).map_err(failed)?;
+        let mut figures =
+            Cast::contrast(&run).draw(scenario, |runs| pictures::of_runs(&style, runs))?;
         let results = Results::new(Body::Run(vec![run.clone()]));
         figures.extend(charts::of_scenario(&style, &results, &run, Metrics::Telling));
 
         if !scenario.sweep.is_empty() {
-            let sweep = explore::sweep(runner, scenario, heading("sweep", &[]), &scenario.sweep, seeds.clone());
-            figures.extend(charts::of_search(&style, &Results::new(Body::Sweep(sweep.map_err(failed)?))));
+            let sweep = explore::sweep(
+                runner,
+                scenario,
+                heading("sweep", &[]),
+                &scenario.sweep,
+                seeds.clone(),
+            );
+            figures.extend(charts::of_search(
+                &style,
+                &Results::new(Body::Sweep(sweep.map_err(failed)?)),
+            ));
         }
         if let Some(fault) = fault_to_scan(scenario) {
             let flags = ["--fault".into(), fault.clone(), "--seed".into(), seeds.start.to_string()];
             let scan = Scan { fault, seed: seeds.start, keep_faults: false };
-            let scan = explore::scan(runner, scenario, heading("scan", &flags), &scan).map_err(failed)?;
+            let scan =
+                explore::scan(runner, scenario, heading("scan", &flags), &scan).map_err(failed)?;
             figures.extend(charts::of_search(&style, &Results::new(Body::Scan(scan))));
         }
 
@@ -47,8 +63,18 @@ impl Exhibit {
     }
 }
 
-const SHOWN: [&str; 10] =
-    ["matrix", "timeline", "rates", "sweep", "sweep-curves", "scan", "metrics", "values", "ring", "clocks"];
+const SHOWN: [&str; 10] = [
+    "matrix",
+    "timeline",
+    "rates",
+    "sweep",
+    "sweep-curves",
+    "scan",
+    "metrics",
+    "values",
+    "ring",
+    "clocks",
+];
 
 /// Where a model names its endings and one fault hangs on an event, the lesson is which event.
 fn fault_to_scan(scenario: &Scenario) -> Option<String> {

@@ -41,7 +41,9 @@ impl Folder {
     /// Refuses a folder whose index would replace someone's own README.
     pub fn open(root: &Path) -> Result<Self, Failure> {
         let name = root.display();
-        if fs::read(root.join(index::NAME)).is_ok_and(|text| !text.starts_with(index::MARK.as_bytes())) {
+        if fs::read(root.join(index::NAME))
+            .is_ok_and(|text| !text.starts_with(index::MARK.as_bytes()))
+        {
             return Err(Failure::input(format!(
                 "{name} has a {} that is not a gallery's index; choose another folder",
                 index::NAME
@@ -57,31 +59,47 @@ impl Folder {
         Ok(Self { root: root.into(), present })
     }
 
-    pub fn compare(&self, wanted: &BTreeMap<String, String>, is_in_scope: impl Fn(&str) -> bool) -> Vec<(String, Flaw)> {
-        let differing = wanted.iter().filter_map(|(file, text)| match fs::read(self.root.join(file)) {
-            Ok(found) if found == text.as_bytes() => None,
-            Ok(_) => Some((file.clone(), Flaw::Stale)),
-            Err(_) => Some((file.clone(), Flaw::Missing)),
-        });
-        let extra = self.present.iter().filter(|file| is_in_scope(file) && !wanted.contains_key(*file));
+    pub fn compare(
+        &self,
+        wanted: &BTreeMap<String, String>,
+        is_in_scope: impl Fn(&str) -> bool,
+    ) -> Vec<(String, Flaw)> {
+        let differing =
+            wanted.iter().filter_map(|(file, text)| match fs::read(self.root.join(file)) {
+                Ok(found) if found == text.as_bytes() => None,
+                Ok(_) => Some((file.clone(), Flaw::Stale)),
+                Err(_) => Some((file.clone(), Flaw::Missing)),
+            });
+        let extra =
+            self.present.iter().filter(|file| is_in_scope(file) && !wanted.contains_key(*file));
         differing.chain(extra.map(|file| (file.clone(), Flaw::Extra))).collect()
     }
 
     /// Of the extra files, only figures that an earlier gallery drew are removed.
-    pub fn mend(&self, wanted: &BTreeMap<String, String>, differences: &[(String, Flaw)]) -> Result<(), Failure> {
+    pub fn mend(
+        &self,
+        wanted: &BTreeMap<String, String>,
+        differences: &[(String, Flaw)],
+    ) -> Result<(), Failure> {
         for (file, flaw) in differences {
             let path = self.root.join(file);
             let is_figure = || {
                 file.split('/').count() == DEPTH
                     && file.ends_with(".svg")
-                    && fs::read_to_string(&path).is_ok_and(|text| text.contains(FONT) && text.contains(">splitbrain "))
+                    && fs::read_to_string(&path)
+                        .is_ok_and(|text| text.contains(FONT) && text.contains(">splitbrain "))
             };
             match flaw {
                 Flaw::Stale | Flaw::Missing => files::write(&path, &wanted[file])?,
                 Flaw::Extra if is_figure() => {
-                    fs::remove_file(&path).map_err(|error| Failure::input(format!("cannot remove {}: {error}", path.display())))?;
+                    fs::remove_file(&path).map_err(|error| {
+                        Failure::input(format!("cannot remove {}: {error}", path.display()))
+                    })?;
                     // This fails, as it should, for a folder that still holds something.
-                    path.ancestors().skip(1).take(DEPTH - 1).for_each(|it| drop(fs::remove_dir(it)));
+                    path.ancestors()
+                        .skip(1)
+                        .take(DEPTH - 1)
+                        .for_each(|it| drop(fs::remove_dir(it)));
                 }
                 Flaw::Extra => note(&format!(
                     "warning: {} is no part of the gallery, and --check will fail until it is moved",

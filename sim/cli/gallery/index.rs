@@ -16,19 +16,29 @@ pub(super) fn index(entries: &[Entry], exhibits: &[Exhibit]) -> String {
         counted(all.len() as u64, "scenario")
     );
     for family in families() {
-        text += &format!("\n## {}\n\n| Scenario | Shows | Figures |\n|---|---|---|\n", inert(&family[0].0.family));
+        text += &format!(
+            "\n## {}\n\n| Scenario | Shows | Figures |\n|---|---|---|\n",
+            inert(&family[0].0.family)
+        );
         for (entry, exhibit) in family {
-            let links = exhibit.figures.iter().map(|it| format!("[{0}]({1}/{0}.svg)", it.name, entry.folder()));
+            let links = exhibit
+                .figures
+                .iter()
+                .map(|it| format!("[{0}]({1}/{0}.svg)", it.name, entry.folder()));
             let (name, title) = (inert(&entry.name), inert(&exhibit.run.heading.title));
             let anchor = entry.name.to_lowercase();
-            text += &format!("| [{name}](#{anchor}) | {title} | {} |\n", links.collect::<Vec<_>>().join(" · "));
+            text += &format!(
+                "| [{name}](#{anchor}) | {title} | {} |\n",
+                links.collect::<Vec<_>>().join(" · ")
+            );
         }
     }
     text += "\n## Each scenario\n";
     for (entry, exhibit) in all {
         let heading = &exhibit.run.heading;
         text += &format!("\n### {}\n", inert(&entry.name));
-        let title = Some(inert(&heading.title)).filter(|it| !it.is_empty()).map(|it| format!("**{it}**"));
+        let title =
+            Some(inert(&heading.title)).filter(|it| !it.is_empty()).map(|it| format!("**{it}**"));
         let picture = exhibit.figures.first().map(|figure| {
             format!("![{}]({}/{}.svg)", inert(&figure.title), entry.folder(), figure.name)
         });

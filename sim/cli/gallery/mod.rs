@@ -88,11 +88,16 @@ pub(super) fn run(args: &Args, registry: &Registry) -> Result<ExitCode, Failure>
         args.only.is_empty() || entries.iter().any(|it| file.starts_with(&(it.folder() + "/")))
     };
     let differences = folder.compare(&wanted, is_in_scope);
-    let size = format!("{} of {}", counted(wanted.len() as u64, "file"), counted(entries.len() as u64, "scenario"));
+    let size = format!(
+        "{} of {}",
+        counted(wanted.len() as u64, "file"),
+        counted(entries.len() as u64, "scenario")
+    );
     if !args.check {
         folder.mend(&wanted, &differences)?;
     } else if !differences.is_empty() {
-        let line = |(file, flaw): &(String, _)| format!("{flaw}: {}\n", args.folder.join(file).display());
+        let line =
+            |(file, flaw): &(String, _)| format!("{flaw}: {}\n", args.folder.join(file).display());
         let lines: String = differences.iter().map(line).collect();
         files::print(&(lines + "The gallery is out of date; run this again without --check.\n"))?;
         return Ok(ExitCode::FAILURE);
@@ -104,11 +109,17 @@ pub(super) fn run(args: &Args, registry: &Registry) -> Result<ExitCode, Failure>
 /// A file's family is the folder that holds it.
 fn entries(args: &Args) -> Result<Vec<Entry>, Failure> {
     let Some(source) = &args.scenarios else {
-        let entry = |it: scenario::Builtin| Entry { origin: it.name.into(), family: it.family.into(), name: it.name.into() };
+        let entry = |it: scenario::Builtin| Entry {
+            origin: it.name.into(),
+            family: it.family.into(),
+            name: it.name.into(),
+        };
         return Ok(scenario::builtins().into_iter().map(entry).collect());
     };
     if !Path::new(source).is_dir() {
-        return Err(Failure::input(format!("{source} is not a folder; give --scenarios one that holds scenario files")));
+        return Err(Failure::input(format!(
+            "{source} is not a folder; give --scenarios one that holds scenario files"
+        )));
     }
     let mut families = BTreeMap::<String, Names>::new();
     let entry = |origin: String| {

@@ -143,14 +143,15 @@ pub(super) fn svg(style: &Style, title: &str, draw: impl FnOnce(&Canvas) -> f64)
     let shapes = drawn.split_once('\n').map_or("", |(_, rest)| rest.trim_end_matches("</svg>\n"));
     let needless = [
         " dy=\"0.76em\"",
-        " opacity=\"1\""," stroke=\"none\"",
+        " opacity=\"1\"",
+        " stroke=\"none\"",
         " text-anchor=\"start\"",
         " font-family=\"sans-serif\"",
     ];
     let shapes = needless.iter().fold(shapes.to_owned(), |shapes, it| shapes.replace(it, ""));
     let shapes = shapes.replace("\">\n", "\">").replace("\n</text>", "</text>");
     let shapes = shapes.replace(".00000000000001\"", "\"");
-let scale = 1.0 / FINE;
+    let scale = 1.0 / FINE;
     let body =
         format!("<g transform=\"scale({scale})\" stroke-linejoin=\"round\">\n{shapes}</g>\n");
     style.document(height.ceil() as u32, title, &body)

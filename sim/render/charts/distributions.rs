@@ -90,11 +90,11 @@ fn histogram(
 
     let track = cell.inset([0.0, 22.0, 0.0, 10.0]);
     let x = track.left + scale.share(mean) * track.width;
-canvas.marker((x, track.bottom() + 5.0), MEAN_SHAPE, palette.text);
-if min == max {
-    return canvas.fill(Area { left: x - 2.0, width: 4.0, ..track }, palette.series(5));
-}
-let counts = bins.counts(metric, [min, max]);
+    canvas.marker((x, track.bottom() + 5.0), MEAN_SHAPE, palette.text);
+    if min == max {
+        return canvas.fill(Area { left: x - 2.0, width: 4.0, ..track }, palette.series(5));
+    }
+    let counts = bins.counts(metric, [min, max]);
     let tallest = extremes(counts.iter().copied())[1];
     let width = track.width / counts.len() as f64;
     for (index, count) in counts.iter().enumerate().filter(|(_, count)| **count > 0.0) {
@@ -104,7 +104,7 @@ let counts = bins.counts(metric, [min, max]);
             Area::new(track.left + index as f64 * width, track.bottom() - height, width, height);
         let gap = ((width - 14.0) / 2.0).max(0.25);
         canvas.fill(bar.inset([gap, 0.0, gap, 0.0]), palette.series(5));
-}
+    }
 }
 
 impl Bins {

@@ -31,7 +31,7 @@ use crate::{
 use page::Page;
 
 /// A chart with a row for each of more variants than this is too tall to take in.
-const MOST_ROWS: usize = 16;
+pub(crate) const MOST_ROWS: usize = 16;
 
 /// The charts of a sweep, a threshold search or a scan. Those of `run` come from [`of_scenario`].
 pub(crate) fn of_search(style: &Style, results: &Results) -> Vec<Figure> {
@@ -112,13 +112,10 @@ pub(crate) fn of_runs(style: &Style, runs: &[Replayed]) -> Vec<Figure> {
     let Some(Replayed { scenario, outcome, .. }) = runs.first() else { return Vec::new() };
     let page = |what: &str, runs: &[Replayed]| {
         let names: Vec<_> = runs.iter().map(|run| run.variant.name.as_str()).collect();
-        let flags: String =
-            names.iter().map(|name| format!(" --variant {}", quoted(name))).collect();
-        let (replay, seed) = (scenario.command("replay"), outcome.seed);
         Page {
             title: if scenario.title.is_empty() { &scenario.name } else { &scenario.title }.clone(),
-            subtitle: format!("{what} · {} · seed {seed}", names.join(", ")),
-            command: format!("{replay}{flags} --seed {seed} --out DIR"),
+            subtitle: format!("{what} · {} · seed {}", names.join(", "), outcome.seed),
+            command: redraw(runs),
             ..Page::default()
         }
     };
@@ -127,13 +124,23 @@ pub(crate) fn of_runs(style: &Style, runs: &[Replayed]) -> Vec<Figure> {
     let dial = runs.iter().find_map(|run| run.trace.dial.as_ref());
     let ring = dial.map(|dial| ring::ring(style, page(&dial.title, runs), runs));
     let values = series::values(style, page("Values over time", runs), runs);
-    [values, runs.iter().find_map(clocks), ring]
-        .into_iter()
-        .flatten()
-        .collect()
+    [values, runs.iter().find_map(clocks), ring].into_iter().flatten().collect()
 }
 
-/// A panel's title, which names its variant if there are several.
+/// The command that draws the figures of these runs, of which there must be one at least.
+pub(crate) fn redraw(runs: &[Replayed]) -> String {
+    let flag = |name: &str| {
+        format!(" --variant{}{}", if name.starts_with('-') { '=' } else { ' ' }, quoted(name))
+    };
+    let variants: String = runs.iter().map(|run| flag(&run.variant.name)).collect();
+    format!(
+        "{}{variants} --seed {} --out DIR",
+        runs[0].scenario.command("replay"),
+        runs[0].outcome.seed
+    )
+}
+
+/// A panel's title,which names its variant if there are several.
 fn titled(runs: &[Replayed], run: &Replayed, what: &str) -> String {
     if runs.len() > 1 { format!("{}: {what}", run.variant.name) } else { what.into() }
 }

@@ -17,7 +17,8 @@ pub(super) enum Swatch {
     /// The nth curve, with its colour and marker.
     Curve(usize),
     Line(Colour),
-Marker(usize, Colour),Fill(Colour),
+    Marker(usize, Colour),
+    Fill(Colour),
     Dashes(Colour),
     Whisker,
 }
@@ -110,7 +111,7 @@ impl Swatch {
                 canvas.marker(middle, index, canvas.palette.series(index));
             }
             Self::Line(colour) => canvas.line(&ends, colour, 2.0),
-Self::Marker(shape, colour) => canvas.marker((left + 18.0, y), shape, colour),
+            Self::Marker(shape, colour) => canvas.marker((left + 18.0, y), shape, colour),
             Self::Fill(colour) => canvas.fill(Area::new(left, y - 6.0, 24.0, 12.0), colour),
             Self::Dashes(colour) => canvas.dashes(ends, colour),
             Self::Whisker => canvas.whisker(ends, canvas.palette.text),
@@ -124,9 +125,9 @@ fn command_lines(command: &str, width: f64) -> Vec<String> {
     let advance = |char: char| if char.width() == Some(2) { 1.0 } else { MONOSPACE_WIDTH };
     let (mut lines, mut line, mut used) = (Vec::new(), String::new(), 0.0);
     // A flag stays with its value.
-let breaks = command.match_indices(" --").map(|(at, _)| at + 1);
-let breaks: Vec<_> = [0].into_iter().chain(breaks).chain([command.len()]).collect();
-for word in breaks.windows(2).map(|ends| &command[ends[0]..ends[1]]) {
+    let breaks = command.match_indices(" --").map(|(at, _)| at + 1);
+    let breaks: Vec<_> = [0].into_iter().chain(breaks).chain([command.len()]).collect();
+    for word in breaks.windows(2).map(|ends| &command[ends[0]..ends[1]]) {
         let mut ahead: f64 = word.chars().map(advance).sum();
         for char in word.chars() {
             if used > 0.0 && used + ahead.max(advance(char)) > room {

@@ -34,7 +34,8 @@ pub(super) fn rates(style: &Style, page: Page, run: &ScenarioResult) -> Figure {
     let palette = style.palette();
     let mut page = page;
     if summaries.clone().any(|summary| summary.first_seed().is_some() && !summary.stopped) {
-        page = page.key(Swatch::Fill(palette.tint(palette.violated, STRENGTH)), "seeds with a violation");
+        page = page
+            .key(Swatch::Fill(palette.tint(palette.violated, STRENGTH)), "seeds with a violation");
     }
     page = page.key(Swatch::Whisker, "95% interval").note(
         "Rates are per run, given the faults injected. ✓ means that no seed showed a violation, \
@@ -58,8 +59,9 @@ pub(super) fn outcomes(style: &Style, page: Page, run: &ScenarioResult) -> Optio
     let labels = Columns::of(run.variants.iter().map(|variant| &variant.summary)).outcomes;
     let panels: Vec<_> = labels.iter().map(|label| column(format!("ends {label}"))).collect();
     let colour = style.palette().series(0);
-    let page =
-        page.key(Swatch::Fill(style.palette().tint(colour, STRENGTH)),"seeds that end so").key(Swatch::Whisker, "95% interval");
+    let page = page
+        .key(Swatch::Fill(style.palette().tint(colour, STRENGTH)), "seeds that end so")
+        .key(Swatch::Whisker, "95% interval");
     (!labels.is_empty()).then(|| {
         page.draw(style, "outcomes", |canvas, area| {
             rows::draw(canvas, area, &run.variants, &panels, |panel, row, cell| {
@@ -100,7 +102,10 @@ fn bar(
     let track = cell.inset([0.0, 25.0, 0.0, 7.0]);
     let x = |share: f64| track.left + share.clamp(0.0, 1.0) * track.width;
     if sample.value > 0.0 {
-        canvas.fill(Area { width: (x(sample.value) - track.left).max(1.5), ..track }, canvas.palette.tint(colour, STRENGTH));
+        canvas.fill(
+            Area { width: (x(sample.value) - track.left).max(1.5), ..track },
+            canvas.palette.tint(colour, STRENGTH),
+        );
     }
     canvas.whisker(sample.interval.map(|end| (x(end), track.centre().1)), canvas.palette.text);
 }

@@ -3,15 +3,13 @@
 use super::{
     canvas::{Area, Canvas, Point, Type},
     page::{Page, Swatch, columns, fill_tiles, tiles},
-titled,};
+    titled,
+};
 use crate::{
-    kernel::{
-        NodeId,
-        trace::Face,
-    },
+    kernel::{NodeId, trace::Face},
     render::{
         story::Replayed,
-style::{Colour,Figure, Palette, Style},
+        style::{Colour, Figure, Palette, Style},
         tables::distinct,
     },
 };
@@ -34,7 +32,8 @@ impl Owners<'_> {
     fn colour(&self, name: &str) -> Colour {
         let index = self.names.iter().position(|known| *known == name).unwrap_or(0);
         let colour = self.palette.series(index);
-        [colour, self.palette.tint(colour, 0.45), colour.towards(self.palette.text, 0.5)][index / 8 % 3]
+        [colour, self.palette.tint(colour, 0.45), colour.towards(self.palette.text, 0.5)]
+            [index / 8 % 3]
     }
 }
 
@@ -50,7 +49,9 @@ pub(super) fn ring(style: &Style, mut page: Page, runs: &[Replayed]) -> Figure {
     });
     let names = distinct(nodes.collect::<BTreeSet<_>>().into_iter().map(|(_, name)| name));
     let owners = Owners { names, palette: style.palette() };
-    page.key.extend(owners.names.iter().map(|name| (Swatch::Fill(owners.colour(name)), name.to_string())));
+    page.key.extend(
+        owners.names.iter().map(|name| (Swatch::Fill(owners.colour(name)), name.to_string())),
+    );
     page.note("The circle runs clockwise from the top. Each arc has its owner's colour, and a percentage is an owner's share of the circle.")
         .draw(style, "ring", |canvas, area| {
             let across = match faces.len() {
@@ -66,13 +67,20 @@ pub(super) fn ring(style: &Style, mut page: Page, runs: &[Replayed]) -> Figure {
         })
 }
 
-fn draw_face(canvas: &Canvas, tile: Area, title: &str, face: &Face, names: &[String], owners: &Owners) {
-let colour = |node: usize| owners.colour(&names[node]);
+fn draw_face(
+    canvas: &Canvas,
+    tile: Area,
+    title: &str,
+    face: &Face,
+    names: &[String],
+    owners: &Owners,
+) {
+    let colour = |node: usize| owners.colour(&names[node]);
     let palette = canvas.palette;
     let (strong, plain) = (Type::new(14.0, palette.text).bold(), Type::new(13.0, palette.text));
     let dial = tile.inset([0.0, 34.0, 0.0, 44.0]);
     let (centre, radius) = (dial.centre(), dial.width.min(dial.height) / 2.0);
-    let title = strong.shorten(title,tile.width);
+    let title = strong.shorten(title, tile.width);
     canvas.text(&title, (centre.0, centre.1 - radius - 22.0), strong.centred());
     let caption = plain.wrap(&face.caption, tile.width, 2);
     canvas.lines(&caption, (centre.0, centre.1 + radius + 8.0), plain.centred());
@@ -86,20 +94,16 @@ let colour = |node: usize| owners.colour(&names[node]);
         let inner = turns.clone().rev().map(|turn| at(turn, radius - THICKNESS));
         let outline: Vec<_> = turns.map(|turn| at(turn, radius)).chain(inner).collect();
         canvas.polygon(&outline, colour(owner), 1.0);
-}
-// Where there is room, a seam parts neighbours that look alike in grey.
-if face.arcs.len() <= 200 {
-for &(to, _) in &face.arcs {
+    }
+    // Where there is room, a seam parts neighbours that look alike in grey.
+    if face.arcs.len() <= 200 {
+        for &(to, _) in &face.arcs {
             canvas.line(&[at(to, radius), at(to, radius - THICKNESS)], palette.background, 1.0);
         }
     }
     let marks = face.marks.iter().map(|(turn, node)| ((turn * PLACES) as u32, node.index()));
     for (place, node) in marks.collect::<BTreeSet<_>>() {
-        canvas.dot(
-            at(f64::from(place) / PLACES, radius - THICKNESS - 11.0),
-            3.0,
-            colour(node),
-        );
+        canvas.dot(at(f64::from(place) / PLACES, radius - THICKNESS - 11.0), 3.0, colour(node));
     }
 
     let mut present = distinct(face.arcs.iter().map(|arc| arc.1.index()));
@@ -107,9 +111,7 @@ for &(to, _) in &face.arcs {
     let small = Type::new(12.0, palette.text);
     let height = present.len() as f64 * small.line_height();
     let inner = radius - THICKNESS - 18.0;
-    if present.len() > LISTED
-        || height * height / 4.0 + 75.0 * 75.0 > inner * inner
-        || inner < 0.0
+    if present.len() > LISTED || height * height / 4.0 + 75.0 * 75.0 > inner * inner || inner < 0.0
     {
         return;
     }

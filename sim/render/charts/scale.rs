@@ -54,14 +54,14 @@ impl Scale {
     }
 
     /// The same, unless the values lie so close together that they would look flat from zero.
-pub fn fitted([low, high]: [f64; 2], unit: Unit) -> Self {
-    match low > 0.8 * high && low < 0.999 * high {
-        true => Self::linear([low, high], unit).rounded(),
-        false => Self::from_zero([low, high], unit),
+    pub fn fitted([low, high]: [f64; 2], unit: Unit) -> Self {
+        match low > 0.8 * high && low < 0.999 * high {
+            true => Self::linear([low, high], unit).rounded(),
+            false => Self::from_zero([low, high], unit),
+        }
     }
-}
 
-/// Both ends must be above zero.
+    /// Both ends must be above zero.
     pub fn logarithmic([low, high]: [f64; 2], unit: Unit) -> Self {
         Self { low, high: high.max(2.0 * low), unit, spacing: Spacing::Logarithmic }
     }

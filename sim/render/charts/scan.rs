@@ -28,9 +28,11 @@ struct Endings(Vec<(String, Colour)>);
 
 impl Endings {
     fn of(scan: &ScanResult, palette: &Palette) -> Self {
-        let all = scan.variants.iter().flat_map(|it| it.points.iter().map(|point| &point.ending).chain([&it.baseline]));
-        let all =
-            distinct(all.map(|ending| (tables::ending(ending), ending.violated.is_empty())));
+        let all = scan
+            .variants
+            .iter()
+            .flat_map(|it| it.points.iter().map(|point| &point.ending).chain([&it.baseline]));
+        let all = distinct(all.map(|ending| (tables::ending(ending), ending.violated.is_empty())));
         let cool = [palette.held, palette.series(0), palette.series(5), palette.muted];
         let warm = [palette.violated, palette.series(1), palette.series(3), palette.series(7)];
         let side = |is_clean: bool, colours: [Colour; 4]| {
@@ -101,7 +103,8 @@ fn tables_of(variants: &[ScannedVariant], width: f64) -> Vec<Vec<&ScannedVariant
     let mut tables: Vec<Vec<&ScannedVariant>> = Vec::new();
     for variant in variants {
         let has_room = |table: &&mut Vec<&ScannedVariant>| {
-            table.len() < most && table[0].points.iter().map(sentence).eq(variant.points.iter().map(sentence))
+            table.len() < most
+                && table[0].points.iter().map(sentence).eq(variant.points.iter().map(sentence))
         };
         match tables.iter_mut().find(has_room) {
             Some(table) => table.push(variant),
@@ -116,14 +119,18 @@ fn tables_of(variants: &[ScannedVariant], width: f64) -> Vec<Vec<&ScannedVariant
 fn table(canvas: &Canvas, place: Area, variants: &[&ScannedVariant], endings: &Endings) -> f64 {
     let palette = canvas.palette;
     let (plain, strong) = (Type::new(12.0, palette.text), Type::new(12.0, palette.text).bold());
-    let events: Vec<_> = variants[0].points.iter().map(sentence).chain(["(no fault)".into()]).collect();
+    let events: Vec<_> =
+        variants[0].points.iter().map(sentence).chain(["(no fault)".into()]).collect();
     let count = variants.len() as f64;
     let spare = (place.width - count * 200.0).max(place.width * EVENTS_SHARE);
     let margin = (plain.widest(&events).max(strong.width(EVENTS_TITLE)) + 16.0).min(spare);
     let width = ((place.width - margin) / count).min(320.0);
 
-    let names: Vec<_> = variants.iter().map(|it| strong.wrap(&it.heading.name, width - 8.0, 3)).collect();
-    let top = place.top + names.iter().map(Vec::len).max().unwrap_or(1) as f64 * strong.line_height() + 6.0;
+    let names: Vec<_> =
+        variants.iter().map(|it| strong.wrap(&it.heading.name, width - 8.0, 3)).collect();
+    let top = place.top
+        + names.iter().map(Vec::len).max().unwrap_or(1) as f64 * strong.line_height()
+        + 6.0;
     canvas.text(EVENTS_TITLE, (place.left, top - 6.0 - strong.line_height() / 2.0), strong);
     let events: Vec<_> = events.iter().map(|event| plain.wrap(event, margin - 16.0, 2)).collect();
     let row = if events.iter().any(|lines| lines.len() > 1) { ROW + 13.0 } else { ROW };
@@ -138,7 +145,9 @@ fn table(canvas: &Canvas, place: Area, variants: &[&ScannedVariant], endings: &E
         let left = place.left + margin + column as f64 * width;
         let y = top - 6.0 - name.len() as f64 * strong.line_height();
         canvas.lines(name, (left + width / 2.0, y), strong.centred());
-        let windows = variant.points.chunk_by(|one, other| endings.look(&one.ending) == endings.look(&other.ending));
+        let windows = variant
+            .points
+            .chunk_by(|one, other| endings.look(&one.ending) == endings.look(&other.ending));
         let windows = windows.map(|window| (&window[0].ending, window.len()));
         let mut y = top;
         for (ending, rows) in windows.chain([(&variant.baseline, 1)]) {

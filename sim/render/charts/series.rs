@@ -5,7 +5,8 @@ use super::{
     canvas::{Area, Canvas, Point},
     page::{Page, Swatch, columns, fill_tiles, tiles},
     scale::{Scale, extremes},
-titled,};
+    titled,
+};
 use crate::{
     kernel::{
         Unit,
@@ -75,7 +76,7 @@ pub(super) fn values(style: &Style, page: Page, runs: &[Replayed]) -> Option<Fig
             });
         }
     }
-    
+
     (!panels.is_empty()).then(|| draw(style, "values", page, owners, &panels, end, runs.len()))
 }
 
@@ -170,8 +171,9 @@ fn draw(
 ) -> Figure {
     let palette = style.palette();
     let is_marked = owners.len() > 1;
-let swatch = |index| if is_marked { Swatch::Curve(index) } else { Swatch::Line(palette.series(index)) };
-let curves = owners.into_iter().enumerate().map(|(index, name)| (swatch(index), name));
+    let swatch =
+        |index| if is_marked { Swatch::Curve(index) } else { Swatch::Line(palette.series(index)) };
+    let curves = owners.into_iter().enumerate().map(|(index, name)| (swatch(index), name));
     page.key.splice(0..0, curves);
     let traces = || panels.iter().map(|panel| panel.trace);
     let firings = traces().flat_map(|trace| trace.firings.iter().take(MOST_MARKS));
@@ -212,7 +214,14 @@ fn first_violations(trace: &Trace, end: f64) -> Vec<(&'static str, f64)> {
     firsts.filter(|(_, time)| *time <= end).collect()
 }
 
-fn draw_panel(canvas: &Canvas, tile: Area, panel: &Panel, across: &Axis, end: f64, is_marked: bool) {
+fn draw_panel(
+    canvas: &Canvas,
+    tile: Area,
+    panel: &Panel,
+    across: &Axis,
+    end: f64,
+    is_marked: bool,
+) {
     let palette = canvas.palette;
     let axes = Axes::new(canvas, tile, &panel.title, [across, &panel.down]);
     for firing in panel.trace.firings.iter().take(MOST_MARKS).filter(|it| it.time.as_secs() <= end)
@@ -227,12 +236,12 @@ fn draw_panel(canvas: &Canvas, tile: Area, panel: &Panel, across: &Axis, end: f6
         canvas.fill(Area { width: 3.0, ..span }, palette.tint(palette.fault, 2.0 * FAULT_STRENGTH));
     }
     axes.grid();
-    
+
     if let Some(truth) = panel.truth {
         canvas.dashes(truth.map(|(x, y)| (axes.x(x), axes.y(y))), palette.muted);
     }
     axes.traces(&panel.lines, is_marked);
-for (_, time) in first_violations(panel.trace, end) {
+    for (_, time) in first_violations(panel.trace, end) {
         let x = axes.x(time);
         canvas.dashes([(x, axes.area.top), (x, axes.area.bottom())], palette.violated);
     }

@@ -1,0 +1,104 @@
+//! The figures show what the results hold.
+
+use super::{Desk, assert_says, matrix, texts};
+use roxmltree::{Document, Node};
+use serde_json::Value;
+
+fn results(desk: &Desk) -> Value {
+    serde_json::from_slice(&std::fs::read(desk.path().join("out/results.json")).unwrap()).unwrap()
+}
+
+fn number(node: Node, attribute: &str) -> f64 {
+    node.attribute(attribute).unwrap().parse().unwrap()
+}
+
+/// The `x` or `y` of the first label with this text.
+fn label(document: &Document, text: &str, attribute: &str) -> f64 {
+    number(
+        document.descendants().find(|node| node.is_element() && node.text() == Some(text)).unwrap(),
+        attribute,
+    )
+}
+
+#[test]
+fn a_bar_ends_where_the_axis_reads_its_rate() {
+    let desk = Desk::rollback();
+    let svg = &desk.draw("run it.toml")["rates.svg"];
+    let rate = crate::support::rate(&results(&desk)["scenarios"][0]["variants"][0], "unique-ids");
+    assert!(0.0 < rate && rate < 1.0);
+    assert_says(svg, &[&format!("✗ {:.1}%", 100.0 * rate), "✓ none", "20 seeds", "95% interval"]);
+    assert_says(svg, &["The generator trusts its clock.", "splitbrain run it.toml --out DIR"]);
+
+    let document = Document::parse(svg).unwrap();
+    let (zero, fifth) = (label(&document, "0%", "x"), label(&document, "20%", "x"));
+    let mut bars =
+        document.descendants().filter(|it| it.has_tag_name("rect") && it.has_attribute("x"));
+    let bar = bars.find(|bar| number(*bar, "x") == zero).unwrap();
+    assert!((0.2 * number(bar, "width") / (fifth - zero) - rate).abs() < 0.005);
+}
+
+#[test]
+fn a_curve_passes_through_its_rates_in_the_order_of_its_axis() {
+    let desk = Desk::rollback();
+    let figures = desk.draw("sweep it.toml --variant ignore --vary fault.step.chance=1,0,0.5");
+    let points = results(&desk)["sweep"]["variants"][0]["points"].take();
+    let rates = [1, 2, 0].map(|point| crate::support::rate(&points[point], "unique-ids"));
+
+    let document = Document::parse(&figures["sweep.svg"]).unwrap();
+    // The first circle is in the key.
+    let markers: Vec<_> =
+        document.descendants().filter(|it| it.has_tag_name("circle")).skip(1).collect();
+    let height = label(&document, "0%", "y") - label(&document, "100%", "y");
+    assert_eq!(rates[0], 0.0);
+    for (marker, rate) in markers.iter().zip(rates) {
+        assert!(((number(markers[0], "cy") - number(*marker, "cy")) / height - rate).abs() < 0.005);
+    }
+    assert_eq!(
+        [0, 2].map(|at| number(markers[at], "cx")),
+        ["0", "1"].map(|it| label(&document, it, "x"))
+    );
+}
+
+#[test]
+fn a_heat_map_puts_each_rate_in_its_row_and_column() {
+    let settings = ["fault.step.by=-8ms,0ms,1ms", "fault.step.chance=0,1"];
+    for [first, second] in [settings, [settings[1], settings[0]]] {
+        let command =
+            format!("sweep it.toml --variant ignore --seeds 3 --vary {first} --vary {second}");
+        let figures = Desk::rollback().draw(&command);
+        let document = Document::parse(&figures["sweep.svg"]).unwrap();
+        let near = |cell: &Node, text, axis| {
+            (number(*cell, axis) - label(&document, text, axis)).abs() < 8.0
+        };
+        let mut cells = document.descendants().filter(|it| it.has_tag_name("text"));
+        let cell = cells.find(|cell| near(cell, "-8ms", "x") && near(cell, "1", "y")).unwrap();
+        assert_eq!(cell.text(), Some("100%"));
+    }
+}
+
+#[test]
+fn a_search_that_stops_early_draws_no_rate() {
+    let figures = Desk::rollback().draw("run it.toml --stop-on-violation");
+    assert_says(&figures["rates.svg"], &["✗ at seed", "until the first violation"]);
+    assert!(!figures["rates.svg"].contains("seeds with a violation"));
+}
+
+#[test]
+fn a_scan_names_its_windows() {
+    let figures = Desk::rollback().draw("scan coordinator-crash --fault crash");
+    assert_says(&figures["scan.svg"], &["✓ commit", "✓ abort", "✗ block", "✗ split", "(no fault)"]);
+}
+
+#[test]
+fn a_matrix_has_a_verdict_for_each_invariant_in_each_cell() {
+    let figures = Desk::with(&matrix(3, 2)).draw("run it.toml");
+    let marks = texts(&figures["matrix.svg"]).into_iter().filter(|text| text.ends_with("-ids"));
+    let marks: String = marks.filter_map(|text| text.chars().next()).collect();
+    // Ignoring the step breaks both; a spare id keeps ids unique but not increasing.
+    assert_eq!(marks, ["✗✗", "✓✓", "✓✓", "✓✓", "✓✗", "✓✓"].concat());
+    assert_says(&figures["timeline.svg"], &["design-0/fault-0", "design-1/fault-0"]);
+
+    let large = Desk::with(&matrix(5, 4)).draw("run it.toml");
+    assert!(large.contains_key("matrix.svg") && !large.contains_key("rates.svg"));
+    assert!(!Desk::rollback().draw("run it.toml").contains_key("matrix.svg"));
+}
