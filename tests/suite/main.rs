@@ -8,4 +8,5 @@ mod etcd_live;
 mod hashing;
 mod ids;
 mod linearizable;
+mod redis;
 mod support;

@@ -14,6 +14,7 @@ use crate::model::Registry;
 pub(super) fn register(registry: Registry) -> Registry {
     registry
         .with::<redis_lock::SingleMaster>()
+        .with::<redis_lock::OnCluster>()
         .with::<redlock::Redlock>()
         .with::<etcd::EtcdLock>()
         .with::<sql_lock::SqlLock>()

@@ -1,21 +1,37 @@
-//! A client's connection to whichever server it believes to be the master.
+//! A client's connections to whichever servers it believes to be masters.
 //!
-//! After Redis's `sentinel-clients.md`: it asks a Sentinel, and stays with that server until the
-//! connection fails or the server calls itself a replica.
+//! After Redis's `sentinel-clients.md` and `cluster-spec.md`: it asks where the master is, and
+//! stays with that server until the connection fails or the server sends it away.
 
-use super::{Command, Error, Reply, sentinel::WhoIsMaster};
+use super::{Command, Error, Reply, cluster};
 use crate::prelude::*;
-use std::cell::Cell;
+use std::{cell::Cell, fmt};
 
-/// What a client is told of a [`Deployment`](super::Deployment).
+pub(super) fn declare(about: &mut About) {
+    about
+        .message("get-master", "A client asks who the master is.")
+        .message("master", "The answer to that.");
+}
+
+/// What a client is told of the servers.
 #[derive(Clone, Copy)]
 pub(crate) struct Address {
-    pub(super) first_master: NodeId,
-    pub(super) sentinels: Group,
+    /// The first master of each shard. There is one shard, except in a cluster.
+    pub(super) masters: Group,
+    /// Who to ask for the present master: the Sentinels, or the nodes of a cluster.
+    pub(super) guides: Group,
     pub(super) timeout: Time,
     /// How many replicas must confirm a write, and how soon.
     pub(super) wait: Option<(usize, Time)>,
 }
+
+#[derive(Clone, Copy)]
+pub(super) struct WhoIsMaster {
+    pub shard: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Master(pub NodeId);
 
 /// A master's reply to a write.
 pub(crate) struct Written {
@@ -28,19 +44,21 @@ pub(crate) struct Written {
 pub(crate) struct Client {
     node: Node,
     address: Address,
-    connection: Cell<Option<Connection>>,
-    /// Counts through the Sentinels.
-    sentinel: Cell<usize>,
+    /// One for each shard.
+    connections: Vec<Cell<Option<Connection>>>,
+    /// Counts through the guides.
+    guide: Cell<usize>,
 }
 
 impl Client {
     pub fn new(node: Node, address: Address) -> Self {
-        Self { node, address, connection: Cell::new(None), sentinel: Cell::new(node.id().index()) }
+        let connections = vec![Cell::new(None); address.masters.len()];
+        Self { node, address, connections, guide: Cell::new(node.id().index()) }
     }
 
     /// Sends a command once. If no reply comes, it may still have run.
     pub async fn call(&self, command: Command) -> Result<Reply, NoReply> {
-        self.call_on(self.connect().await?, command, self.address.timeout).await
+        self.call_on(self.connect(command).await?, command, self.address.timeout).await
     }
 
     /// Sends a command and then, if it `took_effect` and `wait` is set, WAIT.
@@ -50,7 +68,7 @@ impl Client {
         took_effect: impl Fn(Reply) -> bool,
     ) -> Result<Written, NoReply> {
         // WAIT must use the same connection: another may lead to a master that never saw the write.
-        let (connection, limit) = (self.connect().await?, self.address.timeout);
+        let (connection, limit) = (self.connect(command).await?, self.address.timeout);
         let reply = self.call_on(connection, command, limit).await?;
         let Some((replicas, timeout)) = self.address.wait.filter(|_| took_effect(reply)) else {
             return Ok(Written { reply, is_confirmed: true });
@@ -67,37 +85,79 @@ impl Client {
         limit: Time,
     ) -> Result<Reply, NoReply> {
         let reply = self.node.call(connection, command, limit).await;
-        if matches!(reply, Err(NoReply) | Ok(Reply::Error(Error::ReadOnly))) {
+        if matches!(reply, Err(NoReply) | Ok(Reply::Error(Error::ReadOnly | Error::Moved(..) | Error::ClusterDown))) {
             self.node.close(connection);
         }
         reply
     }
 
-    async fn connect(&self) -> Result<Connection, NoReply> {
-        let open = || self.connection.get().filter(|&connection| self.node.is_open(connection));
+    /// The connection to the master that has the command's key.
+    async fn connect(&self, command: Command) -> Result<Connection, NoReply> {
+        let shards = self.connections.len();
+        let shard = command.key().filter(|_| shards > 1).map_or(0, |key| cluster::locate(key, shards).1);
+        let open = || self.connections[shard].get().filter(|&it| self.node.is_open(it));
         if let Some(connection) = open() {
             return Ok(connection);
         }
-        let master = self.find_master().await?;
+        let master = self.find_master(shard).await?;
         // Another task may have connected meanwhile.
         let connection = open().unwrap_or_else(|| self.node.connect(master));
-        self.connection.set(Some(connection));
+        self.connections[shard].set(Some(connection));
         Ok(connection)
     }
 
-    async fn find_master(&self) -> Result<NodeId, NoReply> {
-        let Address { first_master, sentinels, timeout, .. } = self.address;
-        if sentinels.is_empty() {
-            return Ok(first_master);
+    async fn find_master(&self, shard: usize) -> Result<NodeId, NoReply> {
+        let Address { masters, guides, timeout, .. } = self.address;
+        if guides.is_empty() {
+            return Ok(masters.get(shard));
         }
-        for _ in sentinels.iter() {
+        for _ in guides.iter() {
             // Taking them in turn keeps one that is out of date from misleading it for good.
-            let turn = self.sentinel.replace(self.sentinel.get() + 1);
-            let sentinel = sentinels.get(turn % sentinels.len());
-            if let Ok(hello) = self.node.call(sentinel, WhoIsMaster, timeout).await {
-                return Ok(hello.master);
+            let guide = guides.get(self.guide.replace(self.guide.get() + 1) % guides.len());
+            // On a connection, a guide whose process has died is passed over at once.
+            let connection = self.node.connect(guide);
+            let answer = self.node.call(connection, WhoIsMaster { shard }, timeout).await;
+            self.node.close(connection);
+            if let Ok(Master(master)) = answer {
+                return Ok(master);
             }
         }
         Err(NoReply)
+    }
+}
+
+impl Message for WhoIsMaster {
+    fn kind(&self) -> &'static str {
+        "get-master"
+    }
+
+    fn is_routine(&self) -> bool {
+        true
+    }
+}
+
+impl Request for WhoIsMaster {
+    type Reply = Master;
+}
+
+impl Message for Master {
+    fn kind(&self) -> &'static str {
+        "master"
+    }
+
+    fn is_routine(&self) -> bool {
+        true
+    }
+}
+
+impl fmt::Display for WhoIsMaster {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("who is master?")
+    }
+}
+
+impl fmt::Display for Master {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "master is {}", self.0)
     }
 }

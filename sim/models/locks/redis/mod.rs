@@ -1,4 +1,4 @@
-//! A simulated Redis: its commands, persistence, replication and Sentinel.
+//! A simulated Redis: its commands, persistence, replication, Sentinel and Cluster.
 //!
 //! A model flattens a [`Deployment`] into its parameters, and talks to it through a [`Client`]:
 //!
@@ -10,6 +10,7 @@
 //! ```
 
 mod client;
+mod cluster;
 mod command;
 mod keyspace;
 mod persistence;
@@ -17,8 +18,11 @@ mod replication;
 mod scripts;
 mod sentinel;
 mod server;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use client::{Address, Client, Written};
+pub(crate) use cluster::Sharded;
 pub(crate) use command::{Command, Error, Owner, Reply, Word};
 pub(crate) use persistence::Persistence;
 pub(crate) use scripts::Script;
@@ -104,6 +108,7 @@ impl Deployment {
         Server::declare(about);
         Replication::declare(about);
         Sentinel::declare(about);
+client::declare(about);
     }
 
     pub fn validate(&self) -> Result<(), Invalid> {
@@ -145,6 +150,6 @@ impl Deployment {
         cluster.run(sentinels, "monitor", async move |node| Sentinel::run(node, settings).await);
 
         let wait = (self.wait > 0).then_some((self.wait, self.wait_timeout));
-        Address { first_master, sentinels, timeout: self.command_timeout, wait }
+        Address { masters: first_master.into(), guides: sentinels, timeout: self.command_timeout, wait }
     }
 }

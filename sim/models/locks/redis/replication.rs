@@ -143,6 +143,10 @@ impl Replication {
         self.master.get()
     }
 
+    pub fn offset(&self) -> u64 {
+self.offset.get()
+}
+
     fn show_role(&self) {
         match self.master() {
             Some(master) => self.node.show("role", format_args!("replica of {master}")),
@@ -168,7 +172,7 @@ impl Replication {
     }
 
     /// A server never changes its role by itself, however long it has been cut off.
-    async fn set_master(&self, server: &Server, master: Option<NodeId>) {
+    pub async fn set_master(&self, server: &Server, master: Option<NodeId>) {
         let node = self.node;
         if self.master.replace(master) == master {
             return;

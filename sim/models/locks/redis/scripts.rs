@@ -35,6 +35,14 @@ pub(crate) enum Script {
 }
 
 impl Script {
+    /// Its first key. Any others are in the same slot.
+    pub(super) fn key(self) -> Word {
+        match self {
+            Self::CompareDelete { key, .. } | Self::CompareExpire { key, .. } => key,
+            Self::SetWithToken { lock, .. } | Self::Enter { lock, .. } | Self::Renew { lock, .. } | Self::Leave { lock, .. } => Word::Lock(lock),
+        }
+    }
+
     pub(super) fn run(self, redis: &mut Keyspace) -> Result<Reply, Error> {
         match self {
             Self::CompareDelete { key, value } => {
@@ -143,14 +151,13 @@ fn take_turn(
 
 impl fmt::Display for Script {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (name, key) = match *self {
-            Self::CompareDelete { key, .. } => ("compare-delete", key),
-            Self::CompareExpire { key, .. } => ("renew", key),
-            Self::SetWithToken { lock, .. } => ("set-with-token", Word::Lock(lock)),
-            Self::Enter { lock, .. } => ("enter", Word::Lock(lock)),
-            Self::Renew { lock, .. } => ("renew", Word::Lock(lock)),
-            Self::Leave { lock, .. } => ("leave", Word::Lock(lock)),
+        let name = match self {
+            Self::CompareDelete { .. } => "compare-delete",
+            Self::CompareExpire { .. } | Self::Renew { .. } => "renew",
+            Self::SetWithToken { .. } => "set-with-token",
+            Self::Enter { .. } => "enter",
+            Self::Leave { .. } => "leave",
         };
-        write!(f, "{name} {key}")
+        write!(f, "{name} {}", self.key())
     }
 }

@@ -3,20 +3,22 @@
 //!
 //! After Redis's `src/sentinel.c`.
 
-use super::replication::{Control, Role};
+use super::{client::{Master, WhoIsMaster}, replication::{Control, Role}};
 use crate::prelude::*;
 use std::{cell::Cell, fmt, rc::Rc};
 
 const PING_PERIOD: Time = Time::secs(1);
 const PINGS_PER_HELLO: u64 = 2;
-const PINGS_PER_INFO: u64 = 10;
+/// How often a server other than the master is asked for its role.
+const INFO_PERIOD: Time = Time::secs(10);
 /// How long a server must be seen in the wrong role before it is corrected. A newer
 /// configuration, in which that role is right, has this long to arrive.
 const CORRECTION_DELAY: Time = Time::secs(8);
 const FILE: &str = "sentinel.conf";
 
-/// The longest that Sentinels take to notice a server in the wrong role and correct it.
-pub(super) const CORRECTION_TIME: Time = Time::secs(2 * PINGS_PER_INFO as i64 + 2);
+/// The longest that Sentinels take to notice a server in the wrong role and correct it: two
+/// rounds of INFO, each up to a ping late.
+pub(super) const CORRECTION_TIME: Time = Time::secs(22);
 
 events! {
     /// A Sentinel has had no answer from the master for `down_after`.
@@ -37,14 +39,10 @@ pub(super) struct Settings {
 
 /// Who the master is. Of two such claims, that of the later epoch stands.
 #[derive(Clone, Copy)]
-pub(super) struct Hello {
-    pub master: NodeId,
+struct Hello {
+    master: NodeId,
     epoch: u64,
 }
-
-/// A client's question, which a [`Hello`] answers.
-#[derive(Clone, Copy)]
-pub(super) struct WhoIsMaster;
 
 /// Asks whether `master` is down and, with an epoch, for a vote in it.
 #[derive(Clone, Copy)]
@@ -67,6 +65,8 @@ pub(super) struct Sentinel {
     /// When it sent the oldest ping that the master has not answered.
     unanswered_since: Cell<Option<Time>>,
     next_attempt: Cell<Time>,
+    /// For each server, when its role is next to be asked.
+    next_info: Vec<Cell<Time>>,
     /// For each server, since when it has reported a role that the configuration does not give it.
     astray_since: Vec<Cell<Option<Time>>>,
 }
@@ -80,7 +80,6 @@ impl Sentinel {
             .task("monitor", "Pings the servers, and starts a failover.")
             .task("listen", "Answers clients and other Sentinels.")
             .message("hello", "A Sentinel names the master.")
-            .message("get-master", "A client asks a Sentinel who the master is.")
             .message("is-master-down", "A Sentinel asks another for its opinion, or its vote.")
             .message("opinion", "A Sentinel's opinion or vote.")
             .event::<Suspects>()
@@ -98,6 +97,7 @@ impl Sentinel {
             vote: Cell::new(vote),
             unanswered_since: Cell::new(None),
             next_attempt: Cell::new(Time::ZERO),
+            next_info: vec![Cell::new(Time::ZERO); settings.servers.len()],
             astray_since: vec![Cell::new(None); settings.servers.len()],
         });
         node.show("master", config.master);
@@ -131,8 +131,8 @@ impl Sentinel {
         for beat in 0.. {
             let (master, now) = (self.master(), node.monotonic());
             self.unanswered_since.set(self.unanswered_since.get().or(Some(now)));
-            for server in self.settings.servers.iter() {
-                if server == master || beat % PINGS_PER_INFO == 0 {
+            for (server, next_info) in self.settings.servers.iter().zip(&self.next_info) {
+                if server == master || now >= next_info.get() {
                     node.send(server, Control::Info);
                 }
             }
@@ -240,7 +240,7 @@ impl Sentinel {
                     let agrees = self.consider(question.from, question.body).await;
                     node.send(question.reply_to, Opinion { agrees });
                 }
-                Either::Second(Either::Second(who)) => node.send(who.reply_to, self.config.get()),
+                Either::Second(Either::Second(who)) => node.send(who.reply_to, Master(self.master())),
             }
         }
     }
@@ -267,6 +267,7 @@ impl Sentinel {
         }
         let Some(position) = self.settings.servers.position(server) else { return };
         let (astray_since, now) = (&self.astray_since[position], node.monotonic());
+        self.next_info[position].set(now + INFO_PERIOD);
         if role.master == Some(master) {
             return astray_since.set(None);
         }
@@ -286,20 +287,6 @@ impl Message for Hello {
     fn is_routine(&self) -> bool {
         true
     }
-}
-
-impl Message for WhoIsMaster {
-    fn kind(&self) -> &'static str {
-        "get-master"
-    }
-
-    fn is_routine(&self) -> bool {
-        true
-    }
-}
-
-impl Request for WhoIsMaster {
-    type Reply = Hello;
 }
 
 impl Message for IsDown {
@@ -329,12 +316,6 @@ impl Message for Opinion {
 impl fmt::Display for Hello {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "master is {}", self.master)
-    }
-}
-
-impl fmt::Display for WhoIsMaster {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("who is master?")
     }
 }
 

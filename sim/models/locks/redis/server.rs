@@ -1,7 +1,7 @@
 //! A Redis process: it runs one command at a time, expires keys, and logs and forwards its writes.
 
 use super::{
-    Command, ExpiryClock, Owner, Persistence, Reply, Word, command,
+    Command, Error, ExpiryClock, Owner, Persistence, Reply, Word, command,
     keyspace::{Batch, Change, Entry, Keyspace},
     persistence::AppendOnlyFile,
     replication::{Replicated, Replication},
@@ -60,11 +60,11 @@ impl Server {
 
     /// The whole life of a process.
     pub async fn run(node: Node, config: Config) {
-        Self::start(node, config).await.serve().await;
+        Self::start(node, config).await.serve(|_| None).await;
     }
 
     /// Loads what the disk has kept, and starts the background tasks.
-    async fn start(node: Node, config: Config) -> Rc<Self> {
+    pub(super) async fn start(node: Node, config: Config) -> Rc<Self> {
         // The monotonic clock is the machine's uptime, so it is zero only at the first start.
         if config.restart_delay > Time::ZERO && node.monotonic() > Time::ZERO {
             node.begin("delay", Bar::Phase, "stays out");
@@ -86,11 +86,12 @@ impl Server {
         server
     }
 
-    async fn serve(self: Rc<Self>) {
+    /// Runs every command for which `refusal` has no error.
+    pub(super) async fn serve(self: Rc<Self>, refusal: impl Fn(Command) -> Option<Error>) {
         let node = self.node;
         loop {
             let Received { from, body, reply_to, .. } = node.receive::<Command>().await;
-            if let Some(error) = self.replication.as_ref().and_then(|it| it.refusal(body)) {
+            if let Some(error) = refusal(body).or_else(|| self.replication.as_ref()?.refusal(body)) {
                 node.send(reply_to, Reply::Error(error));
             } else if let (Command::Wait { replicas, timeout }, Some(_)) = (body, &self.replication)
             {

@@ -1,13 +1,12 @@
 //! A lock that is a key on one Redis master.
 
 mod recipe;
+mod sharded;
 
 pub(crate) use recipe::{Recipe, RedisLock};
+pub(super) use sharded::OnCluster;
 
-use super::{
-    redis::{Client, Deployment},
-    workload::{Offers, Workload},
-};
+use super::{redis::Deployment, workload::Workload};
 use crate::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -36,23 +35,17 @@ impl Model for SingleMaster {
     }
 
     fn build(self: Rc<Self>, cluster: &mut Cluster) {
-        let Self { workload, recipe, redis } = &*self;
-        let clients = workload.add_clients(cluster);
-        let address = redis.add(cluster);
-        let (recipe, ttl, fenced) = (*recipe, workload.ttl, workload.needs_tokens());
-        workload.run(cluster, clients, move |node| {
-            RedisLock::new(Client::new(node, address), recipe, ttl, fenced)
-        });
+        let clients = self.workload.add_clients(cluster);
+        let address = self.redis.add(cluster);
+        self.recipe.run(&self.workload, cluster, clients, address);
     }
 
     fn validate(&self) -> Result<(), Invalid> {
-        self.workload.validate(Offers { tokens: self.recipe.offers_tokens(), shared: false })?;
-        self.recipe.validate()?;
+self.recipe.validate_for(&self.workload)?;
         self.redis.validate()
     }
 
     fn settle(&self) -> Time {
-        let dead_waiters = self.recipe.delay_per_waiter() * self.workload.clients as i64;
-        self.workload.settle() + self.redis.settle() + dead_waiters
+self.recipe.settle(&self.workload) + self.redis.settle()
     }
 }

@@ -5,8 +5,8 @@
 
 use crate::{
     models::locks::{
-        redis::{Client, Command, Owner, Reply, Script, Unlocked, Word, Written},
-        workload::{Claim, Grant, Key, Lock, refuse},
+        redis::{Address, Client, Command, Owner, Reply, Script, Unlocked, Word, Written, require_timeout},
+        workload::{Claim, Grant, Key, Lock, Offers, Workload, refuse},
     },
     prelude::*,
 };
@@ -110,17 +110,27 @@ impl Recipe {
             "watchdog",
             "`setnx` sets no lease to renew; write `acquire = \"set-nx-px\"`",
         )?;
-        crate::models::locks::redis::require_timeout("queue_timeout", self.queue_timeout)
+        require_timeout("queue_timeout", self.queue_timeout)
     }
 
-    /// Whether a token can be issued in the same step as the grant.
-    pub fn offers_tokens(&self) -> bool {
-        self.acquire == Acquire::SetNxPx
+    pub fn validate_for(&self, workload: &Workload) -> Result<(), Invalid> {
+        // A token must be issued in the same step as its grant.
+        workload.validate(Offers { tokens: self.acquire == Acquire::SetNxPx, shared: false })?;
+        self.validate()
     }
 
-    /// How long each dead waiter can hold up the living.
-    pub fn delay_per_waiter(&self) -> Time {
-        if self.fair { self.queue_timeout } else { Time::ZERO }
+    /// The workload's time to settle, and what dead waiters in a queue can add to it.
+    pub fn settle(&self, workload: &Workload) -> Time {
+        let per_waiter = if self.fair { self.queue_timeout } else { Time::ZERO };
+        workload.settle() + per_waiter * workload.clients as i64
+    }
+
+    /// Has `clients` run the workload under this lock, on the servers at `address`.
+    pub fn run(self, workload: &Workload, cluster: &mut Cluster, clients: Group, address: Address) {
+        let (ttl, fenced) = (workload.ttl, workload.needs_tokens());
+        workload.run(cluster, clients, move |node| {
+            RedisLock::new(Client::new(node, address), self, ttl, fenced)
+        });
     }
 
     fn is_hash(&self) -> bool {

@@ -1,0 +1,229 @@
+//! The models beside a running `redis-server`. Run these with `cargo test -- --ignored live_`.
+
+use super::{
+    Keyspace, START,
+    real::{RealRedis, eventually},
+    to_json,
+};
+use crate::{
+    check_scenario,
+    models::{
+        locks::{
+            redis::{Command, Owner, Script, Word},
+            workload::Key,
+        },
+        registry,
+    },
+    prelude::{NodeId, stable_hash},
+};
+use serde_json::{Value, json};
+use std::{thread, time::Duration};
+
+/// A lease that no test outlasts, and one that is waited out at once, in milliseconds.
+const LONG: i64 = 1_000_000;
+const SHORT: i64 = 2;
+
+/// A stream of choices.
+struct Dice(u64);
+
+impl Dice {
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        self.0 = stable_hash((self.0, "next"));
+        choices[(self.0 >> 32) as usize % choices.len()]
+    }
+
+    /// A command, and whether it may have set a short lease.
+    fn command(&mut self) -> (Command, bool) {
+        let lock = Key(self.pick(&[0, 1]));
+        let owner = Owner { client: NodeId::at(0), thread: self.pick(&[1, 2]) };
+        let key = self.pick(&[Word::Lock(lock), Word::Lock(lock), Word::Counter(lock)]);
+        let value = self.pick(&[Word::Owner(owner), Word::Owner(owner), Word::Number(7)]);
+        let lease = self.pick(&[LONG, 2 * LONG, 3 * LONG, LONG, 2 * LONG, SHORT, 0, -1]);
+        let [flag, has_lease] = [(); 2].map(|()| self.pick(&[true, false]));
+        let by = self.pick(&[1, -1]);
+        let command = self.pick(&[
+            Command::Set { key, value, nx: flag, px: has_lease.then_some(lease) },
+            Command::SetNx(key, value),
+            Command::Get(key),
+            Command::Del(key),
+            Command::Del(key),
+            Command::Exists(key),
+            Command::PExpire(key, lease),
+            Command::PTtl(key),
+            Command::Incr(key),
+            Command::HIncrBy { key, field: value, by },
+            Command::HExists { key, field: value },
+            Command::Eval(Script::CompareDelete { key, value }),
+            Command::Eval(Script::CompareExpire { key, value, lease }),
+            Command::Eval(Script::SetWithToken { lock, owner, lease }),
+            Command::Eval(Script::Enter { lock, owner, lease, fenced: flag, patience: None }),
+            Command::Eval(Script::Enter { lock, owner, lease, fenced: flag, patience: None }),
+            Command::Eval(Script::Renew { lock, owner, lease }),
+            Command::Eval(Script::Leave { lock, owner, lease }),
+        ]);
+        (command, lease == SHORT)
+    }
+}
+
+/// The command as a real client sends it.
+fn on_the_wire(command: Command) -> Vec<String> {
+    let Command::Eval(script) = command else {
+        return command.to_string().split(' ').map(String::from).collect();
+    };
+    let of_lock = |lock, owner, lease| (Word::Counter(lock), Word::Owner(owner), lease);
+    let (body, (counter, value, lease)) = match script {
+        Script::CompareDelete { key, value } => {
+            ("return call('get', key) == me and call('del', key) or 0", (key, value, 0))
+        }
+        Script::CompareExpire { key, value, lease } => {
+            ("return call('get', key) == me and call('pexpire', key, ms) or 0", (key, value, lease))
+        }
+        Script::SetWithToken { lock, owner, lease } => (
+            "return call('set', key, me, 'nx', 'px', ms) and call('incr', KEYS[2])",
+            of_lock(lock, owner, lease),
+        ),
+        Script::Enter { lock, owner, lease, .. } => (
+            "if call('hexists', key, me) == 0 and call('exists', key) == 1 then
+                 return {0, call('pttl', key)}
+             end
+             call('hincrby', key, me, 1)
+             call('pexpire', key, ms)
+             return {1, ARGV[3] == 'true' and call('incr', KEYS[2]) or 0}",
+            of_lock(lock, owner, lease),
+        ),
+        Script::Renew { lock, owner, lease } => (
+            "return call('hexists', key, me) == 1 and call('pexpire', key, ms) or 0",
+            of_lock(lock, owner, lease),
+        ),
+        Script::Leave { lock, owner, lease } => (
+            "if call('hexists', key, me) == 0 then return nil end
+             if call('hincrby', key, me, -1) > 0 then call('pexpire', key, ms) return 0 end
+             return call('del', key)",
+            of_lock(lock, owner, lease),
+        ),
+    };
+    let lua = format!("local call, key, me, ms = redis.call, KEYS[1], ARGV[1], ARGV[2]\n{body}");
+    let fenced = matches!(script, Script::Enter { fenced: true, .. });
+    let arguments = format!("2 {} {counter} {value} {lease} {fenced}", script.key());
+    ["EVAL", &lua].into_iter().chain(arguments.split(' ')).map(String::from).collect()
+}
+
+/// Leaves out what must differ: the moments that a long lease has aged, and a script's name.
+fn comparable(mut reply: Value) -> Value {
+    if let Some(left) = reply["int"].as_i64().filter(|&left| left > LONG / 2) {
+        reply["int"] = json!((left + LONG / 2) / LONG * LONG);
+    }
+    if let Some((error, _)) = reply["error"].as_str().and_then(|it| it.split_once(" script: ")) {
+        reply["error"] = json!(error);
+    }
+    if let Some(items) = reply["array"].as_array() {
+        reply["array"] = items.iter().cloned().map(comparable).collect();
+    }
+    reply
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn live_random_commands_get_the_same_replies() {
+    let mut real = RealRedis::start();
+    for seed in 0..100 {
+        real.say("FLUSHALL");
+        let (mut simulated, mut now, mut dice) = (Keyspace::default(), START, Dice(seed));
+        for step in 0..60 {
+            let (command, is_short) = dice.command();
+            assert_eq!(
+                comparable(to_json(simulated.execute(now, command))),
+                comparable(real.call(&on_the_wire(command))),
+                "seed {seed}, step {step}: {command:?}"
+            );
+            if is_short {
+                thread::sleep(Duration::from_millis(3 * SHORT as u64));
+                now += 3 * SHORT;
+            }
+        }
+    }
+}
+
+/// Runs `redis-lock` with `settings`, and demands the verdicts that the real servers gave.
+fn assert_model_agrees(settings: &str, two_holders: bool, lost_update: bool) {
+    let [lock, data] = [two_holders, lost_update].map(|it| if it { "violated" } else { "held" });
+    let head = format!(
+        "model = 'redis-lock'
+         seeds = 5
+         duration = '5s'
+         expect = {{ mutual-exclusion = '{lock}', no-lost-update = '{data}' }}
+         params.rounds = 1
+         params.stagger = '1s'"
+    );
+    check_scenario(&registry(), &format!("{head}\n{settings}"));
+}
+
+/// The first client reads the store, the second has its turn if it gets the lock, and the first
+/// writes. Gives whether both held the lock, and whether an increment was lost.
+fn second_client_comes(redis: &mut RealRedis) -> (bool, bool) {
+    let mut store = RealRedis::start();
+    let read = |store: &mut RealRedis| store.say("INCRBY value 0")["int"].as_i64().unwrap();
+    let seen_by_first = read(&mut store);
+    let two_holders = redis.say("SET lock second NX PX 60000")["status"] == "OK";
+    if two_holders {
+        let seen_by_second = read(&mut store);
+        store.say(&format!("SET value {}", seen_by_second + 1));
+    }
+    store.say(&format!("SET value {}", seen_by_first + 1));
+    (two_holders, read(&mut store) < 1 + i64::from(two_holders))
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn live_a_paused_holder_ends_as_in_the_model() {
+    let mut outcomes = Vec::new();
+    for ttl in [100, 60_000] {
+        let mut redis = RealRedis::start();
+        assert_eq!(redis.say(&format!("SET lock first NX PX {ttl}"))["status"], "OK");
+        thread::sleep(Duration::from_millis(300));
+        let (two_holders, lost_update) = second_client_comes(&mut redis);
+        let settings = format!(
+            "params.ttl = '{ttl}ms'
+             params.work = '10ms'
+             fault.gc = {{ kind = 'pause', on = 'store.read', for = '3s' }}"
+        );
+        assert_model_agrees(&settings, two_holders, lost_update);
+        outcomes.push(two_holders);
+    }
+    assert_eq!(outcomes, [true, false]);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn live_a_failover_ends_as_in_the_model() {
+    for is_cut in [true, false] {
+        let (mut master, mut replica) = (RealRedis::start(), RealRedis::start());
+        replica.say(&format!("REPLICAOF 127.0.0.1 {}", master.port));
+        master.say("SET warm up");
+        eventually("the replica", || (master.say("WAIT 1 100")["int"] == 1).then_some(()));
+        if is_cut {
+            master.say("ACL SETUSER default -psync -sync");
+            master.say("CLIENT KILL TYPE replica");
+        }
+        assert_eq!(master.say("SET lock first NX PX 60000")["status"], "OK");
+        let first_token = master.say("INCR token");
+        assert_eq!(master.say("WAIT 1 2000")["int"], i64::from(!is_cut));
+        drop(master);
+        replica.say("REPLICAOF NO ONE");
+        let (two_holders, lost_update) = second_client_comes(&mut replica);
+        assert_eq!((two_holders, replica.say("INCR token") == first_token), (is_cut, is_cut));
+
+        let settings = format!(
+            "params.replicas = 1
+             params.down_after = '3s'
+             params.work = '10s'
+             fault.kill = {{ kind = 'crash', on = 'redis-1:lock.granted', after = '1s' }}
+             [fault.cut]
+             enabled = {is_cut}
+             kind = 'partition'
+             between = ['redis-1', 'redis-2']
+             at = '500ms'"
+        );
+        assert_model_agrees(&settings, two_holders, lost_update);
+    }
+}

@@ -1,0 +1,94 @@
+//! A real `redis-server` on loopback, started for one test, and just enough RESP to talk to it.
+
+use serde_json::{Value, json};
+use std::{
+    io::{BufRead, BufReader, Read, Write},
+    net::{Ipv4Addr, TcpListener, TcpStream},
+    process::{Child, Command, Stdio},
+    thread,
+    time::Duration,
+};
+use tempfile::TempDir;
+
+/// Kills the server when it is dropped, as `kill -9` does.
+struct Process(Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.0.kill().and_then(|()| self.0.wait()).ok();
+    }
+}
+
+pub struct RealRedis {
+    pub port: u16,
+    stream: BufReader<TcpStream>,
+    _process: Process,
+    _folder: TempDir,
+}
+
+/// Looks every 10 ms, for half a minute.
+pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    for _ in 0..3000 {
+        if let Some(found) = look() {
+            return found;
+        }
+        thread::sleep(Duration::from_millis(10));
+    }
+    panic!("gave up waiting for {what}")
+}
+
+impl RealRedis {
+    pub fn start() -> Self {
+        let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap().local_addr().unwrap().port();
+        let folder = tempfile::tempdir().unwrap();
+        let child = Command::new("redis-server")
+            .args(["--bind", "127.0.0.1", "--port", &port.to_string(), "--save", ""])
+            .args(["--repl-diskless-sync-delay", "0", "--logfile", "log"])
+            .current_dir(folder.path())
+            .stdout(Stdio::null())
+            .spawn();
+        let process = Process(child.expect("the live tests need `redis-server` on the PATH"));
+        // Only its own log shows that the port is this server's, and not some other program's.
+        eventually("redis-server to listen", || {
+            let log = std::fs::read_to_string(folder.path().join("log")).ok()?;
+            log.contains("Ready to accept connections").then_some(())
+        });
+        let stream = BufReader::new(TcpStream::connect((Ipv4Addr::LOCALHOST, port)).unwrap());
+        Self { port, stream, _process: process, _folder: folder }
+    }
+
+    /// Sends a command whose words have no spaces in them.
+    pub fn say(&mut self, line: &str) -> Value {
+        self.call(&line.split(' ').collect::<Vec<_>>())
+    }
+
+    pub fn call(&mut self, words: &[impl AsRef<str>]) -> Value {
+        let mut request = format!("*{}\r\n", words.len());
+        for word in words.iter().map(AsRef::as_ref) {
+            request += &format!("${}\r\n{word}\r\n", word.len());
+        }
+        self.stream.get_mut().write_all(request.as_bytes()).unwrap();
+        self.read()
+    }
+
+    fn read(&mut self) -> Value {
+        let mut line = String::new();
+        self.stream.read_line(&mut line).unwrap();
+        match line.trim_end().split_at(1) {
+            ("+", status) => json!({ "status": status }),
+            ("-", error) => json!({ "error": error }),
+            (":", number) => json!({ "int": number.parse::<i64>().unwrap() }),
+            ("$", "-1") => json!({ "nil": true }),
+            ("$", length) => {
+                let mut bytes = vec![0; length.parse::<usize>().unwrap() + 2];
+                self.stream.read_exact(&mut bytes).unwrap();
+                json!({ "bulk": String::from_utf8_lossy(&bytes[..bytes.len() - 2]) })
+            }
+            ("*", count) => {
+                let items: Vec<_> = (0..count.parse().unwrap()).map(|_| self.read()).collect();
+                json!({ "array": items })
+            }
+            _ => panic!("not RESP: {line}"),
+        }
+    }
+}
