@@ -44,14 +44,16 @@ fn gc_pause_breaks_the_lock_as_often_as_the_pause_outlasts_the_lease() {
 
 #[test]
 fn the_gc_pause_sweep_lies_on_its_curve() {
-    let args = ["sweep", "gc-pause", "--variant", "lease-only", "--seeds", "300", "--format", "csv"];
+    let args =
+        ["sweep", "gc-pause", "--variant", "lease-only", "--seeds", "300", "--format", "csv"];
     let table = splitbrain(&args).ok();
     let points: Vec<BTreeMap<String, String>> =
         csv::Reader::from_reader(table.as_bytes()).deserialize().map(Result::unwrap).collect();
     assert_eq!(points.len(), 13);
     for point in points {
         let number = |column: &str| point[column].parse::<f64>().unwrap();
-        let expected = ON_ONE_SERVER.asks_within(number("fault.gc.for.seconds") + 2.0 + MARGIN - 30.0);
+        let expected =
+            ON_ONE_SERVER.asks_within(number("fault.gc.for.seconds") + 2.0 + MARGIN - 30.0);
         assert_rate(number("mutual-exclusion.rate"), expected.min(1.0), 300);
     }
 }

@@ -85,7 +85,11 @@ impl Client {
         limit: Time,
     ) -> Result<Reply, NoReply> {
         let reply = self.node.call(connection, command, limit).await;
-        if matches!(reply, Err(NoReply) | Ok(Reply::Error(Error::ReadOnly | Error::Moved(..) | Error::ClusterDown))) {
+        if matches!(
+            reply,
+            Err(NoReply)
+                | Ok(Reply::Error(Error::ReadOnly | Error::Moved(..) | Error::ClusterDown))
+        ) {
             self.node.close(connection);
         }
         reply
@@ -94,7 +98,8 @@ impl Client {
     /// The connection to the master that has the command's key.
     async fn connect(&self, command: Command) -> Result<Connection, NoReply> {
         let shards = self.connections.len();
-        let shard = command.key().filter(|_| shards > 1).map_or(0, |key| cluster::locate(key, shards).1);
+        let shard =
+            command.key().filter(|_| shards > 1).map_or(0, |key| cluster::locate(key, shards).1);
         let open = || self.connections[shard].get().filter(|&it| self.node.is_open(it));
         if let Some(connection) = open() {
             return Ok(connection);

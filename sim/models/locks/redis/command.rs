@@ -81,8 +81,16 @@ impl Command {
     /// The key by which Redis Cluster routes it.
     pub(super) fn key(self) -> Option<Word> {
         match self {
-            Self::Set { key, .. } | Self::SetNx(key, _) | Self::Get(key) | Self::Del(key) | Self::Exists(key)
-            | Self::PExpire(key, _) | Self::PTtl(key) | Self::Incr(key) | Self::HIncrBy { key, .. } | Self::HExists { key, .. } => Some(key),
+            Self::Set { key, .. }
+            | Self::SetNx(key, _)
+            | Self::Get(key)
+            | Self::Del(key)
+            | Self::Exists(key)
+            | Self::PExpire(key, _)
+            | Self::PTtl(key)
+            | Self::Incr(key)
+            | Self::HIncrBy { key, .. }
+            | Self::HExists { key, .. } => Some(key),
             Self::Eval(script) => Some(script.key()),
             Self::Wait { .. } => None,
         }
@@ -195,8 +203,8 @@ impl fmt::Display for Error {
             }
             Self::ReadOnly => "READONLY You can't write against a read only replica.",
             Self::NoReplicas => "NOREPLICAS Not enough good replicas to write.",
-Self::Moved(slot, master) => return write!(f, "MOVED {slot} {master}"),
-Self::ClusterDown => "CLUSTERDOWN The cluster is down",
+            Self::Moved(slot, master) => return write!(f, "MOVED {slot} {master}"),
+            Self::ClusterDown => "CLUSTERDOWN The cluster is down",
         })
     }
 }

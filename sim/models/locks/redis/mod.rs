@@ -108,7 +108,7 @@ impl Deployment {
         Server::declare(about);
         Replication::declare(about);
         Sentinel::declare(about);
-client::declare(about);
+        client::declare(about);
     }
 
     pub fn validate(&self) -> Result<(), Invalid> {
@@ -150,6 +150,11 @@ client::declare(about);
         cluster.run(sentinels, "monitor", async move |node| Sentinel::run(node, settings).await);
 
         let wait = (self.wait > 0).then_some((self.wait, self.wait_timeout));
-        Address { masters: first_master.into(), guides: sentinels, timeout: self.command_timeout, wait }
+        Address {
+            masters: first_master.into(),
+            guides: sentinels,
+            timeout: self.command_timeout,
+            wait,
+        }
     }
 }

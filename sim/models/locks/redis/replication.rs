@@ -144,8 +144,8 @@ impl Replication {
     }
 
     pub fn offset(&self) -> u64 {
-self.offset.get()
-}
+        self.offset.get()
+    }
 
     fn show_role(&self) {
         match self.master() {

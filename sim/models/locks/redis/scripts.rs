@@ -39,7 +39,10 @@ impl Script {
     pub(super) fn key(self) -> Word {
         match self {
             Self::CompareDelete { key, .. } | Self::CompareExpire { key, .. } => key,
-            Self::SetWithToken { lock, .. } | Self::Enter { lock, .. } | Self::Renew { lock, .. } | Self::Leave { lock, .. } => Word::Lock(lock),
+            Self::SetWithToken { lock, .. }
+            | Self::Enter { lock, .. }
+            | Self::Renew { lock, .. }
+            | Self::Leave { lock, .. } => Word::Lock(lock),
         }
     }
 

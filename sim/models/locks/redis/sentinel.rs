@@ -3,7 +3,10 @@
 //!
 //! After Redis's `src/sentinel.c`.
 
-use super::{client::{Master, WhoIsMaster}, replication::{Control, Role}};
+use super::{
+    client::{Master, WhoIsMaster},
+    replication::{Control, Role},
+};
 use crate::prelude::*;
 use std::{cell::Cell, fmt, rc::Rc};
 
@@ -240,7 +243,9 @@ impl Sentinel {
                     let agrees = self.consider(question.from, question.body).await;
                     node.send(question.reply_to, Opinion { agrees });
                 }
-                Either::Second(Either::Second(who)) => node.send(who.reply_to, Master(self.master())),
+                Either::Second(Either::Second(who)) => {
+                    node.send(who.reply_to, Master(self.master()))
+                }
             }
         }
     }

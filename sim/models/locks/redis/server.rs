@@ -91,7 +91,8 @@ impl Server {
         let node = self.node;
         loop {
             let Received { from, body, reply_to, .. } = node.receive::<Command>().await;
-            if let Some(error) = refusal(body).or_else(|| self.replication.as_ref()?.refusal(body)) {
+            if let Some(error) = refusal(body).or_else(|| self.replication.as_ref()?.refusal(body))
+            {
                 node.send(reply_to, Reply::Error(error));
             } else if let (Command::Wait { replicas, timeout }, Some(_)) = (body, &self.replication)
             {

@@ -41,11 +41,11 @@ impl Model for SingleMaster {
     }
 
     fn validate(&self) -> Result<(), Invalid> {
-self.recipe.validate_for(&self.workload)?;
+        self.recipe.validate_for(&self.workload)?;
         self.redis.validate()
     }
 
     fn settle(&self) -> Time {
-self.recipe.settle(&self.workload) + self.redis.settle()
+        self.recipe.settle(&self.workload) + self.redis.settle()
     }
 }

@@ -5,7 +5,10 @@
 
 use crate::{
     models::locks::{
-        redis::{Address, Client, Command, Owner, Reply, Script, Unlocked, Word, Written, require_timeout},
+        redis::{
+            Address, Client, Command, Owner, Reply, Script, Unlocked, Word, Written,
+            require_timeout,
+        },
         workload::{Claim, Grant, Key, Lock, Offers, Workload, refuse},
     },
     prelude::*,

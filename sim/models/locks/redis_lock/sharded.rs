@@ -2,10 +2,7 @@
 
 use super::Recipe;
 use crate::{
-    models::locks::{
-        redis::Sharded,
-        workload::Workload,
-    },
+    models::locks::{redis::Sharded, workload::Workload},
     prelude::*,
 };
 use schemars::JsonSchema;

@@ -27,8 +27,13 @@ pub(super) enum Bus {
     /// Most masters cannot reach this node.
     Fail(NodeId),
     /// A replica stands for election in `epoch`, in place of the master that it `replaces`.
-    VoteRequest { epoch: u64, replaces: Ownership },
-    Vote { epoch: u64 },
+    VoteRequest {
+        epoch: u64,
+        replaces: Ownership,
+    },
+    Vote {
+        epoch: u64,
+    },
 }
 
 pub(super) fn declare(about: &mut About) {

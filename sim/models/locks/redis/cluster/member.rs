@@ -275,7 +275,8 @@ impl View {
             }
             let is_fresh = |reported: &&Time| now - **reported <= self.settings.node_timeout * 2;
             let own_voice = usize::from(self.is_master(self.node.id()));
-            if peer.reports.values().filter(is_fresh).count() + own_voice >= self.settings.majority()
+            if peer.reports.values().filter(is_fresh).count() + own_voice
+                >= self.settings.majority()
             {
                 self.peer_mut(node).failed_at = Some(now);
                 self.node.emit(Failed { node }).await;

@@ -67,9 +67,10 @@ fn parse(words: &[&str]) -> Option<Command> {
         ["EVAL", COMPARE_DELETE, "1", key, value] => {
             Command::Eval(Script::CompareDelete { key: word(key), value: word(value) })
         }
-        ["WAIT", replicas, millis] => {
-            Command::Wait { replicas: replicas.parse().ok()?, timeout: Time::millis(number(millis)?) }
-        }
+        ["WAIT", replicas, millis] => Command::Wait {
+            replicas: replicas.parse().ok()?,
+            timeout: Time::millis(number(millis)?),
+        },
         _ => return None,
     })
 }
@@ -82,7 +83,8 @@ fn play(recording: &Value) -> Option<()> {
             now += millis;
             continue;
         }
-        let words: Vec<_> = step["cmd"].as_array().unwrap().iter().flat_map(Value::as_str).collect();
+        let words: Vec<_> =
+            step["cmd"].as_array().unwrap().iter().flat_map(Value::as_str).collect();
         let reply = to_json(redis.execute(now, parse(&words)?));
         if step["time_dependent"] == true {
             // The real server's clock moved a little between commands.
