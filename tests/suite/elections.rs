@@ -16,25 +16,29 @@ fn leaders(replay: &Value) -> Vec<&str> {
     elected.map(|event| event["node"].as_str().unwrap()).collect()
 }
 
-/// Ongaro's formula: P(Binomial(alive, latency ÷ spread) ≥ alive − ⌊members ÷ 2⌋).
-fn split_rate(members: i32, alive: i32, ratio: f64) -> f64 {
-    let choose = |k| (0..k).map(|i| f64::from(alive - i) / f64::from(i + 1)).product::<f64>();
-    let exactly = |k| choose(k) * ratio.powi(k) * (1.0 - ratio).powi(alive - k);
-    (alive - members / 2..=alive).map(exactly).sum()
+#[test]
+fn split_votes_agree_with_the_formula() {
+    // P(Binomial(alive, latency ÷ spread) ≥ alive − ⌊members ÷ 2⌋), with one member dead.
+    for (variant, spread, expected) in [
+        ("three", "150ms", 0.19),
+        ("four", "150ms", 0.271),
+        ("five", "150ms", 0.0523),
+        ("three", "50ms", 0.51),
+        ("four", "50ms", 0.657),
+        ("five", "50ms", 0.3483),
+    ] {
+        let spread = format!("params.timeout_spread={spread}");
+        let args = ["--seeds", "3000", "--set", &spread, "--set", "settle=250ms"];
+        let results = run_variant("raft-split-vote", variant, &args);
+        assert_rate(mean(&results, "split_vote"), expected, 3000);
+        assert!((mean(&results, "split_formula") - expected).abs() < 1e-4);
+    }
 }
 
 #[test]
-fn split_votes_agree_with_the_formula() {
-    for (variant, members, stated) in [("three", 3, 0.19), ("four", 4, 0.271), ("five", 5, 0.052)] {
-        assert!((split_rate(members, members - 1, 0.1) - stated).abs() < 0.001);
-        for (timeout, ratio) in [("150ms..300ms", 0.1), ("150ms..200ms", 0.3)] {
-            let timeout = format!("params.election_timeout={timeout}");
-            let args = ["--seeds", "3000", "--set", &timeout, "--set", "settle=0s"];
-            let args = [&args[..], &["--set", "duration=650ms"]].concat();
-            let split = mean(&run_variant("raft-split-vote", variant, &args), "split_vote");
-            assert_rate(split, split_rate(members, members - 1, ratio), 3000);
-        }
-    }
+fn equal_timeouts_tie_for_ever() {
+    let args = ["--seeds", "5", "--set", "params.timeout_spread=0ms"];
+    assert_eq!(rate(&run_variant("raft-split-vote", "three", &args), "leader-eventually"), 1.0);
 }
 
 #[test]

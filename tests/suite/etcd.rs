@@ -61,3 +61,11 @@ fn fenced_work_gets_done_under_mixed_faults() {
     assert_eq!((rate(&results, "no-lost-update"), rate(&results, "progress")), (0.0, 0.0));
     assert!(mean(&results, "acquisitions") > 8.0 && mean(&results, "elections") > 1.5);
 }
+
+#[test]
+fn a_fenced_job_takes_effect_once_in_each_period() {
+    for (variant, runs) in [("every-instance", 9.0), ("leader", 3.0), ("fenced", 3.0)] {
+        let results = run_variant("singleton-job", variant, &["--seeds", "20"]);
+        assert_eq!(mean(&results, "writes"), runs, "{variant}");
+    }
+}

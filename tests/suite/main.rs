@@ -1,6 +1,7 @@
 //! Integration tests. They share one binary, which keeps linking short.
 
 mod charts;
+mod chubby;
 mod discovery;
 mod elections;
 mod etcd;

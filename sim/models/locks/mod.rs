@@ -1,5 +1,6 @@
 //! Distributed locks.
 
+mod chubby;
 mod etcd;
 mod local_lock;
 pub(crate) mod redis;
@@ -17,6 +18,7 @@ pub(super) fn register(registry: Registry) -> Registry {
         .with::<redis_lock::OnCluster>()
         .with::<redlock::Redlock>()
         .with::<etcd::EtcdLock>()
+        .with::<chubby::ChubbyLock>()
         .with::<sql_lock::SqlLock>()
         .with::<local_lock::LocalLock>()
         .with::<zookeeper::ZooKeeperLock>()

@@ -12,7 +12,13 @@ use crate::{
 use std::rc::Rc;
 
 events! {
-    /// A leader has put a new entry in its own log, and is about to send it.
+    /// A new leader has put an empty entry in its own log, and is about to send it.
+    "term.opened" pub(super) struct Opened { index: u64, term: u64 }
+        => ("writes entry {index}, of term {term}");
+    /// A new leader has committed an entry, with none of its own term committed before.
+    "leader.committed" pub(super) struct FirstCommit { index: u64, term: u64 }
+        => ("has entry {index}, of term {term}, on a majority: committed");
+    /// A leader has put a command in its own log, and is about to send it.
     "entry.appended" routine pub(super) struct Appended { index: u64, term: u64 }
         => ("appends entry {index}, of term {term}");
     /// A follower drops the end of its log, because the leader's differs.
@@ -40,9 +46,14 @@ impl Progress {
 impl<M: StateMachine> Server<'_, M> {
     pub(super) async fn append(&mut self, proposal: Option<Proposal<M::Command>>) {
         let (index, term) = (self.storage.last().index + 1, self.storage.term());
+        let is_empty = proposal.is_none();
         self.storage.put(index, Rc::new(Entry { term, proposal }));
         self.node.sync().await;
-        self.node.emit(Appended { index, term }).await;
+        if is_empty {
+            self.node.emit(Opened { index, term }).await;
+        } else {
+            self.node.emit(Appended { index, term }).await;
+        }
         self.peers().for_each(|peer| self.send_entries(peer));
         self.commit_by_counting().await;
     }
@@ -102,9 +113,15 @@ impl<M: StateMachine> Server<'_, M> {
         let Some(index) = uncommitted.take_while(is_on_majority).last() else { return };
         // An earlier term's entry can be on a majority and still be overwritten: a server whose
         // last entry has a later term can win their votes (figure 8).
-        let is_own = self.storage.position(index).term == self.storage.term();
-        if is_own || self.rules.commit_rule == CommitRule::AnyTerm {
-            self.commit(index).await;
+        let term = self.storage.position(index).term;
+        let is_own = term == self.storage.term();
+        if !is_own && self.rules.commit_rule == CommitRule::OwnTerm {
+            return;
+        }
+        let is_first = self.storage.position(self.committed).term < self.storage.term();
+        self.commit(index).await;
+        if is_first {
+            self.node.emit(FirstCommit { index, term }).await;
         }
         if is_own {
             self.replica.lead().await;

@@ -8,6 +8,7 @@ mod appending;
 mod election;
 mod messages;
 mod model;
+mod split_votes;
 mod storage;
 
 pub(super) use model::Raft;
@@ -101,6 +102,8 @@ pub(crate) fn declare(about: &mut About) {
     messages::declare(about);
     about
         .event::<election::Voted>()
+        .event::<appending::Opened>()
+        .event::<appending::FirstCommit>()
         .event::<appending::Appended>()
         .event::<appending::Truncated>()
         .leaves_out("Snapshots: a restarted server applies its whole log again.")
@@ -233,7 +236,7 @@ impl<'a, M: StateMachine> Server<'a, M> {
             Role::Leader(_) => (Bar::Belief, "leader"),
         };
         self.node.show("role", role);
-        self.node.begin("role", bar, format_args!("{role}, term {}", self.storage.term()));
+        self.node.begin("role", bar, format_args!("term {}: {role}", self.storage.term()));
     }
 
     fn is_leader(&self) -> bool {

@@ -1,8 +1,8 @@
 //! The `raft` model: Raft servers that replicate one register.
 
-use super::{Rules, Server, Settings};
+use super::{Rules, Server, Settings, split_votes::SplitVotes};
 use crate::{
-    models::elections::replication::{self, Campaigning, Elected, register::Workload},
+    models::elections::replication::{self, register::Workload},
     prelude::*,
 };
 use schemars::JsonSchema;
@@ -18,6 +18,12 @@ pub(crate) struct Raft {
     nodes: usize,
     #[serde(flatten)]
     settings: Settings,
+    /// If set, election timeouts are uniform, from the shortest `election_timeout` to this much
+    /// more. Being one number, it can be swept.
+    timeout_spread: Option<Time>,
+    /// If set, with `timeout_spread`, `split_formula` is worked out for this one-way latency.
+    /// It changes nothing in the run.
+    formula_latency: Option<Time>,
     #[serde(flatten)]
     rules: Rules,
     #[serde(flatten)]
@@ -29,9 +35,23 @@ impl Default for Raft {
         Self {
             nodes: 3,
             settings: Settings::default(),
+            timeout_spread: None,
+            formula_latency: None,
             rules: Rules::default(),
             workload: Workload::default(),
         }
+    }
+}
+
+impl Raft {
+    fn settings(&self) -> Settings {
+        let shortest = self.settings.election_timeout.shortest();
+        let election_timeout = match self.timeout_spread {
+            None => self.settings.election_timeout.clone(),
+            Some(Time::ZERO) => shortest.into(),
+            Some(spread) => Dist::Uniform(shortest, shortest + spread),
+        };
+        Settings { election_timeout, ..self.settings }
     }
 }
 
@@ -42,13 +62,8 @@ impl Model for Raft {
         about
             .summary("Servers elect a leader by majority, and it replicates a log of operations.")
             .node("node-N", "A Raft server.")
-            .task("server", "A server's loop.")
-            .metric(
-                "split_vote",
-                Fold::Last,
-                Unit::Fraction,
-                "Whether the first term ended with no leader. Its mean is the split-vote rate.",
-            );
+            .task("server", "A server's loop.");
+        SplitVotes::declare(about);
         super::declare(about);
         Workload::declare(about);
     }
@@ -56,12 +71,12 @@ impl Model for Raft {
     fn build(self: Rc<Self>, cluster: &mut Cluster) {
         let servers = cluster.group("node", self.nodes);
         self.workload.add_clients(cluster, servers);
+        cluster.check(SplitVotes::new(servers, self.formula_latency.zip(self.timeout_spread)));
         cluster.run(servers, "server", async move |node| {
-            let machine = self.workload.machine();
-            Server::recover(node, servers, &self.settings, self.rules, machine).await.run().await;
+            let (settings, machine) = (self.settings(), self.workload.machine());
+            Server::recover(node, servers, &settings, self.rules, machine).await.run().await;
         });
         replication::add_checkers(cluster);
-        cluster.check(FirstTerm::default());
     }
 
     fn validate(&self) -> Result<(), Invalid> {
@@ -74,26 +89,6 @@ impl Model for Raft {
     }
 
     fn settle(&self) -> Time {
-        self.settings.settle() + self.workload.settle(self.nodes)
-    }
-}
-
-/// Measures `split_vote`.
-#[derive(Default)]
-struct FirstTerm {
-    has_ended: bool,
-    was_won: bool,
-}
-
-impl Checker for FirstTerm {
-    fn observe(&mut self, seen: &Seen, _: &mut Judge) {
-        self.was_won |= matches!(seen.get(), Some(Elected { term: 1 }));
-        self.has_ended |= matches!(seen.get(), Some(Campaigning { term: 2.. }));
-    }
-
-    fn finish(&mut self, judge: &mut Judge) {
-        if self.was_won || self.has_ended {
-            judge.measure("split_vote", f64::from(!self.was_won));
-        }
+        self.settings().settle() + self.workload.settle(self.nodes)
     }
 }

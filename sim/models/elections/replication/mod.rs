@@ -22,7 +22,7 @@ mod replica;
 pub(crate) use checkers::{Campaigning, Committed, Elected, SteppedDown, add_checkers};
 pub(crate) use client::Client;
 pub(crate) use machine::{Caller, Context, Handling, StateMachine};
-pub(crate) use replica::{Input, Proposal, Replica};
+pub(crate) use replica::{Proposal, Replica};
 
 use crate::prelude::*;
 

@@ -18,7 +18,7 @@ const SCAN: Time = Time::millis(500);
 events! {
     /// The leader has granted a lease or renewed it.
     "lease.renewed" routine pub(super) struct LeaseRenewed { lease: u64, owner: NodeId }
-        => ("restarts the clock of {owner}'s lease {lease}");
+        => ("renews {owner}'s lease");
     /// A lease has run out and is revoked, with its keys.
     "lease.ended" pub(super) struct LeaseEnded { lease: u64, owner: NodeId }
         => ("revokes {owner}'s lease {lease}");

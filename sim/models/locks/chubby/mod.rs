@@ -1,0 +1,126 @@
+//! Chubby's locks and sessions (Burrows, "The Chubby lock service for loosely-coupled distributed
+//! systems", 2006, sections 2.4, 2.8 and 2.9).
+
+mod cell;
+mod library;
+mod messages;
+
+use super::workload::{Expired, Granted, Offers, Removed, Workload, refuse};
+use crate::{
+    models::elections::{raft, replication},
+    prelude::*,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::rc::Rc;
+
+/// Chubby's advisory lock.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct ChubbyLock {
+    #[serde(flatten)]
+    workload: Workload,
+    /// How many replicas the cell has.
+    #[schemars(range(min = 1, max = 51), extend("x-shrink" = true))]
+    servers: usize,
+    /// How long a client whose lease has run out goes on looking for a master.
+    grace: Time,
+    /// How long a lock stays closed after its holder's session has expired. At most a minute.
+    lock_delay: Time,
+    /// How long a client waits for one replica before it tries the next.
+    request_timeout: Time,
+    #[serde(flatten)]
+    raft: raft::Settings,
+}
+
+impl Default for ChubbyLock {
+    fn default() -> Self {
+        Self {
+            workload: Workload {
+                ttl: Time::secs(12),
+                retry: OrNone(Some(Dist::Uniform(Time::millis(500), Time::millis(1500)))),
+                ..Workload::default()
+            },
+            servers: 5,
+            grace: Time::secs(45),
+            lock_delay: Time::ZERO,
+            request_timeout: Time::secs(1),
+            raft: raft::Settings {
+                election_timeout: Dist::Uniform(Time::secs(2), Time::secs(4)),
+                heartbeat: Time::millis(500),
+                pre_vote: true,
+                check_quorum: true,
+                ..raft::Settings::default()
+            },
+        }
+    }
+}
+
+impl Model for ChubbyLock {
+    const NAME: &'static str = "chubby-lock";
+
+    fn declare(about: &mut About) {
+        about
+            .summary(
+                "A master grants advisory locks to sessions, whose lease is `ttl`. The lock's \
+                 generation is its sequencer, which `fencing` has the store check.",
+            )
+            .leaves_out(
+                "Paxos and the master lease. Raft with check-quorum stands in, so a master that \
+                 wakes from a pause may still answer a keep-alive.",
+            )
+            .leaves_out("Files, handles, client caches and their invalidation.")
+            .leaves_out("Blocking Acquire: a client calls TryAcquire again after `retry`.")
+            .leaves_out("CheckSequencer: the store compares with the newest that it has seen.")
+            .leaves_out("An application that stops its work when it hears of jeopardy.")
+            .node("chubby-N", "A replica. One of them is the master.")
+            .task("server", "A replica's loop.")
+            .task("keep-alive", "Keeps one keep-alive waiting at the master.")
+            .event::<Granted>()
+            .event::<Expired>()
+            .event::<Removed>();
+        Workload::declare(about);
+        cell::declare(about);
+        library::declare(about);
+        messages::declare(about);
+        raft::declare(about);
+    }
+
+    fn build(self: Rc<Self>, cluster: &mut Cluster) {
+        let clients = self.workload.add_clients(cluster);
+        let servers = cluster.group("chubby", self.servers);
+        let model = self.clone();
+        cluster.run(servers, "server", async move |node| {
+            let machine = cell::Database::new(model.workload.ttl, model.lock_delay);
+            raft::serve(node, servers, &model.raft, machine).await;
+        });
+        let model = self.clone();
+        self.workload
+            .run(cluster, clients, move |node| library::Library::new(node, servers, &model));
+        replication::add_checkers(cluster);
+    }
+
+    fn validate(&self) -> Result<(), Invalid> {
+        self.workload.validate(Offers { tokens: true, shared: true })?;
+        refuse(
+            self.workload.nesting > 1,
+            "nesting",
+            "Chubby does not count nested acquisitions; leave `nesting` out",
+        )?;
+        refuse(
+            self.lock_delay > Time::secs(60),
+            "lock_delay",
+            "Chubby allows a lock-delay of at most a minute; write 60s or less",
+        )?;
+        refuse(
+            self.request_timeout < Time::millis(1),
+            "request_timeout",
+            "`request_timeout` is too short; write 1ms or more",
+        )?;
+        self.raft.validate()
+    }
+
+    fn settle(&self) -> Time {
+        self.workload.settle() + self.lock_delay + self.raft.settle()
+    }
+}
