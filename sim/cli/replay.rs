@@ -25,6 +25,12 @@ enum Format {
     Json,
     /// Everything that happened, a JSON object a line
     Jsonl,
+    /// A sequence diagram, for Markdown
+    Mermaid,
+    /// Trace events, for the Perfetto UI
+    Perfetto,
+    /// A log with vector clocks, for ShiViz
+    Shiviz,
 }
 
 #[derive(clap::Args)]
@@ -106,10 +112,18 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
         args.figures.save(folder, &figures)?;
         note(&format!("Wrote the figures to {}.", folder.display()));
     }
+    let detail = match (args.messages, args.all) {
+        (true, _) => Detail::Messages,
+        (false, true) => Detail::Events,
+        (false, false) => Detail::Brief,
+    };
     files::print(&match args.format {
-        Format::Text => stories(&args, &runs, &view),
+        Format::Text => stories(&runs, &view, detail),
         Format::Json => export::json(runs[0], &view, args.messages),
         Format::Jsonl => export::jsonl(runs[0], &view),
+        Format::Mermaid => export::mermaid(runs[0], &view, detail),
+        Format::Perfetto => export::perfetto(runs[0], &view),
+        Format::Shiviz => export::shiviz(runs[0], &view, detail != Detail::Brief),
     })?;
     Ok(ExitCode::SUCCESS)
 }
@@ -127,12 +141,7 @@ fn redraw(args: &Args, runs: &[Replayed]) -> String {
     command + " --out DIR"
 }
 
-fn stories(args: &Args, runs: &[Replayed], view: &View) -> String {
-    let detail = match (args.messages, args.all) {
-        (true, _) => Detail::Messages,
-        (false, true) => Detail::Events,
-        (false, false) => Detail::Brief,
-    };
+fn stories(runs: &[Replayed], view: &View, detail: Detail) -> String {
     let mut stories: Vec<_> = runs.iter().map(|run| story::tell(*run, view, detail)).collect();
     if detail == Detail::Brief {
         stories.push("For more, add --all or --messages; for a picture, --out DIR.\n".into());

@@ -3,9 +3,10 @@
 use super::listed;
 use crate::kernel::{
     Time,
-    plan::{Effect, Target},
+    plan::{Effect, Fault, Target},
     trace::{Firing, Trace},
 };
+use crate::render::style::shorten;
 
 fn covered(trace: &Trace, target: &Target) -> Vec<usize> {
     (0..trace.nodes.len()).filter(|&node| target.covers(node)).collect()
@@ -54,12 +55,7 @@ pub(crate) fn beginning(trace: &Trace, firing: &Firing) -> String {
 /// What the fault does to any one node that it hits, or to the network.
 pub(crate) fn caption(trace: &Trace, firing: &Firing) -> String {
     let fault = &firing.fault;
-    let length = match &fault.length {
-        _ if fault.effect.is_instant() => String::new(),
-        Some(length) => format!(" for {:#}", length.longest()),
-        None if matches!(fault.effect, Effect::Drop { count: Some(_), .. }) => String::new(),
-        None => " for good".into(),
-    };
+    let length = length(firing);
     let from = side(trace, &fault.nodes, "every node");
     let to = side(trace, &fault.peers, "every other node");
     let action = match &fault.effect {
@@ -71,7 +67,7 @@ pub(crate) fn caption(trace: &Trace, firing: &Firing) -> String {
         Effect::DiskLoss => format!("crashes, loses its disk, and is down{length}"),
         Effect::SlowDisk { sync } => format!("takes {:#} over each sync{length}", sync.longest()),
         Effect::ClockStep { by } => format!("has its wall clock set {}", step(by.longest())),
-        Effect::ClockDrift { rate } => format!("has its clocks run at {rate}× true speed{length}"),
+        Effect::ClockDrift { rate } => format!("runs its clocks at {rate}× true speed{length}"),
         Effect::Partition { both_ways, hold } => {
             let held = if *hold { ", holding the messages" } else { "" };
             match both_ways {
@@ -92,7 +88,46 @@ pub(crate) fn caption(trace: &Trace, firing: &Firing) -> String {
             format!("drops {what} from {from} to {to}{length}")
         }
     };
-    format!("{action} ({})", fault.name)
+    named(action, firing)
+}
+
+/// The [`caption`] for the lane of one node that it hits.
+pub(crate) fn lane_caption(trace: &Trace, firing: &Firing, node: usize) -> String {
+    let fault = &firing.fault;
+    let Effect::Partition { both_ways, hold } = fault.effect else { return caption(trace, firing) };
+    let (verb, others) = match (both_ways, fault.nodes.covers(node)) {
+        (true, true) => ("is cut off from", &fault.peers),
+        (true, false) => ("is cut off from", &fault.nodes),
+        (false, true) => ("cannot reach", &fault.peers),
+        (false, false) => ("cannot hear", &fault.nodes),
+    };
+    let held = if hold { ", messages held" } else { "" };
+    named(format!("{verb} {}{}{held}", side(trace, others, "all others"), length(firing)), firing)
+}
+
+/// The fewest words that tell it from other faults.
+pub(crate) fn brief_caption(firing: &Firing) -> String {
+    let name = shorten(&firing.fault.name, 1.0, 12.0);
+    let kind = firing.fault.effect.kind();
+    if kind.contains(&name) { kind.into() } else { format!("{kind} ({name})") }
+}
+
+/// Adds the name that the scenario gives it, unless that only repeats its kind.
+fn named(action: String, firing: &Firing) -> String {
+    let Fault { name, effect, .. } = &firing.fault;
+    if effect.kind().contains(name.as_str()) { action } else { format!("{action} ({name})") }
+}
+
+fn length(firing: &Firing) -> String {
+    let fault = &firing.fault;
+    match &fault.length {
+        _ if fault.effect.is_instant() => String::new(),
+        Some(length) => format!(" for {:#}", length.longest()),
+        None if stops_process(firing) || matches!(fault.effect, Effect::Partition { .. }) => {
+            " for good".into()
+        }
+        None => String::new(),
+    }
 }
 
 /// How it ends, reading on as [`beginning`] does.
@@ -110,7 +145,7 @@ pub(crate) fn ending(trace: &Trace, firing: &Firing) -> String {
         Effect::ClockDrift { .. } => "has its clocks stop drifting".into(),
         _ => "comes to the end of a fault".into(),
     };
-    format!("{action} ({})", fault.name)
+    named(action, firing)
 }
 
 /// Whether each node's own `node.resumed` or `node.restarted` tells of its end.

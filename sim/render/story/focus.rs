@@ -3,12 +3,13 @@
 use super::{View, faults};
 use crate::kernel::{
     Bar, Time,
+    plan::Effect,
     trace::{Record, Trace, Violation, What},
 };
 use std::collections::BTreeMap;
 
 /// Routine events are a run when a node has this many of a kind in a row.
-const ROUTINE_RUN: usize = 3;
+pub(crate) const ROUTINE_RUN: usize = 5;
 /// How many of a run's faults a story or a picture follows.
 const FAULTS_FOLLOWED: usize = 3;
 
@@ -44,6 +45,14 @@ pub(crate) fn suspects(trace: &Trace) -> Vec<usize> {
             let distance = since * if is_near { 1 } else { 3 };
             (firing.time > violation.time, distance, !is_near, -firing.time)
         });
+        // Among many faults, those that were over by then are likely to be bystanders.
+        if suspects.len() > FAULTS_FOLLOWED {
+            let is_in_force = |index: &&usize| {
+                let firing = &trace.firings[**index];
+                firing.time <= violation.time && firing.end.is_none_or(|end| end >= violation.time)
+            };
+            suspects.truncate(suspects.iter().filter(is_in_force).count().max(2));
+        }
     }
     suspects.truncate(FAULTS_FOLLOWED);
     suspects.sort_unstable();
@@ -61,9 +70,19 @@ pub(crate) fn is_notable(trace: &Trace, record: &Record) -> bool {
     }
 }
 
-/// The `most` of `candidates` (records, in order) that lie nearest to the moments that matter:
+/// How much of a run to keep.
+#[derive(Clone, Copy)]
+pub(crate) struct Limits {
+    pub most: usize,
+    /// How often one node's event of one name is told.
+    pub repeats: usize,
+    /// How many events after the last violation show what came of it.
+    pub aftermath: usize,
+}
+
+/// Those of `candidates` (records, in order) that lie nearest to the moments that matter:
 /// the first violations, and where the suspect faults begin and end. The nearest comes first.
-pub(crate) fn nearest(trace: &Trace, candidates: &[usize], most: usize) -> Vec<usize> {
+pub(crate) fn nearest(trace: &Trace, candidates: &[usize], limits: Limits) -> Vec<usize> {
     let (violations, suspects) = (first_violations(trace), suspects(trace));
     let place = |record: usize| candidates.partition_point(|&it| it <= record).saturating_sub(1);
     let place_at = |time: Time| {
@@ -90,6 +109,7 @@ pub(crate) fn nearest(trace: &Trace, candidates: &[usize], most: usize) -> Vec<u
         anchors.extend(beliefs.take(3).map(|belief| (place_at(belief.start), 24, 12)));
     }
     let last = violations.iter().map(|violation| violation.until).max();
+    let mut end = last.map_or(usize::MAX, |last| place_at(last) + 1 + limits.aftermath);
     let mut culprits: Vec<usize> = violations.iter().flat_map(|it| it.nodes.clone()).collect();
     for (index, record) in trace.records.iter().enumerate() {
         match record.what {
@@ -97,10 +117,24 @@ pub(crate) fn nearest(trace: &Trace, candidates: &[usize], most: usize) -> Vec<u
                 anchors.push((place(index), 6, 4));
                 culprits.extend(faults::victims(trace, &trace.firings[firing]));
             }
-            What::FaultEnded(firing)
-                if suspects.contains(&firing) && last.is_none_or(|last| record.time <= last) =>
-            {
-                anchors.push((place(index), 12, 4));
+            What::FaultEnded(firing) if suspects.contains(&firing) => {
+                // What a culprit does when it wakes shows whether a remedy contains the damage.
+                let fault = &trace.firings[firing].fault;
+                let wakes_culprit = matches!(fault.effect, Effect::Pause { .. })
+                    && violations.iter().flat_map(|it| &it.nodes).any(|&it| fault.nodes.covers(it));
+                if last.is_none_or(|last| record.time <= last) {
+                    anchors.push((place(index), 16, 4));
+                } else if wakes_culprit {
+                    let acts = (place(index) + 1..candidates.len()).filter(|&at| {
+                        trace.records[candidates[at]]
+                            .node
+                            .is_some_and(|node| fault.nodes.covers(node))
+                    });
+                    for at in acts.take(2) {
+                        anchors.push((at, 24, 24));
+                        end = end.max(at + 1);
+                    }
+                }
             }
             _ => {}
         }
@@ -114,14 +148,33 @@ pub(crate) fn nearest(trace: &Trace, candidates: &[usize], most: usize) -> Vec<u
             true => (anchor - at) * back,
             false => (at - anchor) * on,
         });
-        let is_bystander =
-            trace.records[candidates[at]].node.is_some_and(|node| !culprits.contains(&node));
-        steps.min().unwrap_or(0) * if is_bystander { 3 } else { 2 }
+        let record = &trace.records[candidates[at]];
+        let weight = match record.node {
+            _ if matches!(record.what, What::Lost(_)) => 5,
+            Some(node) if !culprits.contains(&node) => 3,
+            _ => 2,
+        };
+        steps.min().unwrap_or(0) * weight
     };
-    let mut places: Vec<usize> = (0..candidates.len()).collect();
-    places.sort_by_cached_key(|&at| cost(at));
-    places.truncate(most);
-    places.into_iter().map(|at| candidates[at]).collect()
+    let mut places: Vec<_> = (0..candidates.len().min(end)).map(|at| (cost(at), at)).collect();
+    places.sort_unstable();
+
+    // What a node has been seen to do already teaches less the next time.
+    let mut told = BTreeMap::<_, usize>::new();
+    places.retain_mut(|(cost, at)| {
+        let record = &trace.records[candidates[*at]];
+        let name = match record.what {
+            What::Event { name, .. } => name,
+            What::FaultBegan(_) | What::FaultEnded(_) => return true,
+            _ => "lost",
+        };
+        let times = told.entry((record.node, name)).or_default();
+        *times += 1;
+        *cost *= 2 * *times - 1;
+        *cost == 0 || *times <= limits.repeats
+    });
+    places.sort_unstable();
+    places.into_iter().take(limits.most).map(|(_, at)| candidates[at]).collect()
 }
 
 /// Records told as one.
@@ -138,7 +191,10 @@ pub(crate) struct Folded {
 /// Folds the records in view. The act that breaks an invariant is notable even if routine.
 pub(crate) fn fold(trace: &Trace, view: &View) -> Folded {
     let culprits = firsts(trace.violations.iter().filter(|it| view.has_time(it.time)));
-    let culprits: Vec<usize> = culprits.iter().filter_map(|it| it.record).collect();
+    let culprits: Vec<usize> = culprits
+        .iter()
+        .filter_map(|it| it.record.filter(|&at| trace.records[at].time == it.time))
+        .collect();
     let (mut notable, mut runs) = (Vec::<Group>::new(), Vec::new());
     // For each node: its latest group of events, and the routine ones since, by name.
     let mut latest = vec![None::<usize>; trace.nodes.len()];

@@ -1,22 +1,24 @@
 //! Chooses a story's lines, and folds the repeats among them.
 
 use super::{
-    Detail, View, faults,
-    focus::{self, Folded, Group, words},
+    Detail, Replayed, View, faults,
+    focus::{self, Folded, Group, Limits, words},
     listed,
 };
 use crate::{
     kernel::{
         Time,
+        judge::InvariantKind,
         trace::{Record, Trace, What},
     },
     render::tables::numbers::counted,
 };
 
 /// A story that is any longer is cut down to the events around its violations and faults.
-const MOST_EVENTS: usize = 36;
+const SHORT: usize = 20;
+const LIMITS: Limits = Limits { most: 32, repeats: 3, aftermath: 4 };
 /// Of the runs of routine events, only this many of the longest are told.
-const MOST_RUNS: usize = 6;
+const MOST_RUNS: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
@@ -36,9 +38,11 @@ pub(super) struct Line {
     pub kind: Kind,
 }
 
-pub(super) fn lines(trace: &Trace, view: &View, detail: Detail) -> Vec<Line> {
+pub(super) fn lines(run: Replayed, view: &View, detail: Detail) -> Vec<Line> {
+    let trace = run.trace;
+    let in_view = trace.violations.iter().filter(|it| view.has_time(it.time));
     let (mut lines, violations) = match detail {
-        Detail::Brief => (brief(trace, view), focus::first_violations(trace)),
+        Detail::Brief => (brief(trace, view), focus::firsts(in_view)),
         Detail::Events | Detail::Messages => {
             let is_told = |&index: &usize| match &trace.records[index].what {
                 What::Event { name, .. } => !faults::is_echo(name),
@@ -51,16 +55,22 @@ pub(super) fn lines(trace: &Trace, view: &View, detail: Detail) -> Vec<Line> {
                 .map(|(index, _)| index)
                 .filter(is_told)
                 .map(|index| line(trace, &[index]));
-            (told.collect(), trace.violations.iter().collect())
+            (told.collect(), in_view.collect())
         }
     };
-    lines.extend(violations.into_iter().filter(|it| view.has_time(it.time)).map(|it| Line {
-        time: it.time,
-        record: it.record.unwrap_or(0),
-        node: None,
-        text: format!("✗ {}: {}", it.invariant, it.summary),
-        kind: Kind::Violation,
-    }));
+    let invariants = &run.variant.model.criteria.invariants;
+    for violation in violations {
+        // That something never happened is known only at the end.
+        let is_liveness = invariants
+            .iter()
+            .any(|it| it.name == violation.invariant && it.kind == InvariantKind::Liveness);
+        let (time, record) = match is_liveness {
+            true => (violation.until, usize::MAX),
+            false => (violation.time, violation.record.unwrap_or(0)),
+        };
+        let text = format!("✗ {}: {}", violation.invariant, violation.summary);
+        lines.push(Line { time, record, node: None, text, kind: Kind::Violation });
+    }
     lines.sort_by_key(|line| (line.time, line.record));
     lines
 }
@@ -68,8 +78,10 @@ pub(super) fn lines(trace: &Trace, view: &View, detail: Detail) -> Vec<Line> {
 fn brief(trace: &Trace, view: &View) -> Vec<Line> {
     let Folded { notable, routine } = focus::fold(trace, view);
     let firsts: Vec<usize> = notable.iter().map(|group| group[0]).collect();
-    let most = if view.has_window() { usize::MAX } else { MOST_EVENTS };
-    let mut kept = focus::nearest(trace, &firsts, most);
+    let mut kept = match view.has_window() || firsts.len() <= SHORT {
+        true => firsts.clone(),
+        false => focus::nearest(trace, &firsts, LIMITS),
+    };
     kept.sort_unstable();
     let is_kept = |record: usize| kept.binary_search(&record).is_ok();
 
@@ -153,7 +165,7 @@ pub(crate) fn sentence(trace: &Trace, record: &Record) -> (Option<usize>, String
         What::Lost(index) => {
             let message = &trace.messages[*index];
             let reason = message.lost.unwrap_or("lost");
-            format!("never gets {}'s {} ({reason})", name(message.from), message.text)
+            format!("never gets “{}” from {}: {reason}", message.text, name(message.from))
         }
         What::FaultBegan(index) => {
             let firing = &trace.firings[*index];

@@ -32,7 +32,7 @@ pub(crate) fn tell(run: Replayed, view: &View, detail: Detail) -> String {
             heading += &(inert(text) + "\n");
         }
     }
-    let lines = lines(run.trace, view, detail);
+    let lines = lines(run, view, detail);
     let body = if lines.is_empty() { "Nothing happens here.\n".into() } else { table(run, &lines) };
     [heading, body, verdicts(run)].join("\n")
 }

@@ -16,7 +16,7 @@ pub(super) fn choose(trace: &Trace, records: &[usize], lanes: &[usize], most: us
         from != to && lanes.contains(&from) && lanes.contains(&to)
     };
     let mut chosen = BTreeSet::new();
-    let mut add = |exchange: Vec<usize>| {
+    let mut add = |exchange: Vec<usize>, most: usize| {
         let new: BTreeSet<_> =
             exchange.into_iter().filter(is_drawable).filter(|it| !chosen.contains(it)).collect();
         // Half of an exchange would read as if the rest had not been sent.
@@ -25,12 +25,13 @@ pub(super) fn choose(trace: &Trace, records: &[usize], lanes: &[usize], most: us
         }
     };
     for &record in records {
-        add(effects.exchange(&causes(trace, record)));
+        add(effects.exchange(&causes(trace, record)), most);
     }
     for &record in records {
         let sent = effects.by_record.get(&record).into_iter().flatten().copied();
         let first: Vec<_> = sent.filter(|&it| !trace.messages[it].routine).take(1).collect();
-        add(effects.exchange(&first));
+        // Consequences are drawn only while the picture is still sparse.
+        add(effects.exchange(&first), most / 2);
     }
     chosen.into_iter().collect()
 }

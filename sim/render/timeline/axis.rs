@@ -6,7 +6,7 @@ use crate::kernel::Time;
 const WIDEST_GAP: f64 = 0.11;
 /// and is this many times as long as the short gaps that need the room.
 const CONTRAST: i64 = 8;
-const NARROWEST_BREAK: f64 = 44.0;
+const NARROWEST_BREAK: f64 = 36.0;
 const WIDEST_BREAK: f64 = 110.0;
 /// The room on each side of a stretch's outermost moments.
 const MARGIN: f64 = 12.0;
@@ -43,8 +43,11 @@ impl Axis {
         gaps.sort_by_key(|&index| -gap(index));
         let short = gap(gaps[gaps.len() * 2 / 3]);
 
+        // A few moments are easy to tell apart, and best seen in proportion.
+        let contrast = if gaps.len() < 5 { 40 * CONTRAST } else { CONTRAST };
+
         let break_width = |breaks: usize| {
-            (0.3 * width / breaks.max(1) as f64).clamp(NARROWEST_BREAK, WIDEST_BREAK)
+            (0.25 * width / breaks.max(1) as f64).clamp(NARROWEST_BREAK, WIDEST_BREAK)
         };
         let room = |breaks: usize| {
             width - 2.0 * MARGIN - breaks as f64 * (break_width(breaks) + 2.0 * MARGIN)
@@ -53,7 +56,7 @@ impl Axis {
         let mut breaks = 0;
         while let Some(&index) = gaps.get(breaks)
             && gap(index) as f64 > WIDEST_GAP * kept as f64
-            && gap(index) > CONTRAST * short
+            && gap(index) / contrast > short
             && gap(index) as f64 / kept as f64 * room(breaks) > break_width(breaks) + 2.0 * MARGIN
             && room(breaks + 1) > 0.3 * width
         {
@@ -100,6 +103,10 @@ impl Axis {
         }
     }
 
+    pub fn is_to_scale(&self, time: Time) -> bool {
+        self.stretches.iter().any(|stretch| (stretch.start..=stretch.end).contains(&time))
+    }
+
     /// Whether all of the time from `start` to `end` is inside one break.
     pub fn compresses(&self, start: Time, end: Time) -> bool {
         self.stretches.windows(2).any(|pair| pair[0].end < start && end < pair[1].start)
@@ -135,13 +142,11 @@ impl Axis {
 
     /// A time, with as many places as this scale can tell apart.
     pub fn label(&self, time: Time) -> String {
-        let (unit, digits) = if self.end() < Time::secs(1) { ("ms", 3) } else { ("s", 6) };
+        let (unit, digits) = if time < Time::secs(1) { ("ms", 3) } else { ("s", 6) };
+        let (micros, size) = (time.as_micros(), 10i64.pow(digits as u32));
         let places = (digits + 1 - self.step().ilog10() as i32).clamp(0, digits) as usize;
-        let number =
-            format!("{:.places$}", time.as_micros() as f64 / 10i64.pow(digits as u32) as f64);
-        match places {
-            0 => number + unit,
-            _ => number.trim_end_matches('0').trim_end_matches('.').to_owned() + unit,
-        }
+        let fraction = format!("{:01$}", micros % size, digits as usize);
+        let number = format!("{}.{}", micros / size, fraction[..places].trim_end_matches('0'));
+        number.trim_end_matches('.').to_owned() + unit
     }
 }

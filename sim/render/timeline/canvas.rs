@@ -35,9 +35,11 @@ pub(super) enum Layer {
     Lane,
     Shade,
     Guide,
-    Bar,
     Arrow,
+    Bar,
+    Alarm,
     Backing,
+    Head,
     Mark,
 }
 
@@ -139,16 +141,25 @@ impl Canvas {
         let (across, down) = (to.0 - from.0, to.1 - from.1);
         let length = (across * across + down * down).sqrt().max(1.0);
         let (x, y) = (across / length, down / length);
-        let (back, side) = ((-9.0 * x - 3.0 * y, -9.0 * y + 3.0 * x), (6.0 * y, -6.0 * x));
+        let (back, side) = ((-7.0 * x - 2.75 * y, -7.0 * y + 2.75 * x), (5.5 * y, -5.5 * x));
         let rest = format!("l{} {}l{} {}z", snap(back.0), snap(back.1), snap(side.0), snap(side.1));
-        self.path(Layer::Arrow, fill(colour), to, &rest);
+        self.path(Layer::Head, fill(colour), to, &rest);
     }
 
     /// One line, in a box of the font's height with this top left corner.
-    pub fn text(&mut self, font: Font, (left, top): (f64, f64), text: &str) {
+    pub fn text(&mut self, font: Font, corner: (f64, f64), text: &str) {
+        self.anchored(font, corner, "", text);
+    }
+
+    /// One line, with this top right corner.
+    pub fn text_before(&mut self, font: Font, corner: (f64, f64), text: &str) {
+        self.anchored(font, corner, " text-anchor=\"end\"", text);
+    }
+
+    fn anchored(&mut self, font: Font, (x, top): (f64, f64), anchor: &str, text: &str) {
         let weight = if font.is_bold { " font-weight=\"bold\"" } else { "" };
-        let paint = format!("font-size=\"{}\" {}{weight}", font.size, fill(font.colour));
-        let (x, y) = (snap(left), snap(top + 0.93 * font.size));
+        let paint = format!("font-size=\"{}\" {}{weight}{anchor}", font.size, fill(font.colour));
+        let (x, y) = (snap(x), snap(top + 0.93 * font.size));
         let group = self.texts.entry(paint).or_default();
         let _ = writeln!(group, "<text x=\"{x}\" y=\"{y}\">{}</text>", escape(text));
     }

@@ -2,7 +2,8 @@
 
 use super::{
     axis::Axis,
-    canvas::{Area, Font},
+    canvas::Font,
+    labels::{self, Label, Wish},
     scene::Scene,
 };
 use crate::{
@@ -12,31 +13,17 @@ use crate::{
         trace::{Firing, Trace, What},
     },
     render::{
-        story::{faults, folded_sentence},
-        style::{Palette, shorten, wrap},
+        story::{faults, focus::ROUTINE_RUN, folded_sentence},
+        style::{Palette, shorten},
     },
 };
 use std::collections::BTreeSet;
 
 pub(super) const TEXT: f64 = 12.5;
 pub(super) const BAR_TEXT: f64 = 12.0;
-/// The height of a row of labels, and of a row of bars.
-pub(super) const LABEL_ROW: f64 = 16.0;
 pub(super) const BAR_ROW: f64 = 20.0;
-const MOST_LABEL_ROWS: usize = 6;
 const MOST_BAR_ROWS: usize = 4;
 const MOST_FAULT_ROWS: usize = 3;
-const MOST_ROUTINE_LABELS: usize = 2;
-/// From a stem to its label.
-const INDENT: f64 = 4.0;
-
-/// Words about a place on the lane's line. Heights are measured from the lowest row's foot.
-pub(super) struct Label {
-    pub x: f64,
-    pub area: Area,
-    pub lines: Vec<String>,
-    pub font: Font,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Meaning {
@@ -100,66 +87,41 @@ impl Lane {
     fn add_events(&mut self, scene: &Scene, axis: &Axis, palette: &Palette) {
         let (trace, node) = (scene.trace, self.node);
         let is_here = |group: &&Vec<usize>| trace.records[group[0]].node == Some(node);
+        let is_culprit = |record: usize| {
+            scene
+                .violations
+                .iter()
+                .any(|it| it.record == Some(record) && it.time == trace.records[record].time)
+        };
+        let wish = |group: &[usize], font: Font, worth: u32| {
+            let x = axis.x(trace.records[group[0]].time);
+            Wish { x, text: folded_sentence(trace, group).1, font, worth }
+        };
         let mut events: Vec<_> = scene.events.iter().filter(is_here).collect();
-        // From the right, each label can rise over those after it with a clear way for its stem.
-        events.sort_by_key(|group| std::cmp::Reverse(group[0]));
-        for group in events {
-            let time = trace.records[group[0]].time;
-            let is_culprit =
-                scene.violations.iter().any(|it| it.record == Some(group[0]) && it.time == time);
-            let font = match is_culprit {
-                true => Font::bold(TEXT, palette.violated),
-                false => Font::plain(TEXT, palette.text),
-            };
-            let x = axis.x(time);
-            if self.label(x, &folded_sentence(trace, group).1, font, axis, MOST_LABEL_ROWS) {
-                self.dots.push((x, is_culprit));
+        let has_room = |group: &&Vec<usize>| axis.is_to_scale(trace.records[group[0]].time);
+        events.extend(scene.spare.iter().filter(is_here).filter(has_room));
+        events.sort_unstable();
+        let event = |group: &&Vec<usize>| match is_culprit(group[0]) {
+            true => wish(group, Font::bold(TEXT, palette.violated), 5_000),
+            false if scene.spare.contains(group) => {
+                wish(group, Font::plain(TEXT, palette.text), 40)
             }
-        }
+            false => wish(group, Font::plain(TEXT, palette.text), 500),
+        };
+        let mut wishes: Vec<_> = events.iter().map(event).collect();
+
         let is_shown =
             |record: &usize| (axis.start()..=axis.end()).contains(&trace.records[*record].time);
         let runs = scene.routine.iter().filter(is_here);
         let runs = runs.map(|run| run.iter().copied().filter(is_shown).collect::<Vec<_>>());
-        for run in runs.filter(|run| run.len() >= 3).take(MOST_ROUTINE_LABELS) {
-            let (text, font) = (folded_sentence(trace, &run).1, Font::plain(TEXT, palette.muted));
-            let rows = (self.ascent() / LABEL_ROW) as usize + 1;
-            // Any of the run's events can carry its label.
-            let places = [run.len() / 2, run.len() / 4, 0, run.len() - 1];
-            let mut places = places.map(|at| axis.x(trace.records[run[at]].time)).into_iter();
-            places.any(|x| self.label(x, &text, font, axis, rows.max(2)));
+        for run in runs.filter(|run| run.len() >= ROUTINE_RUN).take(2) {
+            wishes.push(wish(&run, Font::plain(TEXT, palette.muted), 48));
         }
-    }
 
-    /// Puts words as low over `x` as they fit. False if there is no room.
-    fn label(&mut self, x: f64, text: &str, font: Font, axis: &Axis, rows: usize) -> bool {
-        let stem = |x: f64, area: &Area| Area {
-            left: x - 1.0,
-            right: x + 1.0,
-            top: area.top,
-            bottom: 1.0,
-        };
-        let shapes = [310.0, 170.0].map(|width| wrap(text, font.measure(), width));
-        for height in 1..=rows {
-            for lines in shapes.iter().filter(|lines| lines.len() <= height.min(3)) {
-                let width = lines.iter().map(|line| font.width(line)).fold(0.0, f64::max);
-                for left in [x + INDENT, x - INDENT - width] {
-                    let top = -(height as f64) * LABEL_ROW;
-                    let area = Area::new(left, top, width, lines.len() as f64 * LABEL_ROW);
-                    let is_clear = |other: &Label| {
-                        !area.grown(7.0, 0.0).meets(&other.area)
-                            && !area.grown(1.0, 0.0).meets(&stem(other.x, &other.area))
-                            && !stem(x, &area).meets(&other.area.grown(1.0, 0.0))
-                    };
-                    let is_inside = axis.left <= area.left && area.right <= axis.right;
-                    if is_inside && self.labels.iter().all(is_clear) {
-                        self.labels.push(Label { x, area, lines: lines.clone(), font });
-                        return true;
-                    }
-                }
-            }
-        }
-        let shorter = shorten(text, font.measure(), 0.6 * font.width(text).min(900.0));
-        font.width(text) > 200.0 && self.label(x, &shorter, font, axis, rows)
+        self.labels = labels::place(&wishes, axis.left, axis.right);
+        let marked =
+            self.labels.iter().filter_map(|it| Some((it.x, is_culprit(events.get(it.wish)?[0]))));
+        self.dots = marked.collect();
     }
 
     fn add_ticks(&mut self, scene: &Scene, axis: &Axis) {
@@ -200,9 +162,8 @@ impl Lane {
             if right - left < 1.0 && self.spans.last().is_some_and(|last| left - last.left < 2.0) {
                 continue;
             }
-            let room = right - left - 8.0;
-            let label = (room >= font.width(&interval.label).min(60.0))
-                .then(|| (left + 4.0, shorten(&interval.label, font.measure(), room)));
+            let label =
+                fitted(&interval.label, font, right - left - 8.0).map(|text| (left + 4.0, text));
             let (meaning, right) = (Meaning::Reported(interval.bar), right.max(left + 1.5));
             self.spans.push(Span { meaning, left, right, row, label });
         }
@@ -211,7 +172,7 @@ impl Lane {
     fn add_faults(&mut self, scene: &Scene, axis: &Axis, palette: &Palette) {
         let (trace, font) = (scene.trace, Font::bold(BAR_TEXT, palette.text));
         let first_row = self.rows();
-        let mut taken: Vec<(usize, f64, f64)> = Vec::new();
+        let mut taken: Vec<_> = self.spans.iter().map(|it| (it.row, it.left, it.right)).collect();
         let mut told = BTreeSet::new();
         let others = (0..trace.firings.len()).filter(|it| !scene.suspects.contains(it));
         for firing in scene.suspects.iter().copied().chain(others).map(|it| &trace.firings[it]) {
@@ -230,34 +191,56 @@ impl Lane {
             };
             // A fault that keeps firing is named once.
             let is_repeat = !told.insert(&firing.fault.name);
-            let text = shorten(
-                &faults::caption(trace, firing),
-                font.measure(),
-                0.6 * (axis.right - axis.left),
-            );
-            let width = font.width(&text);
-            let places = [
-                (left + 5.0, width + 10.0 <= right - left),
-                (right + 9.0, right + 9.0 + width <= axis.right),
-                (left - 9.0 - width, left - 9.0 - width >= axis.left),
-                ((left + 5.0).min(axis.right - width), true),
-            ];
-            let place = places.iter().position(|(_, fits)| *fits).unwrap_or(0);
-            let label = (place == 0 || !is_repeat).then_some((places[place].0, text));
+            let brief = faults::brief_caption(firing);
+            let full = faults::lane_caption(trace, firing, self.node);
+            let inside =
+                |text: &String| (font.width(text) + 10.0 <= right - left).then_some(left + 5.0);
+            let beside = |text: &String| {
+                let width = font.width(text);
+                let places = [right + 9.0, left - 9.0 - width];
+                places
+                    .into_iter()
+                    .find(|x| !is_repeat && axis.left <= *x && x + width <= axis.right)
+            };
+            let is_minor =
+                !scene.suspects.iter().any(|&it| std::ptr::eq(firing, &trace.firings[it]));
+            let label = inside(&full)
+                .map(|x| (x, full.clone()))
+                .or_else(|| {
+                    inside(&brief)
+                        .filter(|_| is_minor || right - left > 250.0)
+                        .map(|x| (x, brief.clone()))
+                })
+                .or_else(|| beside(&full).filter(|_| !is_minor).map(|x| (x, full)))
+                .or_else(|| inside(&brief).or_else(|| beside(&brief)).map(|x| (x, brief)));
+            let margin = if meaning == Meaning::InstantFault { 6.0 } else { 0.0 };
             let reach = match &label {
-                Some((x, _)) => (left.min(*x) - 6.0, right.max(x + width) + 6.0),
-                None => (left - 1.0, right + 1.0),
+                Some((x, text)) => {
+                    ((left - margin).min(x - 5.0), (right + margin).max(x + font.width(text) + 5.0))
+                }
+                None => (left - margin, right + margin),
             };
             let is_free = |row: &usize| {
                 taken.iter().all(|it| it.0 != *row || it.2 <= reach.0 || reach.1 <= it.1)
             };
             let rows = if label.is_some() { MOST_FAULT_ROWS } else { 2 };
-            if let Some(row) = (first_row..first_row + rows).find(is_free) {
+            if let Some(row) = (0..first_row + rows).find(is_free) {
                 taken.push((row, reach.0, reach.1));
                 self.spans.push(Span { meaning, left, right: right.max(left + 2.0), row, label });
             }
         }
     }
+}
+
+/// As many of the words of `text` as fit in `room`.
+fn fitted(text: &str, font: Font, room: f64) -> Option<String> {
+    let cuts = text
+        .rmatch_indices(' ')
+        .map(|(at, _)| text[..at].trim_end_matches([',', ':', '=', ' ']).to_owned() + "…");
+    let mut choices = std::iter::once(text.to_owned()).chain(cuts.filter(|cut| cut.len() > 6));
+    choices
+        .find(|it| font.width(it) <= room)
+        .or_else(|| (room > 90.0).then(|| shorten(text, font.measure(), room)))
 }
 
 /// A fault on links is drawn on the side with fewer nodes, or on the top lane if it hits them all.

@@ -4,6 +4,9 @@ use super::canvas::{Area, Canvas, Font, Layer, dashed, fill, outlined, stroke, w
 use crate::render::style::{Colour, Palette};
 use std::collections::BTreeSet;
 
+/// The palette's colour that shades faults.
+pub(super) const AMBER: usize = 1;
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Mark {
     Event,
@@ -25,10 +28,10 @@ impl Mark {
         match self {
             Self::Event => "event",
             Self::Tick => "other events",
-            Self::Message => "message (only key ones)",
+            Self::Message => "key message",
             Self::Lost => "lost message",
             Self::Belief => "what a node believes",
-            Self::Grant => "what it has granted, in the holder's colour",
+            Self::Grant => "what it granted, in the holder's colour",
             Self::Phase => "what it is doing",
             Self::Stopped => "paused or down",
             Self::Fault => "fault in force",
@@ -77,8 +80,8 @@ impl Painter {
         match mark {
             Mark::Belief => colour,
             Mark::Grant => palette.tint(colour, 0.2),
-            Mark::Stopped => palette.tint(palette.fault, 0.45),
-            Mark::Fault => palette.tint(palette.fault, 0.14),
+            Mark::Stopped => palette.tint(palette.series(AMBER), 0.55),
+            Mark::Fault => palette.tint(palette.series(AMBER), 0.2),
             _ => palette.tint(palette.muted, 0.18),
         }
     }
@@ -96,17 +99,13 @@ impl Painter {
                 return palette.text;
             }
             Mark::Violation => {
-                canvas.rectangle(Layer::Shade, wash(palette.violated, 0.16), area);
+                canvas.rectangle(Layer::Shade, wash(palette.violated, 0.12), area);
                 let line = stroke(palette.violated, 2.0);
-                canvas.line(Layer::Arrow, line, (area.left, area.top), (area.left, area.bottom));
+                canvas.line(Layer::Alarm, line, (area.left, area.top), (area.left, area.bottom));
                 return palette.violated;
             }
             Mark::Break => {
-                canvas.rectangle(Layer::Shade, wash(palette.muted, 0.07), area);
-                for x in [area.left, area.right] {
-                    let edge = dashed(palette.tint(palette.muted, 0.4), 1.0);
-                    canvas.line(Layer::Guide, edge, (x, area.top), (x, area.bottom));
-                }
+                canvas.rectangle(Layer::Lane, fill(palette.tint(palette.muted, 0.08)), area);
                 return palette.muted;
             }
             _ => palette.tint(palette.muted, 0.45),

@@ -3,6 +3,7 @@
 mod arrows;
 mod axis;
 mod canvas;
+mod labels;
 mod lane;
 mod legend;
 mod panel;
@@ -13,28 +14,50 @@ use super::{
     style::{Figure, MONOSPACE, MONOSPACE_WIDTH, Style, escape, wrap},
     tables::numbers::counted,
 };
+use axis::Axis;
 use canvas::Font;
 use legend::Painter;
 use panel::Panel;
-use scene::Scene;
+pub(super) use scene::Scene;
 
 const MARGIN: f64 = 20.0;
 /// The width that one labelled event needs.
-const EVENT_WIDTH: f64 = 62.0;
+const EVENT_WIDTH: f64 = 70.0;
+/// The width that one break, and the stretch after it, need.
+const BREAK_WIDTH: f64 = 160.0;
+/// The height that each lane has beyond its needs, unless the figure's height is given.
+const AIR: f64 = 10.0;
 
 /// Draws runs of one scenario and seed, one above the other. There must be at least one.
 /// `command` is what draws the figure again.
-pub(crate) fn timeline(runs: &[Replayed], view: &View, style: &Style, command: &str) -> Figure {
+pub(crate) fn timeline<'a>(
+    runs: &[Replayed<'a>],
+    view: &View,
+    style: &Style,
+    command: &str,
+) -> Figure {
     let (palette, right) = (style.palette(), f64::from(style.width) - MARGIN);
-    let most = ((right / EVENT_WIDTH) as usize).min(60);
-    let scenes: Vec<_> = runs.iter().map(|run| Scene::new(*run, view, most)).collect();
+    let scene = |run: &Replayed<'a>| {
+        // Fewer events read better than an axis that is mostly breaks.
+        let most = ((right / EVENT_WIDTH) as usize).min(40);
+        let mut scene = Scene::new(*run, view, most);
+        for fewer in (most * 2 / 3..most).rev().step_by(2) {
+            let breaks = Axis::new(scene.moments.clone(), 0.0, right).breaks().count();
+            if breaks as f64 > right / BREAK_WIDTH {
+                scene = Scene::new(*run, view, fewer);
+            }
+        }
+        scene
+    };
+    let scenes: Vec<_> = runs.iter().map(scene).collect();
     let names = scenes.iter().flat_map(|it| it.lanes.iter().map(|&node| &it.trace.nodes[node]));
     let font = Font::bold(panel::NAME, palette.text);
     let gutter = names.map(|name| font.width(name) + 14.0).fold(72.0, f64::max).min(180.0).ceil();
     let panels: Vec<_> =
         scenes.into_iter().map(|it| Panel::new(it, MARGIN + gutter, right, palette)).collect();
 
-    let (mut body, mut height) = paint(runs, &panels, style, command, 0.0);
+    let (mut body, mut height) =
+        paint(runs, &panels, style, command, style.height.map_or(AIR, |_| 0.0));
     if let Some(wanted) = style.height.map(f64::from).filter(|wanted| *wanted > height) {
         let lanes: usize = panels.iter().map(|panel| panel.lanes.len()).sum();
         let slack = ((wanted - height) / lanes.max(1) as f64 - 1.0).max(0.0);
@@ -113,9 +136,10 @@ fn findings(run: Replayed, panel: &Panel) -> Vec<(bool, String)> {
     let mut findings = Vec::new();
     for violation in &panel.scene.violations {
         let (name, time) = (violation.invariant, panel.axis.label(violation.time));
+        let when = if violation.until > violation.time { "from" } else { "at" };
         findings.push((
             true,
-            format!("✗ {name}, at {time}: {}.", violation.summary.trim_end_matches('.')),
+            format!("✗ {name}, {when} {time}: {}.", violation.summary.trim_end_matches('.')),
         ));
     }
     let mut held = Vec::new();

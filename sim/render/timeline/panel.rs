@@ -2,19 +2,19 @@
 
 use super::{
     axis::Axis,
-    canvas::{Area, Font, Layer, dashed, fill, stroke, wash},
-    lane::{BAR_ROW, BAR_TEXT, LABEL_ROW, Lane, Meaning, TEXT},
-    legend::{Mark, Painter},
+    canvas::{Area, Font, Layer, dashed, stroke, wash},
+    labels::LABEL_ROW,
+    lane::{BAR_ROW, BAR_TEXT, Lane, Meaning, TEXT},
+    legend::{AMBER, Mark, Painter},
     scene::Scene,
 };
 use crate::{
-    kernel::Bar,
+    kernel::{Bar, Time},
     render::style::{Colour, Palette, shorten},
 };
 
 pub(super) const NAME: f64 = 13.0;
 const SMALL: f64 = 11.0;
-const LANE_GAP: f64 = 4.0;
 const AXIS_HEIGHT: f64 = 40.0;
 /// The palette's colours that cannot be taken for a fault's or a violation's.
 const HOLDER_COLOURS: [usize; 6] = [0, 2, 3, 5, 7, 4];
@@ -36,6 +36,21 @@ struct Band {
 
 fn flag(invariant: &str, palette: &Palette) -> (String, Font) {
     (format!("✗ {invariant}"), Font::bold(TEXT, palette.violated))
+}
+
+/// To two significant digits.
+fn roughly(time: Time) -> Time {
+    let step = 10i64.pow(time.as_micros().max(10).ilog10() - 1);
+    Time::micros((time.as_micros() + step / 2) / step * step)
+}
+
+/// Points of a line, a few pixels apart, from near its start to near its end.
+fn along(from: (f64, f64), to: (f64, f64)) -> impl DoubleEndedIterator<Item = (f64, f64)> {
+    let steps = ((to.1 - from.1).abs() / 4.0) as usize;
+    (3..steps.saturating_sub(1)).map(move |step| {
+        let share = step as f64 / steps as f64;
+        (from.0 + share * (to.0 - from.0), from.1 + share * (to.1 - from.1))
+    })
 }
 
 impl<'a> Panel<'a> {
@@ -68,7 +83,7 @@ impl<'a> Panel<'a> {
             let line = (y + lane.ascent() + 0.6 * slack).round();
             let bottom = line + lane.descent() + (0.4 * slack).floor();
             bands.push(Band { top: y, line, bottom });
-            y = bottom + LANE_GAP;
+            y = bottom;
         }
         // What the labels of messages must keep clear of.
         let mut taken = Vec::new();
@@ -105,7 +120,12 @@ impl<'a> Panel<'a> {
     ) {
         let (palette, axis, y) = (painter.palette, &self.axis, band.line);
         let whole = Area { left, top: band.top, right: axis.right, bottom: band.bottom };
-        painter.canvas.rectangle(Layer::Lane, fill(palette.panel), whole);
+        painter.canvas.line(
+            Layer::Shade,
+            stroke(palette.grid, 1.0),
+            (left, band.top),
+            (axis.right, band.top),
+        );
         let font = Font::bold(NAME, palette.text);
         let name =
             shorten(&self.scene.trace.nodes[lane.node], font.measure(), axis.left - left - 10.0);
@@ -134,16 +154,15 @@ impl<'a> Panel<'a> {
             );
             painter.canvas.rectangle(
                 Layer::Backing,
-                wash(palette.panel, 0.8),
+                wash(palette.background, 0.8),
                 area.grown(1.0, -0.5),
             );
             for (index, line) in label.lines.iter().enumerate() {
-                let left = if area.left > label.x {
-                    area.left
-                } else {
-                    area.right - label.font.width(line)
-                };
-                painter.canvas.text(label.font, (left, area.top + index as f64 * LABEL_ROW), line);
+                let top = area.top + index as f64 * LABEL_ROW;
+                match area.left > label.x {
+                    true => painter.canvas.text(label.font, (area.left, top), line),
+                    false => painter.canvas.text_before(label.font, (area.right, top), line),
+                }
             }
             taken.push(area);
         }
@@ -170,10 +189,10 @@ impl<'a> Panel<'a> {
             let whole = Area { top: band.top, bottom: band.bottom, ..area };
             match mark {
                 Mark::Stopped => {
-                    painter.canvas.rectangle(Layer::Shade, wash(palette.fault, 0.16), whole)
+                    painter.canvas.rectangle(Layer::Shade, wash(palette.series(AMBER), 0.16), whole)
                 }
                 Mark::Fault => {
-                    painter.canvas.rectangle(Layer::Shade, wash(palette.fault, 0.05), whole)
+                    painter.canvas.rectangle(Layer::Shade, wash(palette.series(AMBER), 0.07), whole)
                 }
                 Mark::InstantFault => {
                     let stem = stroke(palette.fault, 1.5);
@@ -195,7 +214,7 @@ impl<'a> Panel<'a> {
             };
             let words = Area::new(*left, top + 1.5, font.width(text), font.height() - 1.0);
             let backing =
-                if is_inside { Painter::inside(palette, mark, colour) } else { palette.panel };
+                if is_inside { Painter::inside(palette, mark, colour) } else { palette.background };
             painter.canvas.rectangle(Layer::Backing, wash(backing, 0.8), words);
             painter.canvas.text(font, (*left, top + 1.5), text);
             taken.push(words);
@@ -226,20 +245,26 @@ impl<'a> Panel<'a> {
     fn paint_messages(&self, painter: &mut Painter, bands: &[Band], taken: &mut Vec<Area>) {
         let (scene, axis, palette) = (&self.scene, &self.axis, painter.palette);
         let line = |node: usize| bands[scene.lanes.partition_point(|&lane| lane < node)].line;
-        let mut named: Vec<(&str, f64)> = Vec::new();
+        let mut arrows = Vec::new();
         for message in scene.messages.iter().map(|&it| &scene.trace.messages[it]) {
             let from = (axis.x(message.sent), line(message.from));
             let mut to = (axis.x(message.ended.unwrap_or(scene.end)), line(message.to));
-            let towards = (to.1 - from.1).signum();
             if message.lost.is_some() {
-                to.1 -= 10.0 * towards;
+                // The cross stands as near to the receiver as it can without hiding any words.
+                let cross = |at: &(f64, f64)| Area::new(at.0 - 4.0, at.1 - 4.0, 8.0, 8.0);
+                let mut places = along(from, to).rev();
+                to = places.find(|at| taken.iter().all(|it| !it.meets(&cross(at)))).unwrap_or(to);
                 painter.lost(from, to);
-                taken.push(Area::new(to.0 - 5.0, to.1 - 5.0, 10.0, 10.0));
+                taken.push(cross(&to));
             } else {
-                to.1 -= 2.0 * towards;
+                to.1 -= 2.0 * (to.1 - from.1).signum();
                 painter.message(from, to);
             }
+            arrows.push((message, from, to));
+        }
 
+        let mut named: Vec<(&str, f64)> = Vec::new();
+        for (message, from, to) in arrows {
             let font = Font::plain(
                 SMALL,
                 if message.lost.is_some() { palette.fault } else { palette.muted },
@@ -251,10 +276,10 @@ impl<'a> Panel<'a> {
                 continue;
             }
             let (width, height) = (font.width(text), font.height());
-            let steps = ((to.1 - from.1).abs() / 4.0) as usize;
-            let places = (3..steps.saturating_sub(1)).flat_map(|step| {
-                let share = step as f64 / steps as f64;
-                let (x, y) = (from.0 + share * (to.0 - from.0), from.1 + share * (to.1 - from.1));
+            // Near either end, a label could be taken for that of the request or the reply.
+            let mut points: Vec<_> = along(from, to).collect();
+            points.sort_by_key(|(_, y)| (y - 0.6 * from.1 - 0.4 * to.1).abs() as u32);
+            let places = points.into_iter().flat_map(|(x, y)| {
                 [x - width / 2.0, x + 2.0, x - 2.0 - width]
                     .map(|left| Area::new(left, y - height / 2.0, width, height))
             });
@@ -266,7 +291,7 @@ impl<'a> Panel<'a> {
             if let Some(area) = places.into_iter().find(is_clear) {
                 painter.canvas.rectangle(
                     Layer::Backing,
-                    wash(palette.panel, 0.8),
+                    wash(palette.background, 0.8),
                     area.grown(1.0, -1.0),
                 );
                 painter.canvas.text(font, (area.left, area.top), text);
@@ -286,7 +311,8 @@ impl<'a> Panel<'a> {
             for x in [left, right] {
                 painter.canvas.line(Layer::Guide, rule(), (x - 3.0, y + 4.0), (x + 3.0, y - 4.0));
             }
-            let text = shorten(&format!("+{length:#}"), font.measure(), right - left + 20.0);
+            let text =
+                shorten(&format!("+{:#}", roughly(length)), font.measure(), right - left + 20.0);
             painter.canvas.text(font, ((left + right - font.width(&text)) / 2.0, y + 2.0), &text);
             from = right;
         }

@@ -8,16 +8,15 @@ use crate::{
     },
     render::story::{
         Replayed, View, faults,
-        focus::{self, Folded},
+        focus::{self, Folded, Limits},
     },
 };
 
 /// Unless the user names them, no more nodes than this get a lane.
 const MOST_LANES: usize = 10;
-/// How many events after the last violation show what came of it.
-const AFTERMATH: usize = 2;
+const MOST_ROUTINE_RUNS: usize = 4;
 
-pub(super) struct Scene<'a> {
+pub(crate) struct Scene<'a> {
     pub trace: &'a Trace,
     /// When the run ended.
     pub end: Time,
@@ -25,13 +24,15 @@ pub(super) struct Scene<'a> {
     pub lanes: Vec<usize>,
     /// The records to mark and label, each with its repeats.
     pub events: Vec<Vec<usize>>,
+    /// More of them, to label if the axis has room for them anyway.
+    pub spare: Vec<Vec<usize>>,
     /// Runs of routine events, the longest first.
     pub routine: Vec<Vec<usize>>,
     pub messages: Vec<usize>,
     pub violations: Vec<&'a Violation>,
     /// The firings that come first when there is not room for all.
     pub suspects: Vec<usize>,
-    /// The times that need room on the axis.
+    /// The times that need room on the axis, in order.
     pub moments: Vec<Time>,
 }
 
@@ -41,32 +42,38 @@ impl<'a> Scene<'a> {
         let (trace, end) = (run.trace, run.outcome.end);
         let Folded { notable, mut routine } = focus::fold(trace, view);
         let firsts: Vec<usize> = notable.iter().map(|group| group[0]).collect();
-        let mut ranked = focus::nearest(trace, &firsts, most);
-        let mut violations = focus::first_violations(trace);
-        if view.has_window() {
-            violations = focus::firsts(trace.violations.iter().filter(|it| view.has_time(it.time)));
-        } else if let Some(last) = violations.iter().map(|it| it.until).max() {
-            let after = firsts.partition_point(|&first| trace.records[first].time <= last);
-            ranked.retain(|record| firsts.get(after + AFTERMATH).is_none_or(|cut| record < cut));
-        }
+        let limits = match view.has_window() {
+            true => Limits { most, repeats: most, aftermath: most },
+            false => Limits { most, repeats: 2, aftermath: 0 },
+        };
+        let ranked = focus::nearest(trace, &firsts, limits);
+        let mut runners_up =
+            focus::nearest(trace, &firsts, Limits { most: 2 * most, repeats: 4, aftermath: most });
+        runners_up.retain(|record| !ranked.contains(record));
+        let violations = focus::firsts(trace.violations.iter().filter(|it| view.has_time(it.time)));
 
         let suspects = focus::suspects(trace);
         let lanes = lanes(trace, view, &ranked, &violations, &suspects);
         let has_lane =
             |record: &usize| trace.records[*record].node.is_some_and(|it| lanes.contains(&it));
-        let mut events = Vec::new();
-        for group in ranked.iter().filter_map(|first| firsts.binary_search(first).ok()) {
-            // Nodes that do the same are each marked on their own lane.
+        // Nodes that do the same are each marked on their own lane.
+        let by_node = |chosen: &[usize]| -> Vec<Vec<usize>> {
             let same_node = |a: &usize, b: &usize| trace.records[*a].node == trace.records[*b].node;
-            let by_node = notable[group].chunk_by(same_node).filter(|part| has_lane(&part[0]));
-            events.extend(by_node.map(<[usize]>::to_vec));
-        }
+            let groups = chosen.iter().filter_map(|first| firsts.binary_search(first).ok());
+            let parts = groups.flat_map(|group| notable[group].chunk_by(same_node));
+            parts.filter(|part| has_lane(&part[0])).map(<[usize]>::to_vec).collect()
+        };
+        let (mut events, mut spare) = (by_node(&ranked), by_node(&runners_up));
         routine.retain(|run| has_lane(&run[0]));
+        routine.truncate(MOST_ROUTINE_RUNS);
 
         let marked: Vec<usize> = events.iter().map(|group| group[0]).collect();
         let mut messages = arrows::choose(trace, &marked, &lanes, 3 * most);
         messages.retain(|&it| view.has_time(trace.messages[it].sent));
-        events.retain(|group| matches!(trace.records[group[0]].what, What::Event { .. }));
+        let is_event =
+            |group: &Vec<usize>| matches!(trace.records[group[0]].what, What::Event { .. });
+        events.retain(is_event);
+        spare.retain(is_event);
 
         let faults = ranked.iter().filter(|&&record| trace.records[record].node.is_none());
         let mut moments: Vec<Time> =
@@ -76,9 +83,9 @@ impl<'a> Scene<'a> {
             moments.extend([message.sent, message.ended.unwrap_or(end)]);
         }
         moments.retain(|&time| view.has_time(time));
-        moments.extend(view.from.into_iter().chain(view.to.map(|to| to.min(end))));
+        moments.extend(view.to.map(|to| to.min(end)).filter(|&to| view.has_time(to)));
         widen(&mut moments, view, end);
-        Self { trace, end, lanes, events, routine, messages, violations, suspects, moments }
+        Self { trace, end, lanes, events, spare, routine, messages, violations, suspects, moments }
     }
 }
 
@@ -89,6 +96,9 @@ fn widen(moments: &mut Vec<Time>, view: &View, end: Time) {
     if moments.len() < 6 {
         moments.extend([Time::ZERO, end].into_iter().filter(|&time| view.has_time(time)));
     }
+    // The window may lie after the end of the run.
+    moments.extend(view.from);
+    moments.sort_unstable();
 }
 
 fn lanes(

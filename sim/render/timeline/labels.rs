@@ -1,0 +1,100 @@
+//! Places a lane's labels in rows over its line, so that none meets another or another's stem.
+
+use super::canvas::{Area, Font};
+use crate::render::style::{shorten, wrap};
+
+pub(super) const LABEL_ROW: f64 = 16.0;
+const MOST_ROWS: usize = 6;
+/// From a stem to its label.
+const INDENT: f64 = 4.0;
+/// How many partial layouts the search keeps. A greedy choice would wall in later stems.
+const BEAM: usize = 120;
+
+/// Words that want a place over `x`.
+pub(super) struct Wish {
+    pub x: f64,
+    pub text: String,
+    pub font: Font,
+    /// The cost of leaving them out, where a row of height costs about 10.
+    pub worth: u32,
+}
+
+/// Heights are measured from the lowest row's foot.
+#[derive(Clone)]
+pub(super) struct Label {
+    /// The index of its wish.
+    pub wish: usize,
+    pub x: f64,
+    pub area: Area,
+    pub lines: Vec<String>,
+    pub font: Font,
+}
+
+impl Label {
+    fn stem(&self) -> Area {
+        Area { left: self.x - 1.5, right: self.x + 1.5, top: self.area.top, bottom: 1.0 }
+    }
+
+    fn clashes(&self, other: &Self) -> bool {
+        self.area.grown(8.0, 0.0).meets(&other.area)
+            || self.area.meets(&other.stem())
+            || self.stem().meets(&other.area)
+    }
+}
+
+/// Every place between `left` and `right` that a wish could have, each with its cost.
+fn options(index: usize, wish: &Wish, left: f64, right: f64) -> Vec<(u32, Label)> {
+    let Wish { x, font, .. } = *wish;
+    let text = shorten(&wish.text, font.measure(), 900.0);
+    let whole = font.width(&text);
+    let mut shapes = [whole + 1.0, 0.62 * whole, 0.44 * whole]
+        .map(|width| wrap(&text, font.measure(), width.clamp(150.0, 440.0)))
+        .to_vec();
+    shapes.dedup();
+    let mut options = Vec::new();
+    for lines in shapes {
+        let width = lines.iter().map(|line| font.width(line)).fold(0.0, f64::max);
+        for rows in lines.len()..=MOST_ROWS {
+            for (start, side_cost) in [(x + INDENT, 0), (x - INDENT - width, 7)] {
+                let height = lines.len() as f64 * LABEL_ROW;
+                let area = Area::new(start, -(rows as f64) * LABEL_ROW, width, height);
+                if left <= area.left && area.right <= right {
+                    let cost = (2 * rows * (rows + 2) + 6 * lines.len()) as u32 + side_cost;
+                    options
+                        .push((cost, Label { wish: index, x, area, lines: lines.clone(), font }));
+                }
+            }
+        }
+    }
+    options
+}
+
+/// The cheapest layout found. Of wishes for one place, the earlier stands higher.
+pub(super) fn place(wishes: &[Wish], left: f64, right: f64) -> Vec<Label> {
+    let options: Vec<_> =
+        wishes.iter().enumerate().map(|(index, wish)| options(index, wish, left, right)).collect();
+    let mut order: Vec<usize> = (0..wishes.len()).collect();
+    order.sort_by(|&a, &b| wishes[b].x.total_cmp(&wishes[a].x).then(b.cmp(&a)));
+
+    let mut layouts: Vec<(u32, Vec<&Label>)> = vec![(0, Vec::new())];
+    for wish in order {
+        let mut next = Vec::new();
+        for (layout, (so_far, placed)) in layouts.iter().enumerate() {
+            next.push((so_far + wishes[wish].worth, layout, None));
+            for (cost, label) in &options[wish] {
+                if placed.iter().rev().all(|other| !label.clashes(other)) {
+                    let is_out_of_order =
+                        |other: &&Label| other.x == label.x && other.area.top <= label.area.top;
+                    let disorder = if placed.iter().any(is_out_of_order) { 25 } else { 0 };
+                    next.push((so_far + cost + disorder, layout, Some(label)));
+                }
+            }
+        }
+        next.sort_by_key(|(cost, ..)| *cost);
+        let extended = next.into_iter().take(BEAM).map(|(cost, layout, label)| {
+            (cost, layouts[layout].1.iter().copied().chain(label).collect())
+        });
+        layouts = extended.collect();
+    }
+    layouts.swap_remove(0).1.into_iter().cloned().collect()
+}
