@@ -15,7 +15,7 @@ const EVENTS: usize = 24;
 pub(crate) fn mermaid(run: Replayed, view: &View, detail: Detail) -> String {
     let trace = run.trace;
     let Scene { mut lanes, mut events, mut messages, mut violations, moments, .. } =
-        Scene::new(run, view, EVENTS);
+        Scene::new(run, view, EVENTS, true);
     let (mut start, mut end) = (moments.first().copied(), moments.last().copied());
     if detail != Detail::Brief {
         let chosen = view.chosen(trace);

@@ -63,7 +63,13 @@ impl Axis {
             kept -= gap(index);
             breaks += 1;
         }
-        let scale = room(breaks) / kept as f64;
+        let mut scale = room(breaks) / kept as f64;
+        // Room that the stretches have no use for goes to the breaks, where the long bars are.
+        let mut break_width = break_width(breaks);
+        if let Some(&widest) = gaps.get(breaks).filter(|_| breaks > 0) {
+            scale = scale.min(WIDEST_GAP * width / gap(widest) as f64);
+            break_width += (room(breaks) - scale * kept as f64) / breaks as f64;
+        }
 
         let mut ends = gaps[..breaks].to_vec();
         ends.sort_unstable();
@@ -73,7 +79,7 @@ impl Axis {
             let (start, end) = (moments[first], moments[last]);
             let right = x + (end - start).as_micros() as f64 * scale;
             stretches.push(Stretch { start, end, left: x, right });
-            (first, x) = (last + 1, right + break_width(breaks) + 2.0 * MARGIN);
+            (first, x) = (last + 1, right + break_width + 2.0 * MARGIN);
         }
         Self { stretches, left, right, scale }
     }
@@ -144,7 +150,9 @@ impl Axis {
     pub fn label(&self, time: Time) -> String {
         let (unit, digits) = if time < Time::secs(1) { ("ms", 3) } else { ("s", 6) };
         let (micros, size) = (time.as_micros(), 10i64.pow(digits as u32));
-        let places = (digits + 1 - self.step().ilog10() as i32).clamp(0, digits) as usize;
+        // Below a millisecond, only the ticks' own places are worth reading.
+        let finest = self.step().ilog10() as i32;
+        let places = (digits - if finest > 3 { finest - 1 } else { finest }).clamp(0, digits) as usize;
         let fraction = format!("{:01$}", micros % size, digits as usize);
         let number = format!("{}.{}", micros / size, fraction[..places].trim_end_matches('0'));
         number.trim_end_matches('.').to_owned() + unit

@@ -66,7 +66,7 @@ impl Painter {
 
     pub fn message(&mut self, from: (f64, f64), to: (f64, f64)) {
         self.used.insert(Mark::Message);
-        self.canvas.arrow(self.palette.tint(self.palette.muted, 0.85), from, to);
+        self.canvas.arrow(self.palette.tint(self.palette.muted, 0.75), from, to);
     }
 
     pub fn lost(&mut self, from: (f64, f64), to: (f64, f64)) {
@@ -101,7 +101,7 @@ impl Painter {
             Mark::Violation => {
                 canvas.rectangle(Layer::Shade, wash(palette.violated, 0.12), area);
                 let line = stroke(palette.violated, 2.0);
-                canvas.line(Layer::Alarm, line, (area.left, area.top), (area.left, area.bottom));
+                canvas.line(Layer::Arrow, line, (area.left, area.top), (area.left, area.bottom));
                 return palette.violated;
             }
             Mark::Break => {

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     kernel::{Bar, Time},
-    render::style::{Colour, Palette, shorten},
+    render::{story::View, style::{Colour, Palette, shorten}},
 };
 
 pub(super) const NAME: f64 = 13.0;
@@ -54,10 +54,19 @@ fn along(from: (f64, f64), to: (f64, f64)) -> impl DoubleEndedIterator<Item = (f
 }
 
 impl<'a> Panel<'a> {
-    pub fn new(scene: Scene<'a>, left: f64, right: f64, palette: &Palette) -> Self {
+    pub fn new(scene: Scene<'a>, view: &View, left: f64, right: f64, palette: &Palette) -> Self {
         let axis = Axis::new(scene.moments.clone(), left, right);
-        let lanes =
+        let mut lanes: Vec<_> =
             scene.lanes.iter().map(|&node| Lane::new(&scene, &axis, node, palette)).collect();
+        let is_telling = |lane: &Lane| {
+            let mut messages = scene.messages.iter().map(|&it| &scene.trace.messages[it]);
+            !(lane.ticks.is_empty() && lane.dots.is_empty() && lane.spans.is_empty())
+                || messages.any(|it| it.from == lane.node || it.to == lane.node)
+                || scene.violations.iter().any(|it| it.nodes.contains(&lane.node))
+        };
+        if view.nodes.is_empty() && lanes.iter().any(is_telling) {
+            lanes.retain(is_telling);
+        }
         let mut rows: Vec<f64> = Vec::new();
         let mut flags = Vec::new();
         for violation in &scene.violations {
@@ -215,7 +224,7 @@ impl<'a> Panel<'a> {
             let words = Area::new(*left, top + 1.5, font.width(text), font.height() - 1.0);
             let backing =
                 if is_inside { Painter::inside(palette, mark, colour) } else { palette.background };
-            painter.canvas.rectangle(Layer::Backing, wash(backing, 0.8), words);
+            painter.canvas.rectangle(Layer::Backing, wash(backing, 0.9), words);
             painter.canvas.text(font, (*left, top + 1.5), text);
             taken.push(words);
         }
@@ -244,7 +253,7 @@ impl<'a> Panel<'a> {
 
     fn paint_messages(&self, painter: &mut Painter, bands: &[Band], taken: &mut Vec<Area>) {
         let (scene, axis, palette) = (&self.scene, &self.axis, painter.palette);
-        let line = |node: usize| bands[scene.lanes.partition_point(|&lane| lane < node)].line;
+        let line = |node: usize| bands[self.lanes.partition_point(|lane| lane.node < node)].line;
         let mut arrows = Vec::new();
         for message in scene.messages.iter().map(|&it| &scene.trace.messages[it]) {
             let from = (axis.x(message.sent), line(message.from));

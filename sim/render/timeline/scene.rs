@@ -38,7 +38,7 @@ pub(crate) struct Scene<'a> {
 
 impl<'a> Scene<'a> {
     /// A scene with about `most` labelled events.
-    pub fn new(run: Replayed<'a>, view: &View, most: usize) -> Self {
+    pub fn new(run: Replayed<'a>, view: &View, most: usize, has_arrows: bool) -> Self {
         let (trace, end) = (run.trace, run.outcome.end);
         let Folded { notable, mut routine } = focus::fold(trace, view);
         let firsts: Vec<usize> = notable.iter().map(|group| group[0]).collect();
@@ -68,7 +68,7 @@ impl<'a> Scene<'a> {
         routine.truncate(MOST_ROUTINE_RUNS);
 
         let marked: Vec<usize> = events.iter().map(|group| group[0]).collect();
-        let mut messages = arrows::choose(trace, &marked, &lanes, 3 * most);
+        let mut messages = arrows::choose(trace, &marked, &lanes, if has_arrows { 3 * most } else { 0 });
         messages.retain(|&it| view.has_time(trace.messages[it].sent));
         let is_event =
             |group: &Vec<usize>| matches!(trace.records[group[0]].what, What::Event { .. });
