@@ -95,6 +95,10 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
     let outcomes = variants.iter().map(run).collect::<Result<Vec<_>, _>>()?;
     let runs = variants.iter().zip(&outcomes);
     let runs: Vec<_> = runs.map(|(variant, it)| Replayed::new(&scenario, variant, it)).collect();
+    let end = outcomes.iter().map(|outcome| outcome.end).max().unwrap_or_default();
+    if let Some(from) = args.from.filter(|from| *from > end) {
+        return Err(Failure::input(format!("--from {from} is too late; the run ends at {end}")));
+    }
     warn_of_another_digest(&scenario, &outcomes[0]);
 
     if let Some(file) = &args.save {

@@ -10,4 +10,5 @@ mod hashing;
 mod ids;
 mod linearizable;
 mod redis;
+mod replay;
 mod support;

@@ -37,7 +37,8 @@ impl Tracks<'_> {
         name: &str,
         args: Value,
     ) -> usize {
-        let pid = process(node);
+        // Without a length, it would nest in the next, and a flow could bind to the wrong one.
+        let (pid, end) = (process(node), end.max(start + Time::micros(1)));
         let rows = self.rows.entry((node, track)).or_default();
         let row = rows.iter().position(|(_, free)| *free <= start).unwrap_or(rows.len());
         if row == rows.len() {
@@ -122,8 +123,7 @@ fn add_records(tracks: &mut Tracks, view: &View) {
     let mut sendings = BTreeMap::new();
     for (_, record) in view.records(trace) {
         let (node, time, text) = (record.node, record.time, sentence(trace, record).1);
-        // A flow binds to the slice around its time, so each needs a length and a row of its own.
-        let moment = (time, time + Time::micros(1));
+        let moment = (time, time);
         match &record.what {
             What::Event { name, fields, .. } => {
                 tracks.slice(node, "events", moment, &text, json!({ "event": name, "fields": fields }));

@@ -152,7 +152,8 @@ impl Axis {
         let (micros, size) = (time.as_micros(), 10i64.pow(digits as u32));
         // Below a millisecond, only the ticks' own places are worth reading.
         let finest = self.step().ilog10() as i32;
-        let places = (digits - if finest > 3 { finest - 1 } else { finest }).clamp(0, digits) as usize;
+        let places =
+            (digits - if finest > 3 { finest - 1 } else { finest }).clamp(0, digits) as usize;
         let fraction = format!("{:01$}", micros % size, digits as usize);
         let number = format!("{}.{}", micros / size, fraction[..places].trim_end_matches('0'));
         number.trim_end_matches('.').to_owned() + unit

@@ -31,19 +31,16 @@ const AIR: f64 = 10.0;
 
 /// Draws runs of one scenario and seed, one above the other. There must be at least one.
 /// `command` is what draws the figure again.
-pub(crate) fn timeline(
-    runs: &[Replayed],
-    view: &View,
-    style: &Style,
-    command: &str,
-) -> Figure {
+pub(crate) fn timeline(runs: &[Replayed], view: &View, style: &Style, command: &str) -> Figure {
     let (palette, right) = (style.palette(), f64::from(style.width) - MARGIN);
     let scenes: Vec<_> = runs.iter().map(|run| scene(*run, view, right)).collect();
     let names = scenes.iter().flat_map(|it| it.lanes.iter().map(|&node| &it.trace.nodes[node]));
     let font = Font::bold(panel::NAME, palette.text);
     let gutter = names.map(|name| font.width(name) + 14.0).fold(72.0, f64::max).min(180.0).ceil();
-    let panels: Vec<_> =
-        scenes.into_iter().map(|it| Panel::new(it, view, MARGIN + gutter, right, palette)).collect();
+    let panels: Vec<_> = scenes
+        .into_iter()
+        .map(|it| Panel::new(it, view, MARGIN + gutter, right, palette))
+        .collect();
 
     let (mut body, mut height) =
         paint(runs, &panels, style, command, style.height.map_or(AIR, |_| 0.0));
@@ -61,24 +58,27 @@ pub(crate) fn timeline(
 /// As much of a run as reads well in `width`.
 fn scene<'a>(run: Replayed<'a>, view: &View, width: f64) -> Scene<'a> {
     let breaks = |scene: &Scene| Axis::new(scene.moments.clone(), 0.0, width).breaks().count();
-        // Fewer events read better than an axis that is mostly breaks.
-        let most = ((width / EVENT_WIDTH) as usize).min(40);
-        let mut scene = Scene::new(run, view, most, true);
-        for fewer in (most * 2 / 3..most).rev().step_by(2) {
-            if breaks(&scene) as f64 > width / BREAK_WIDTH {
-                scene = Scene::new(run, view, fewer, true);
-            }
+    // Fewer events read better than an axis that is mostly breaks.
+    let most = ((width / EVENT_WIDTH) as usize).min(40);
+    let mut scene = Scene::new(run, view, most, true);
+    for fewer in (most * 2 / 3..most).rev().step_by(2) {
+        if breaks(&scene) as f64 > width / BREAK_WIDTH {
+            scene = Scene::new(run, view, fewer, true);
         }
-        // A few messages are not worth an axis that is out of proportion.
-        let is_delivered = |&message: &usize| run.trace.messages[message].lost.is_none();
-        if scene.messages.len() <= FEW_MESSAGES && scene.messages.iter().all(is_delivered) && breaks(&scene) > 1 {
-            let quiet = Scene::new(run, view, most, false);
-            if breaks(&quiet) == 0 {
-                return quiet;
-            }
-        }
-        scene
     }
+    // A few messages are not worth an axis that is out of proportion.
+    let is_delivered = |&message: &usize| run.trace.messages[message].lost.is_none();
+    if scene.messages.len() <= FEW_MESSAGES
+        && scene.messages.iter().all(is_delivered)
+        && breaks(&scene) > 1
+    {
+        let quiet = Scene::new(run, view, most, false);
+        if breaks(&quiet) == 0 {
+            return quiet;
+        }
+    }
+    scene
+}
 
 fn heading<'a>(run: Replayed<'a>) -> &'a str {
     if run.scenario.title.is_empty() { &run.scenario.name } else { &run.scenario.title }

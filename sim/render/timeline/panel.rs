@@ -10,7 +10,10 @@ use super::{
 };
 use crate::{
     kernel::{Bar, Time},
-    render::{story::View, style::{Colour, Palette, shorten}},
+    render::{
+        story::View,
+        style::{Colour, Palette, shorten},
+    },
 };
 
 pub(super) const NAME: f64 = 13.0;

@@ -68,7 +68,8 @@ impl<'a> Scene<'a> {
         routine.truncate(MOST_ROUTINE_RUNS);
 
         let marked: Vec<usize> = events.iter().map(|group| group[0]).collect();
-        let mut messages = arrows::choose(trace, &marked, &lanes, if has_arrows { 3 * most } else { 0 });
+        let mut messages =
+            arrows::choose(trace, &marked, &lanes, if has_arrows { 3 * most } else { 0 });
         messages.retain(|&it| view.has_time(trace.messages[it].sent));
         let is_event =
             |group: &Vec<usize>| matches!(trace.records[group[0]].what, What::Event { .. });

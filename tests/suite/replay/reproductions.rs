@@ -1,0 +1,79 @@
+//! A saved run is the same run.
+
+use super::{HOSTILE, builtins, json};
+use crate::support::{splitbrain, splitbrain_in};
+use std::fs;
+
+#[test]
+fn every_builtin_replays_from_its_reproduction_in_another_folder() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("saved.toml");
+    for name in builtins().iter().map(String::as_str).chain([HOSTILE]) {
+        let original = json(&[name, "--seed", "3", "--save", file.to_str().unwrap()]);
+        let again = splitbrain_in(folder.path(), &["replay", "saved.toml", "--format", "json"]);
+        assert_eq!(again.stderr, "", "{name}");
+        let again = again.json();
+        for field in ["seed", "variant", "digest", "violations", "faults", "metrics"] {
+            assert_eq!(original[field], again[field], "{field} of {name}");
+        }
+    }
+}
+
+#[test]
+fn a_reproduction_needs_no_sample_file_and_keeps_each_set() {
+    let folder = tempfile::tempdir().unwrap();
+    let replay = |args: &[&str]| {
+        splitbrain_in(folder.path(), &[&["replay", "--format", "json"], args].concat())
+    };
+    fs::write(folder.path().join("pauses.csv"), "pause\n1500\n31000\n47000\n").unwrap();
+    let scenario = r#"model = "redis-lock"
+        fault.gc = { kind = "pause", node = "client-1", every = "exp(5s)", for = { samples = "pauses.csv", column = "pause", unit = "ms" } }"#;
+    fs::write(folder.path().join("mine.toml"), scenario).unwrap();
+    let original = replay(&[
+        "mine.toml",
+        "--seed",
+        "5",
+        "--set",
+        "params.ttl=7s",
+        "--save",
+        "deep/saved.toml",
+    ])
+    .json();
+    assert_ne!(original["digest"], replay(&["mine.toml", "--seed", "5"]).json()["digest"]);
+    assert!(!original["faults"].as_array().unwrap().is_empty());
+
+    fs::remove_file(folder.path().join("pauses.csv")).unwrap();
+    assert_eq!(original["digest"], replay(&["deep/saved.toml"]).json()["digest"]);
+}
+
+#[test]
+fn another_digest_is_told_and_still_runs() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("saved.toml");
+    let name = file.to_str().unwrap();
+    let saved = json(&["gc-pause", "--seed", "0", "--save", name]);
+    let text = fs::read_to_string(&file).unwrap();
+    let text = text.replace(saved["digest"].as_str().unwrap(), "0123456789abcdef");
+    fs::write(&file, text.replace(env!("CARGO_PKG_VERSION"), "0.0.1")).unwrap();
+
+    let output = splitbrain(&["replay", name]);
+    for word in ["not the run that was saved", "0123456789abcdef", "0.0.1"] {
+        assert!(output.stderr.contains(word), "{}", output.stderr);
+    }
+    assert!(output.ok().contains("acquires the lock"));
+    // Whoever changes the seed or a setting expects another run.
+    assert_eq!(splitbrain(&["replay", name, "--seed", "1"]).stderr, "");
+    assert_eq!(splitbrain(&["replay", name, "--set", "params.ttl=5s"]).stderr, "");
+}
+
+#[test]
+fn saving_never_replaces_the_scenario() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("mine.toml"), super::PAUSE).unwrap();
+    let save = |file| {
+        splitbrain_in(folder.path(), &["replay", "mine.toml", "--seed", "0", "--save", file])
+    };
+    save("./mine.toml").refused(&["the scenario itself"]);
+    save(".").refused(&["is a folder"]);
+    assert_eq!(fs::read_to_string(folder.path().join("mine.toml")).unwrap(), super::PAUSE);
+}
