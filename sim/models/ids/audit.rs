@@ -5,14 +5,15 @@ use std::collections::BTreeMap;
 
 events! {
     /// `count` consecutive ids were handed out at one instant, starting with `id`.
-    "id.issued" routine pub(super) struct Issued { id: u64, count: u64 }
+    "id.issued" routine pub(crate) struct Issued { id: u64, count: u64 }
         => ("issues id {id}{}", if *count > 1 { format!(" and the next {}", count - 1) } else { String::new() });
     /// A request for `count` ids got an error.
-    "id.refused" routine pub(super) struct Refused { count: u64 }
+    "id.refused" routine pub(crate) struct Refused { count: u64 }
         => ("refuses to issue {count} {}", if *count == 1 { "id" } else { "ids" });
 }
 
-pub(super) fn declare(about: &mut About) {
+/// Declares what [`Audit`] reads and reports.
+pub(crate) fn declare_checks(about: &mut About) {
     about
         .event::<Issued>()
         .event::<Refused>()
@@ -20,7 +21,13 @@ pub(super) fn declare(about: &mut About) {
         .safety("increasing-ids", "issue", "a node issues an id that is not above its last one")
         .metric("ids_issued", Fold::Sum, Unit::Count, "Ids handed out, repeats included.")
         .metric("duplicates", Fold::Sum, Unit::Count, "Ids that had been handed out before.")
-        .metric("refusals", Fold::Sum, Unit::Count, "Ids that were asked for and not given.")
+        .metric("refusals", Fold::Sum, Unit::Count, "Ids that were asked for and not given.");
+}
+
+/// Declares that, and what [`measure_wait`] reports.
+pub(super) fn declare(about: &mut About) {
+    declare_checks(about);
+    about
         .metric("time_waiting", Fold::Sum, Unit::Seconds, "Time spent waiting for ids, in all.")
         .metric("longest_wait", Fold::Max, Unit::Seconds, "The longest wait for an id.");
 }
@@ -42,7 +49,7 @@ struct Origin {
 
 /// Checks `unique-ids` and `increasing-ids`.
 #[derive(Default)]
-pub(super) struct Audit {
+pub(crate) struct Audit {
     /// Ranges that do not overlap, by their start.
     issued: BTreeMap<u64, Origin>,
     /// Each node's latest id. A restart does not clear it: the ids are still out there.

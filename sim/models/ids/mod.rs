@@ -1,9 +1,10 @@
 //! Id generators.
 
-mod audit;
+pub(super) mod audit;
 mod auto_increment;
 pub(super) mod generator;
 mod locality;
+mod redis_incr;
 mod segments;
 mod snowflake;
 
@@ -13,6 +14,7 @@ pub(super) fn register(registry: Registry) -> Registry {
     registry
         .with::<snowflake::Snowflake>()
         .with::<auto_increment::AutoIncrement>()
+        .with::<redis_incr::RedisIncr>()
         .with::<segments::Segments>()
         .with::<locality::Locality>()
 }

@@ -1,8 +1,11 @@
 //! Distributed transactions.
 
+mod booking;
 mod commit;
 mod inventory;
 mod once;
+mod saga;
+mod saga_transfer;
 mod tcc;
 
 use crate::prelude::*;
@@ -16,6 +19,10 @@ pub(super) fn register(registry: Registry) -> Registry {
         .with::<once::Outbox>()
         .with::<once::Notify>()
         .with::<once::DoubleSubmit>()
+        .with::<tcc::Tcc>()
+        .with::<booking::SagaBooking>()
+        .with::<saga_transfer::SagaTransfer>()
+        .with::<booking::TravelBooking>()
 }
 
 /// Refuses a period of zero, which would loop without time passing.

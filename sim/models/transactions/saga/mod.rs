@@ -1,0 +1,149 @@
+//! Sagas: a row of local transactions, each with a compensation that undoes it.
+//!
+//! After Garcia-Molina and Salem, "Sagas" (1987), with backward recovery. This is the machinery;
+//! `booking` and `saga_transfer` supply the business.
+
+mod audit;
+pub(super) mod choreography;
+mod log;
+mod orchestrator;
+pub(super) mod participant;
+pub(super) mod shared_log;
+mod wire;
+
+pub(super) use audit::{Audit, Books, Extent};
+pub(super) use orchestrator::Orchestrator;
+pub(super) use wire::{Direction, Name, Order, Saga, Step, Terms};
+
+use super::require_period;
+use crate::prelude::*;
+use participant::Barrier;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use wire::{Answer, Outcome};
+
+events! {
+    /// A saga is about to take its first step.
+    "saga.began" struct Began { saga: Name } => ("begins {saga}");
+    /// The customer is told how a saga has ended.
+    "saga.ended" struct Ended { saga: Name, outcome: Outcome } => ("reports that {saga} {outcome}");
+    /// A compensation got an error or no answer, and will be sent again.
+    "undo.retrying" struct Retrying { saga: Name, verb: &'static str, wait: Time }
+        => ("has no success with `{verb}` for {saga}, and will try again in {wait:#}");
+}
+
+/// Which steps are undone when a saga fails.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Compensate {
+    /// Every step that may have happened, one that timed out included.
+    All,
+    /// Only the steps that were answered with success.
+    Answered,
+    /// None.
+    None,
+}
+
+/// The order of the compensations.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum UndoOrder {
+    /// The last step first.
+    Reverse,
+    /// The first step first.
+    Forward,
+}
+
+/// How sagas are run.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct Settings {
+    /// Whether the orchestrator logs each step before taking it.
+    pub log: bool,
+    /// Which steps are undone when a saga fails.
+    pub compensate: Compensate,
+    /// The order of the compensations. Each waits for the one before it.
+    pub undo_order: UndoOrder,
+    /// What a service remembers of the requests that it has handled.
+    pub barrier: Barrier,
+    /// How long anyone waits for an answer.
+    pub timeout: Time,
+    /// The wait after a compensation first fails. It doubles each time.
+    pub backoff: Time,
+    /// How many times a compensation is tried before its saga goes to the manual queue.
+    #[schemars(range(min = 1, max = 16))]
+    pub attempts: u32,
+    /// The chance that a service answers a compensation with an error, and does nothing.
+    #[schemars(range(min = 0, max = 1))]
+    pub undo_errors: f64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            log: true,
+            compensate: Compensate::All,
+            undo_order: UndoOrder::Reverse,
+            barrier: Barrier::Full,
+            timeout: Time::millis(200),
+            backoff: Time::millis(100),
+            attempts: 6,
+            undo_errors: 0.0,
+        }
+    }
+}
+
+impl Settings {
+    pub fn validate(&self) -> Result<(), Invalid> {
+        require_period("timeout", self.timeout)?;
+        if self.backoff > Time::secs(3600) {
+            return Err(Invalid::new("backoff", "`backoff` is past the limit of \"1h\""));
+        }
+        Ok(())
+    }
+
+    /// Time for each of `steps` to time out, and for its compensation to use every attempt.
+    pub fn settle(&self, steps: i64) -> Time {
+        let tries = self.timeout * i64::from(self.attempts + 1);
+        ((tries + self.backoff * (1_i64 << (self.attempts - 1))) * steps).min(Time::YEAR)
+    }
+}
+
+pub(super) fn declare(about: &mut About) {
+    about
+        .leaves_out("Forward recovery: a saga that was cut short is undone, never carried on.")
+        .leaves_out("The people who work through the manual queue.")
+        .task("main", "A node's own loop.")
+        .task("saga", "One saga, in its orchestrator.")
+        .event::<Began>()
+        .event::<Ended>()
+        .event::<Retrying>();
+    wire::declare(about);
+    orchestrator::declare(about);
+    participant::declare(about);
+    audit::declare(about);
+}
+
+/// Every attempt has failed.
+struct GaveUp;
+
+/// Sends an order that must not fail, backing off between attempts.
+async fn persevere<T: Terms>(
+    node: Node,
+    order: Order<T>,
+    settings: &Settings,
+) -> Result<(), GaveUp> {
+    let mut wait = settings.backoff;
+    for attempt in 1..=settings.attempts {
+        let reply = node.call(order.service(), order, settings.timeout).await;
+        if reply.is_ok_and(|reply| reply.answer == Answer::Done) {
+            return Ok(());
+        }
+        if attempt < settings.attempts {
+            node.emit(Retrying { saga: order.saga.name, verb: order.verb(), wait }).await;
+            node.sleep(wait).await;
+            wait = wait * 2;
+        }
+    }
+    Err(GaveUp)
+}
