@@ -41,8 +41,8 @@ fn a_high_water_mark_delays_a_restart_and_then_ids_flow_again() {
     let run =
         run_variant("snowflake-restart", "ahead", &["--seeds", "10", "--set", "duration=12s"]);
     assert!(mean(&run, "longest_wait") > 0.5);
-    // At most 1,100 ids come before the crash.
-    assert!(run["metrics"]["ids_issued"]["min"].as_f64().unwrap() > 1100.0);
+    // At most 2,750 ids come before the crash.
+    assert!(run["metrics"]["ids_issued"]["min"].as_f64().unwrap() > 2750.0);
 }
 
 #[test]
@@ -56,6 +56,13 @@ fn an_overflowing_burst_is_issued_whole() {
 fn strided_shards_keep_issuing_through_an_outage() {
     let run = run_variant("sharded-autoincrement", "offset-and-stride", &["--seeds", "50"]);
     assert!(mean(&run, "refusals") > 0.0 && mean(&run, "ids_issued") > 36.0, "{run}");
+}
+
+#[test]
+fn a_synced_redis_counter_carries_on_after_a_power_loss() {
+    // At most 42 ids come before it.
+    let run = run_variant("redis-incr", "always", &["--seeds", "20"]);
+    assert!(mean(&run, "refusals") > 0.0 && mean(&run, "ids_issued") > 100.0, "{run}");
 }
 
 #[test]
@@ -116,7 +123,7 @@ fn the_index_notices_a_repeated_key() {
 
 #[test]
 fn settings_that_would_never_let_time_pass_are_refused() {
-    for model in ["snowflake", "auto-increment", "segments", "id-locality"] {
+    for model in ["snowflake", "auto-increment", "redis-incr", "segments", "id-locality"] {
         let scenario = format!("model = \"{model}\"\nparams.interval = \"0s\"");
         with_file("check", &scenario, &[]).refused(&["interval", "cannot be zero"]);
     }

@@ -11,4 +11,5 @@ mod ids;
 mod linearizable;
 mod redis;
 mod replay;
+mod sagas;
 mod support;

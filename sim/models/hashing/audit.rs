@@ -13,7 +13,11 @@ const WINDOW: Time = Time::millis(500);
 
 pub(super) fn declare(about: &mut About) {
     about
-        .safety("no-database-overload", "query", "the database sheds a query: its queue is full")
+        .safety(
+            "no-database-overload",
+            "database request",
+            "the database sheds a query: its queue is full",
+        )
         .safety("no-cache-overload", "cache request", "a cache sheds a request: its queue is full")
         .safety(
             "fresh-reads",

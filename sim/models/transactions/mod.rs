@@ -19,7 +19,6 @@ pub(super) fn register(registry: Registry) -> Registry {
         .with::<once::Outbox>()
         .with::<once::Notify>()
         .with::<once::DoubleSubmit>()
-        .with::<tcc::Tcc>()
         .with::<booking::SagaBooking>()
         .with::<saga_transfer::SagaTransfer>()
         .with::<booking::TravelBooking>()

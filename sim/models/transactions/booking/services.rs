@@ -34,7 +34,7 @@ pub(super) fn declare(about: &mut About) {
         .safety(
             "no-double-booking",
             "sale",
-            "a seat or a room is booked while a trip still has it",
+            "a seat or a room is booked while another trip has it",
         );
 }
 
@@ -193,7 +193,9 @@ impl Books for Holdings {
         let &Changed { saga, item, is_sale, .. } = seen.get()?;
         if is_sale && !matches!(item, Item::Charge(_)) {
             judge.tested("no-double-booking");
-            if let Some((other, _)) = self.0.iter().find(|(_, items)| items.contains(&item)) {
+            if let Some((other, _)) =
+                self.0.iter().find(|&(&other, items)| other != saga && items.contains(&item))
+            {
                 let summary = format_args!("{item} is booked for {saga}, but {other} has it");
                 judge.violated("no-double-booking", &[seen.node], summary);
             }

@@ -213,7 +213,7 @@ impl Books for Money {
             judge.tested("ledger-reconciles");
             if in_ledger != in_bank {
                 let summary = format_args!(
-                    "transfers come to {in_ledger:+} for {account} in the ledger, and {in_bank:+} at {bank}"
+                    "transfers come to {in_ledger} for {account} in the ledger, and {in_bank} at {bank}"
                 );
                 judge.violated("ledger-reconciles", &[bank], summary);
             }
