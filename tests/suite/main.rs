@@ -12,4 +12,8 @@ mod linearizable;
 mod redis;
 mod replay;
 mod sagas;
+mod commit;
+mod once;
+mod sql_lock;
 mod support;
+mod tcc;

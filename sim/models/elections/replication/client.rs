@@ -96,6 +96,11 @@ impl<M: StateMachine> Client<M> {
         Self { node, servers, timeout, server, last, machine: PhantomData }
     }
 
+    /// Has the next command go to `server` first.
+    pub fn starting_at(self, server: NodeId) -> Self {
+        Self { server, ..self }
+    }
+
     /// Another stream, for another task, which starts at the same server.
     pub fn fork(&self) -> Self {
         Self { server: self.server, ..Self::new(self.node, self.servers, self.timeout) }

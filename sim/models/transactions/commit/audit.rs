@@ -12,7 +12,7 @@ pub(super) fn declare(about: &mut About) {
         .safety(
             "atomicity",
             "transaction",
-            "one node commits what another aborts or forgets, or the balances no longer add up",
+            "one node commits what another aborts or forgets",
         )
         .liveness("termination", "transaction", "a live participant is left prepared")
         .metric(

@@ -53,6 +53,9 @@ events! {
     /// One participant's copy of the decision has left.
     "txn.decision-sent" struct DecisionSent { txn: Txn, decision: Decision, to: NodeId }
         => ("tells {to} to {decision} transaction {txn}");
+    /// A commit has not been acknowledged in time, and has left again.
+    "txn.decision-repeated" routine struct DecisionRepeated { txn: Txn, to: NodeId }
+        => ("tells {to} again to commit transaction {txn}");
 }
 
 /// The parameters that every commit protocol has.
@@ -94,7 +97,7 @@ impl Workload {
             .node("participant-N", "Keeps one account. The first pays, and the others are paid.")
             .event::<Begun>()
             .event::<VotesCollected>()
-            .event::<DecisionSent>();
+            .event::<DecisionSent>().event::<DecisionRepeated>();
         wire::declare(about);
         account::declare(about);
         audit::declare(about);
@@ -136,11 +139,12 @@ impl Workload {
     /// once, as whoever misses it will ask.
     async fn announce(&self, node: Node, txn: Txn, decision: Decision, participants: Group) {
         let mut waiting: Vec<_> = participants.iter().filter(|&to| to != node.id()).collect();
+let mut is_repeat = false;
         while !waiting.is_empty() {
             let mut acks = Vec::new();
             for &to in &waiting {
                 acks.push((to, node.request(to, Wire::Decide { txn, decision })));
-                node.emit(DecisionSent { txn, decision, to }).await;
+                if is_repeat { node.emit(DecisionRepeated { txn, to }).await; } else { node.emit(DecisionSent { txn, decision, to }).await; }
             }
             if decision == Decision::Abort {
                 return;
@@ -151,6 +155,7 @@ impl Workload {
                 }
             })
             .await;
+            is_repeat = true;
         }
     }
 }

@@ -109,7 +109,8 @@ impl Coordinator {
             }
         };
         let patience = self.model.raft.election_timeout.longest();
-        Client::<Machine>::new(node, self.servers, patience).call(record).await;
+        let mut log = Client::<Machine>::new(node, self.servers, patience).starting_at(node.id());
+log.call(record).await;
     }
 
     /// Any server may answer, however far behind it is: what it has applied is final.
