@@ -24,7 +24,8 @@ fn points(scan: &Value) -> Vec<Value> {
 #[test]
 fn a_commit_costs_four_messages_a_participant_in_two_phases_and_six_in_three() {
     for (model, each) in [("two-phase-commit", 4), ("three-phase-commit", 6)] {
-        let scenario = format!("model = '{model}'\nparams = {{ participants = 5, transactions = 7 }}");
+        let scenario =
+            format!("model = '{model}'\nparams = {{ participants = 5, transactions = 7 }}");
         let results = run_text(&scenario, &["--seeds", "1"]);
         assert_eq!(results["messages"], each * 5 * 7);
         assert_eq!(mean(&results, "committed"), 7.0);
@@ -55,7 +56,10 @@ fn the_crash_point_decides_how_a_transaction_ends() {
         endings("restart-synced"),
         ["abort", "abort", "commit", "commit", "commit", "commit"]
     );
-    assert_eq!(endings("restart-unsynced"), ["abort", "abort", "abort", "split", "split", "commit"]);
+    assert_eq!(
+        endings("restart-unsynced"),
+        ["abort", "abort", "abort", "split", "split", "commit"]
+    );
 }
 
 #[test]
@@ -115,7 +119,8 @@ fn correct_two_phase_commit_gets_work_done_under_mixed_faults() {
 
 #[test]
 fn three_phase_commit_survives_the_crash_of_any_node_at_any_event() {
-    let scenario = "model = 'three-phase-commit'\nfault.crash = { kind = 'crash', on = 'txn.begun' }";
+    let scenario =
+        "model = 'three-phase-commit'\nfault.crash = { kind = 'crash', on = 'txn.begun' }";
     let scan = with_file("scan", scenario, &["--fault", "crash", "--format", "json"]).json();
     let points = points(&scan);
     let ends = |label: &str| points.iter().filter(|it| it["outcome"] == label).count();

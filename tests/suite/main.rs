@@ -2,6 +2,7 @@
 
 mod charts;
 mod chubby;
+mod commit;
 mod discovery;
 mod elections;
 mod etcd;
@@ -14,6 +15,7 @@ mod replay;
 mod sagas;
 mod commit;
 mod once;
+mod redis;
 mod sql_lock;
 mod support;
 mod tcc;

@@ -88,7 +88,9 @@ fn each_remedy_sells_exactly_the_stock() {
 
 #[test]
 fn redlock_keeps_working_with_two_servers_down() {
-    let gap = |variant| mean(&run_variant("lock-server-down", variant, &["--seeds", "20"]), "longest_gap");
+    let gap = |variant| {
+        mean(&run_variant("lock-server-down", variant, &["--seeds", "20"]), "longest_gap")
+    };
     assert!(gap("redlock-two-down") < 1.0);
     assert!(gap("redis") > 2.9 && gap("database") > 2.9);
 }

@@ -9,11 +9,7 @@ use std::collections::BTreeMap;
 
 pub(super) fn declare(about: &mut About) {
     about
-        .safety(
-            "atomicity",
-            "transaction",
-            "one node commits what another aborts or forgets",
-        )
+        .safety("atomicity", "transaction", "one node commits what another aborts or forgets")
         .liveness("termination", "transaction", "a live participant is left prepared")
         .metric(
             "time_blocked",

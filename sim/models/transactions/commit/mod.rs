@@ -97,7 +97,8 @@ impl Workload {
             .node("participant-N", "Keeps one account. The first pays, and the others are paid.")
             .event::<Begun>()
             .event::<VotesCollected>()
-            .event::<DecisionSent>().event::<DecisionRepeated>();
+            .event::<DecisionSent>()
+            .event::<DecisionRepeated>();
         wire::declare(about);
         account::declare(about);
         audit::declare(about);
@@ -139,12 +140,16 @@ impl Workload {
     /// once, as whoever misses it will ask.
     async fn announce(&self, node: Node, txn: Txn, decision: Decision, participants: Group) {
         let mut waiting: Vec<_> = participants.iter().filter(|&to| to != node.id()).collect();
-let mut is_repeat = false;
+        let mut is_repeat = false;
         while !waiting.is_empty() {
             let mut acks = Vec::new();
             for &to in &waiting {
                 acks.push((to, node.request(to, Wire::Decide { txn, decision })));
-                if is_repeat { node.emit(DecisionRepeated { txn, to }).await; } else { node.emit(DecisionSent { txn, decision, to }).await; }
+                if is_repeat {
+                    node.emit(DecisionRepeated { txn, to }).await;
+                } else {
+                    node.emit(DecisionSent { txn, decision, to }).await;
+                }
             }
             if decision == Decision::Abort {
                 return;

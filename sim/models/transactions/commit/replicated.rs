@@ -110,7 +110,7 @@ impl Coordinator {
         };
         let patience = self.model.raft.election_timeout.longest();
         let mut log = Client::<Machine>::new(node, self.servers, patience).starting_at(node.id());
-log.call(record).await;
+        log.call(record).await;
     }
 
     /// Any server may answer, however far behind it is: what it has applied is final.

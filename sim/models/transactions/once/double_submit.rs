@@ -116,10 +116,10 @@ impl DoubleSubmit {
             let claim = Claim { key: Key(payment), mode: Mode::Exclusive, thread };
             if let Some(grant) = lock.acquire(node, claim).await {
                 node.begin(thread, Bar::Belief, format_args!("holds {}", claim.key));
-node.emit(Acquired { key: claim.key, mode: claim.mode, token: None }).await;
+                node.emit(Acquired { key: claim.key, mode: claim.mode, token: None }).await;
                 let paid = self.charge(node, bank, payment).await;
                 node.end(thread);
-node.emit(Releasing { key: claim.key }).await;
+                node.emit(Releasing { key: claim.key }).await;
                 lock.release(node, claim, grant.handle).await;
                 paid
             } else {
@@ -156,7 +156,9 @@ impl Model for DoubleSubmit {
             .message("paid", "A server says that the payment went through.")
             .message("try-later", "A server got no lock, or no answer from the bank.")
             .event::<Submitted>()
-            .event::<Acquired>().event::<Releasing>().event::<Busy>()
+            .event::<Acquired>()
+            .event::<Releasing>()
+            .event::<Busy>()
             .event::<Confirmed>()
             .safety("pays-once", "charge", "the bank charges again for one payment")
             .liveness("pays-eventually", "payment", "a submitted payment is never charged")
