@@ -14,6 +14,7 @@ pub(super) enum Due {
     FaultEnd(u32),
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Entry {
     /// Time, then rank, then serial number.
     key: u128,
@@ -56,15 +57,21 @@ impl PartialEq for Entry {
 
 impl Eq for Entry {}
 
+/// Most entries are due soon after they are added, and a short sorted list takes and gives those
+/// at a third of a heap's cost.
+const SOON: usize = 32;
+
 pub(super) struct Agenda {
-    heap: BinaryHeap<Entry>,
+    /// The next entries, the very next last. All come before any that is `later`.
+    soon: Vec<Entry>,
+    later: BinaryHeap<Entry>,
     seed: u64,
     serial: u64,
 }
 
 impl Agenda {
     pub fn new(seed: u64) -> Self {
-        Self { heap: BinaryHeap::with_capacity(64), seed, serial: 0 }
+        Self { soon: Vec::with_capacity(SOON + 1), later: BinaryHeap::new(), seed, serial: 0 }
     }
 
     /// Entries of one `lane` (a link, a node) that fall on one microsecond keep their order.
@@ -86,20 +93,36 @@ impl Agenda {
     fn insert(&mut self, time: Time, rank: u64, due: Due) -> u64 {
         self.serial += 1;
         let key = (time.as_micros() as u128) << 64 | u128::from(rank << SERIAL_BITS | self.serial);
-        self.heap.push(Entry { key, due });
+        let entry = Entry { key, due };
+        if self.later.peek().is_some_and(|first| first.key < key) {
+            self.later.push(entry);
+            return self.serial;
+        }
+        let mut place = self.soon.len();
+        self.soon.push(entry);
+        let soon = &mut self.soon[..=place];
+        while place > 0 && soon[place - 1].key < key {
+            soon[place] = soon[place - 1];
+            place -= 1;
+        }
+        soon[place] = entry;
+        if self.soon.len() > SOON {
+            self.later.push(self.soon.remove(0));
+        }
         self.serial
     }
 
     #[inline]
     pub fn pop(&mut self) -> Option<Entry> {
-        self.heap.pop()
+        self.soon.pop().or_else(|| self.later.pop())
     }
 
     pub fn len(&self) -> usize {
-        self.heap.len()
+        self.soon.len() + self.later.len()
     }
 
-    pub fn retain(&mut self, keep: impl FnMut(&Entry) -> bool) {
-        self.heap.retain(keep);
+    pub fn retain(&mut self, mut keep: impl FnMut(&Entry) -> bool) {
+        self.soon.retain(&mut keep);
+        self.later.retain(keep);
     }
 }

@@ -99,31 +99,38 @@ impl World {
         );
     }
 
-    /// Whether the packet is the next message of a connection that is open at the receiver.
+    /// Whether the packet is on no connection, or is the next message of one that is open at the
+    /// receiver. If not, it is gone.
     #[inline]
-    pub fn accept_on_connection(&mut self, packet: &Packet) -> bool {
+    pub fn accept_on_connection(&mut self, slot: usize) -> bool {
+        let packet = &self.network.packets[slot];
         let (Some(connection), node) = (packet.receiving_end(), packet.route.to) else {
             return true;
         };
-        let alive = self.judge.is_alive(node);
-        if packet.body.is_none() {
-            self.close(connection, false);
+        let end = self.connections.end(connection);
+        let is_next = packet.body.is_some() && packet.sequence == end.received + 1;
+        if !(is_next && end.phase != Phase::Closed && self.judge.is_alive(node)) {
+            self.refuse(slot, connection, node);
             return false;
         }
-        let end = self.connections.end(connection);
-        if alive && end.phase != Phase::Closed && packet.sequence == end.received + 1 {
-            end.received += 1;
-            if std::mem::replace(&mut end.phase, Phase::Open) == Phase::Unborn {
-                self.hosts[node.index()].connections.push(connection);
-            }
-            return true;
+        end.received += 1;
+        if std::mem::replace(&mut end.phase, Phase::Open) == Phase::Unborn {
+            self.hosts[node.index()].connections.push(connection);
         }
+        true
+    }
+
+    #[cold]
+    fn refuse(&mut self, slot: usize, connection: Connection, node: NodeId) {
+        let is_reset = self.network.packets[slot].body.is_none();
         self.close(connection, false);
-        self.lose(packet, if alive { "connection broken" } else { "receiver is down" });
+        self.lose(
+            slot,
+            if self.judge.is_alive(node) { "connection broken" } else { "receiver is down" },
+        );
         // The operating system refuses for a dead process, but a dead machine says nothing.
-        if !self.faults.cuts_power(node) {
+        if !is_reset && !self.faults.cuts_power(node) {
             self.send_reset(node, connection);
         }
-        false
     }
 }

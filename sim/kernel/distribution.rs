@@ -37,13 +37,8 @@ impl Dist {
             Self::Uniform(low, high) => {
                 *low + Time::micros(below(word, (*high - *low).as_micros() as u64 + 1) as i64)
             }
-            Self::Exp(mean) => mean.scaled(-libm::log1p(-fraction(word))).min(Time::LONGEST),
-            Self::LogNormal(median, p99) => {
-                let radius = libm::sqrt(-2.0 * libm::log1p(-fraction(word)));
-                let normal = radius * libm::cos(TAU * fraction(word << 40));
-                let sigma = libm::log(p99.as_secs() / median.as_secs()) / Z_99;
-                median.scaled(libm::exp(sigma * normal)).min(Time::LONGEST)
-            }
+            Self::Exp(mean) => exponential(*mean, word),
+            Self::LogNormal(median, p99) => log_normal(*median, *p99, word),
             Self::Values(values) => values[below(word, values.len() as u64) as usize],
         }
     }
@@ -86,6 +81,19 @@ impl Dist {
             ),
         }
     }
+}
+
+#[inline(never)]
+fn exponential(mean: Time, word: u64) -> Time {
+    mean.scaled(-libm::log1p(-fraction(word))).min(Time::LONGEST)
+}
+
+#[inline(never)]
+fn log_normal(median: Time, p99: Time, word: u64) -> Time {
+    let radius = libm::sqrt(-2.0 * libm::log1p(-fraction(word)));
+    let normal = radius * libm::cos(TAU * fraction(word << 40));
+    let sigma = libm::log(p99.as_secs() / median.as_secs()) / Z_99;
+    median.scaled(libm::exp(sigma * normal)).min(Time::LONGEST)
 }
 
 /// A number below `bound`, from one random word.

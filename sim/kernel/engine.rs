@@ -36,6 +36,7 @@ pub(crate) struct Outcome {
     pub end: Time,
     pub horizon: Time,
     pub messages: u64,
+    #[cfg(test)]
     pub steps: u64,
     pub invariants: Vec<Tally>,
     pub metrics: Vec<Option<f64>>,
@@ -64,6 +65,8 @@ struct Process {
 struct Engine {
     clock: TimeHandle,
     processes: Vec<Process>,
+    /// The task that the node just woken is to poll.
+    handed_over: Option<TaskFuture>,
     /// The task that starts and kills processes, and ends the run.
     supervisor: Waker,
     ending: Option<Result<(), Box<dyn Any + Send>>>,
@@ -130,6 +133,7 @@ fn outcome(mut world: World) -> Outcome {
         end: world.judge.now,
         horizon: world.horizon,
         messages: world.network.messages,
+        #[cfg(test)]
         steps: world.steps,
         metrics: world.judge.metrics(),
         invariants: world.judge.tallies,
@@ -157,7 +161,8 @@ fn capture_panics() {
 
 #[inline]
 fn with_engine<T>(action: impl FnOnce(&mut Engine) -> T) -> T {
-    ENGINE.with_borrow_mut(|engine| action(engine.as_mut().expect("the supervisor has begun")))
+    const BEGUN: &str = "the supervisor has begun";
+    ENGINE.try_with(|engine| action(engine.borrow_mut().as_mut().expect(BEGUN))).expect(BEGUN)
 }
 
 async fn supervise(nodes: usize) -> Result<(), Box<dyn Any + Send>> {
@@ -168,6 +173,7 @@ async fn supervise(nodes: usize) -> Result<(), Box<dyn Any + Send>> {
             .map(|_| Process { id: handle.create_node().build().id(), waker: None })
             .collect(),
         supervisor: poll_fn(|context| Poll::Ready(context.waker().clone())).await,
+        handed_over: None,
         ending: None,
     }));
     let ending = poll_fn(|_| {
@@ -181,7 +187,7 @@ async fn supervise(nodes: usize) -> Result<(), Box<dyn Any + Send>> {
         }
         with_engine(|engine| engine.ending.take()).map_or_else(
             || {
-                take_turns(None);
+                take_turns(None, None);
                 Poll::Pending
             },
             Poll::Ready,
@@ -201,77 +207,85 @@ async fn process(node: NodeId) {
     let waker = poll_fn(|context| Poll::Ready(context.waker().clone())).await;
     with_engine(|engine| engine.processes[node.index()].waker = Some(waker));
     poll_fn(|_| {
-        take_turns(Some(node));
+        take_turns(Some(node), with_engine(|engine| engine.handed_over.take()));
         Poll::Pending
     })
     .await
 }
 
 enum Turn {
-    Poll(TaskFuture, Time),
-    Drop(Vec<TaskFuture>),
-    Node(NodeId),
+    Poll(NodeId, TaskFuture, Time),
+    Drop,
     Supervisor,
     End,
 }
 
-/// Polls the tasks of node `me` for as long as it is their turn, then wakes whoever is next.
+/// Polls the tasks of node `me`, from `first` on, for as long as it is their turn. Then it wakes
+/// whoever is next.
 #[inline]
-fn take_turns(me: Option<NodeId>) {
-    let next = panic::catch_unwind(|| {
-        let mut turn = with_world(|world| next_turn(world, me));
+fn take_turns(me: Option<NodeId>, mut first: Option<TaskFuture>) {
+    let ending = panic::catch_unwind(AssertUnwindSafe(|| {
         loop {
-            turn = match turn {
-                Turn::Poll(mut future, now) => {
-                    with_engine(|engine| keep_in_step(&engine.clock, now));
-                    let finished =
-                        future.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready();
-                    with_world(|world| {
-                        world.end_poll(future, finished);
-                        next_turn(world, me)
-                    })
+            let polled = first.take().map(|mut future| {
+                let progress = future.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+                (future, progress.is_ready())
+            });
+            match with_world(|world| next_turn(world, polled)) {
+                Turn::Poll(node, future, now) => {
+                    first = with_engine(|engine| {
+                        keep_in_step(&engine.clock, now);
+                        if Some(node) == me { Some(future) } else { engine.hand_over(node, future) }
+                    });
+                    if first.is_none() {
+                        return None;
+                    }
                 }
-                Turn::Drop(futures) => {
-                    drop(futures);
-                    with_world(|world| next_turn(world, me))
-                }
-                other => return other,
+                Turn::Drop => drop(with_world(|world| std::mem::take(&mut world.discarded))),
+                Turn::Supervisor => return Some(false),
+                Turn::End => return Some(true),
             }
         }
-    });
-    with_engine(|engine| match next {
-        Ok(Turn::Node(node)) => match &engine.processes[node.index()] {
+    }));
+    if let Some(is_over) = ending.transpose() {
+        with_engine(|engine| {
+            engine.ending = (!matches!(is_over, Ok(false))).then(|| is_over.map(drop));
+            engine.supervisor.wake_by_ref();
+        });
+    }
+}
+
+impl Engine {
+    #[inline]
+    fn hand_over(&mut self, node: NodeId, future: TaskFuture) -> Option<TaskFuture> {
+        match &self.processes[node.index()] {
             Process { waker: Some(waker), .. } => waker.wake_by_ref(),
             Process { id, .. } => {
                 drop(Handle::current().get_node(*id).expect("it was created").spawn(process(node)))
             }
-        },
-        other => {
-            engine.ending = (!matches!(other, Ok(Turn::Supervisor))).then(|| other.map(drop));
-            engine.supervisor.wake_by_ref();
         }
-    });
+        self.handed_over.replace(future)
+    }
 }
 
+/// Puts back the future just `polled`, and works the agenda until there is another thing to do.
 #[inline]
-fn next_turn(world: &mut World, me: Option<NodeId>) -> Turn {
+fn next_turn(world: &mut World, polled: Option<(TaskFuture, bool)>) -> Turn {
+    if let Some((future, finished)) = polled {
+        world.end_poll(future, finished);
+        world.step();
+    }
     loop {
         if !world.discarded.is_empty() {
-            return Turn::Drop(std::mem::take(&mut world.discarded));
+            return Turn::Drop;
         }
         if !world.killed.is_empty() {
             return Turn::Supervisor;
         }
-        match world.next_ready() {
-            Some(node) if Some(node) != me => return Turn::Node(node),
-            Some(_) => {
-                world.step();
-                if let Some(future) = world.begin_poll() {
-                    return Turn::Poll(future, world.judge.now);
-                }
-            }
-            None if world.advance() => {}
-            None => return Turn::End,
+        if let Some((node, future)) = world.begin_poll() {
+            return Turn::Poll(node, future, world.judge.now);
+        }
+        if !world.advance() {
+            return Turn::End;
         }
     }
 }

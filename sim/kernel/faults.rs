@@ -37,6 +37,14 @@ impl Faults {
         faults.filter(move |fault| fault.nodes.covers(node.index())).map(|fault| &fault.effect)
     }
 
+    /// Whether a pause holds back the task of this name.
+    #[inline]
+    pub fn holds(&self, node: NodeId, name: &str) -> bool {
+        self.on(node).any(|effect| {
+            matches!(effect, Effect::Pause { task } if task.as_ref().is_none_or(|task| task == name))
+        })
+    }
+
     pub fn cuts_power(&self, node: NodeId) -> bool {
         self.on(node).any(|effect| *effect == Effect::PowerLoss)
     }

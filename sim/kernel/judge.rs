@@ -5,7 +5,11 @@ use super::{
     trace::{Record, Trace, Violation, What},
 };
 use serde::{Deserialize, Serialize};
-use std::{any::Any, fmt::Display, sync::Arc};
+use std::{
+    any::{Any, TypeId},
+    fmt::Display,
+    sync::Arc,
+};
 
 /// How many violations of each invariant a trace describes.
 const VIOLATIONS_KEPT: u64 = 100;
@@ -26,19 +30,21 @@ pub struct Seen<'a> {
     /// The node that it happened on.
     pub node: NodeId,
     pub(super) event: &'a dyn Any,
+    /// Spares a checker that tries many types a virtual call for each.
+    pub(super) kind: TypeId,
 }
 
 impl Seen<'_> {
     /// The event, if it is an `E`.
     #[inline]
     pub fn get<E: Event>(&self) -> Option<&E> {
-        self.event.downcast_ref()
+        if self.is::<E>() { self.event.downcast_ref() } else { None }
     }
 
     /// Whether the event is an `E`.
     #[inline]
     pub fn is<E: Event>(&self) -> bool {
-        self.event.is::<E>()
+        self.kind == TypeId::of::<E>()
     }
 }
 

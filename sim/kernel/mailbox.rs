@@ -1,8 +1,8 @@
 //! Where arrived messages wait for a task: one queue for each type, and one slot for each call.
 
 use super::{
-    Connection, Message, NodeId, Received, Route, message::CallId, network::Packet, tasks::TaskId,
-    trace::What, world::World,
+    Connection, Message, NodeId, Received, Route, message::CallId, tasks::TaskId, trace::What,
+    world::World,
 };
 use std::{
     any::{Any, TypeId, type_name},
@@ -12,7 +12,7 @@ use std::{
 
 pub(super) struct Mailbox {
     kind: TypeId,
-    packets: VecDeque<Packet>,
+    pub packets: VecDeque<usize>,
     waiters: Vec<TaskId>,
 }
 
@@ -20,7 +20,9 @@ pub(super) struct CallSlot {
     serial: NonZeroU32,
     connection: Option<Connection>,
     pub waiter: Option<TaskId>,
-    pub answer: Option<Packet>,
+    /// Whether the waiter wants all its answers, and has no use for this one alone.
+    pub is_gathered: bool,
+    pub answer: Option<usize>,
 }
 
 impl World {
@@ -37,19 +39,36 @@ impl World {
 
     /// Hands an arrived packet to its call or its queue. A late or repeated answer is dropped.
     #[inline]
-    pub fn deliver(&mut self, packet: Packet) {
-        if let Some(call) = packet.route.answers {
-            let open = |slot: &&mut CallSlot| slot.serial == call.serial && slot.answer.is_none();
-            if let Some(slot) = self.calls.get_mut(call.slot as usize).filter(open) {
-                slot.answer = Some(packet);
-                slot.waiter.into_iter().for_each(|task| self.wake(task));
+    pub fn deliver(&mut self, slot: usize, route: Route) {
+        if let Some(call) = route.answers {
+            return self.answer(call, slot);
+        }
+        let Some(body) = &self.network.packets[slot].body else { return };
+        let kind = (&**body as &dyn Any).type_id();
+        let mut mailbox = self.mailbox(route.to, kind);
+        mailbox.packets.push_back(slot);
+        while let Some(task) = mailbox.waiters.pop() {
+            if mailbox.waiters.is_empty() {
+                return self.wake(task);
             }
-        } else if let Some(body) = &packet.body {
-            let (node, kind) = (packet.route.to, (&**body as &dyn Any).type_id());
-            self.mailbox(node, kind).packets.push_back(packet);
-            while let Some(task) = self.mailbox(node, kind).waiters.pop() {
-                self.wake(task);
-            }
+            self.wake(task);
+            mailbox = self.mailbox(route.to, kind);
+        }
+    }
+
+    #[inline]
+    fn answer(&mut self, id: CallId, slot: usize) {
+        let is_open = |call: &&mut CallSlot| call.serial == id.serial && call.answer.is_none();
+        let Some(call) = self.calls.get_mut(id.slot as usize).filter(is_open) else {
+            return drop(self.network.packets.remove(slot));
+        };
+        call.answer = Some(slot);
+        let (Some(waiter), is_gathered) = (call.waiter, call.is_gathered) else { return };
+        if let Some(task) = self.task(waiter).filter(|task| is_gathered && task.answers_to_come > 1)
+        {
+            task.answers_to_come -= 1;
+        } else {
+            self.wake(waiter);
         }
     }
 
@@ -58,20 +77,22 @@ impl World {
     pub fn take<M: Message>(&mut self, node: NodeId, wait: bool) -> Option<Received<M>> {
         let task = self.current;
         let mailbox = self.mailbox(node, TypeId::of::<M>());
-        let Some(packet) = mailbox.packets.pop_front() else {
+        let Some(slot) = mailbox.packets.pop_front() else {
             if wait && !mailbox.waiters.contains(&task) {
                 mailbox.waiters.push(task);
             }
             return None;
         };
+        let packet = &self.network.packets[slot];
         let reply_to =
             Route { to: packet.from, connection: packet.receiving_end(), answers: packet.call };
-        Some(Received { from: packet.from, reply_to, body: self.open(packet) })
+        Some(Received { from: packet.from, reply_to, body: self.open(slot) })
     }
 
     /// The packet's message, which the running task has now received.
     #[inline]
-    pub fn open<M: Message>(&mut self, packet: Packet) -> M {
+    pub fn open<M: Message>(&mut self, slot: usize) -> M {
+        let packet = self.network.packets.remove(slot);
         if let (Some(trace), Some(index)) = (&self.judge.trace, packet.transit) {
             self.cause = Some(trace.messages[index as usize].record);
             self.note(packet.route.to, || What::Received(index as usize));
@@ -90,7 +111,13 @@ impl World {
     pub fn open_call(&mut self, connection: Option<Connection>) -> CallId {
         self.calls_made = self.calls_made.checked_add(1).unwrap_or(NonZeroU32::MIN);
         let serial = self.calls_made;
-        let slot = self.calls.insert(CallSlot { serial, connection, waiter: None, answer: None });
+        let slot = self.calls.insert(CallSlot {
+            serial,
+            connection,
+            waiter: None,
+            is_gathered: false,
+            answer: None,
+        });
         CallId { slot: slot as u32, serial }
     }
 

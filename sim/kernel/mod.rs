@@ -38,4 +38,4 @@ pub use node::Node;
 pub use random::stable_hash;
 pub use time::Time;
 pub use trace::{Bar, Dial, Face};
-pub use wait::{Call, Either, Signal, Sleep, Task, next_of, race};
+pub use wait::{Call, Either, Signal, Sleep, Task, all_of, next_of, race};

@@ -30,7 +30,7 @@ pub(super) struct Packet {
     pub body: Option<Box<dyn Payload>>,
     /// Its place among the trace's messages.
     pub transit: Option<u32>,
-    /// Whether a partition began while it was under way.
+    /// Whether a partition has begun since it was sent. It means nothing once it has arrived.
     pub cut: bool,
 }
 
@@ -40,14 +40,42 @@ struct LinkState {
     last_arrival: Time,
 }
 
+/// What befalls one packet on its way.
+#[derive(Default)]
+struct Fate {
+    lost: Option<&'static str>,
+    resent_after: Time,
+    is_duplicated: bool,
+}
+
+impl Fate {
+    fn draw(link: &Link, stream: &mut Stream, on_connection: bool, original: bool) -> Self {
+        let mut happens = |chance: f64| chance > 0.0 && fraction(stream.word()) < chance;
+        let mut fate = Self::default();
+        if on_connection {
+            let losses = (0..RETRANSMISSIONS).take_while(|_| happens(link.loss)).count() as u32;
+            for tries in 0..losses {
+                fate.resent_after += (RETRANSMISSION * (1 << tries)).min(LONGEST_RETRANSMISSION);
+            }
+            fate.lost = (losses == RETRANSMISSIONS).then_some("packet loss");
+        } else if happens(link.loss) {
+            fate.lost = Some("packet loss");
+        } else {
+            fate.is_duplicated = original && happens(link.duplicate);
+        }
+        fate
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Network {
     links: Vec<LinkState>,
     /// For each sender and receiver, one more than the link's index, or 0 before its first use.
     link_index: Vec<Vec<u32>>,
-    in_flight: Slab<Packet>,
+    /// Those under way, and those that wait to be read. All else refers to them by slot.
+    pub packets: Slab<Packet>,
     /// What waits behind a partition with `hold`, in order of arrival.
-    held: Vec<Packet>,
+    held: Vec<usize>,
     pub messages: u64,
 }
 
@@ -107,59 +135,68 @@ impl World {
     }
 
     /// Puts a packet on its link. Only an `original` can be duplicated.
-    pub fn transmit(&mut self, mut packet: Packet, original: bool) {
-        let (from, to, now) = (packet.from, packet.route.to, self.judge.now);
+    #[inline]
+    pub fn transmit(&mut self, packet: Packet, original: bool) {
+        let (from, Route { to, connection, .. }, now) = (packet.from, packet.route, self.judge.now);
+        let slot = self.network.packets.insert(packet);
         let index = self.link(from, to);
-        let state = &mut self.network.links[index];
-        let link = &state.link;
-        let mut arrival = now + link.latency.sample(state.stream.word());
-        let mut happens = |chance: f64| chance > 0.0 && fraction(state.stream.word()) < chance;
-        let (mut lost, mut resent_after, mut copy) = (None, Time::ZERO, None);
-        if packet.route.connection.is_some() {
-            let losses = (0..RETRANSMISSIONS).take_while(|_| happens(link.loss)).count() as u32;
-            (0..losses).for_each(|tries| {
-                resent_after += (RETRANSMISSION * (1 << tries)).min(LONGEST_RETRANSMISSION)
-            });
-            lost = (losses == RETRANSMISSIONS).then_some("packet loss");
-        } else if happens(link.loss) {
-            lost = Some("packet loss");
-        } else if original && happens(link.duplicate) {
-            let body = packet.body.as_ref().map(|body| body.duplicate());
-            copy = Some(Packet { body, ..packet });
+        let LinkState { link, stream, .. } = &mut self.network.links[index];
+        let mut arrival = now + link.latency.sample(stream.word());
+        let mut fate = Fate::default();
+        if link.loss > 0.0 || link.duplicate > 0.0 {
+            fate = Fate::draw(link, stream, connection.is_some(), original);
         }
-        let ordered = link.ordered;
-        self.trace_sending(&mut packet);
+        if self.judge.trace.is_some() {
+            self.trace_sending(slot);
+        }
         if self.faults.any_on_network() {
-            let kind = packet.body.as_ref().map(|body| body.kind());
-            arrival += self.faults.delay(from, to, kind);
-            lost = lost.or_else(|| self.faults.cuts(from, to, false).then_some("partition"));
-            lost = lost.or_else(|| self.drops(from, to, kind).then_some("dropped"));
+            arrival += self.meet_faults(slot, &mut fate);
         }
-        if lost.is_none() && ordered {
-            let last = &mut self.network.links[index].last_arrival;
-            arrival = arrival.max(*last);
-            *last = arrival;
+        let state = &mut self.network.links[index];
+        if fate.lost.is_none() && state.link.ordered {
+            arrival = arrival.max(state.last_arrival);
+            state.last_arrival = arrival;
         }
-        if let Some(end) = packet.route.connection {
-            (packet.sequence, arrival) = self
-                .connections
-                .enqueue(end, if lost.is_some() { now } else { arrival + resent_after });
+        if let Some(end) = connection {
+            let earliest = if fate.lost.is_some() { now } else { arrival + fate.resent_after };
+            (self.network.packets[slot].sequence, arrival) =
+                self.connections.enqueue(end, earliest);
         }
-        match lost {
-            Some(reason) => self.lose(&packet, reason),
-            None => {
-                let slot = self.network.in_flight.insert(packet);
-                let lane = u64::from(from.0 + 1) << 32 | u64::from(to.0);
-                self.agenda.add(arrival, lane, Due::Arrival(slot as u32));
-            }
+        if fate.lost.is_none() {
+            let lane = u64::from(from.0 + 1) << 32 | u64::from(to.0);
+            self.agenda.add(arrival, lane, Due::Arrival(slot as u32));
+        }
+        if fate.lost.is_some() || fate.is_duplicated {
+            self.lose_or_duplicate(slot, &fate);
+        }
+    }
+
+    /// Gives the delay that faults add, and notes whether they lose the packet.
+    fn meet_faults(&mut self, slot: usize, fate: &mut Fate) -> Time {
+        let Packet { from, route: Route { to, .. }, ref body, .. } = self.network.packets[slot];
+        let kind = body.as_ref().map(|body| body.kind());
+        let delay = self.faults.delay(from, to, kind);
+        fate.lost = fate.lost.or_else(|| self.faults.cuts(from, to, false).then_some("partition"));
+        fate.lost = fate.lost.or_else(|| self.drops(from, to, kind).then_some("dropped"));
+        delay
+    }
+
+    #[cold]
+    fn lose_or_duplicate(&mut self, slot: usize, fate: &Fate) {
+        let packet = &self.network.packets[slot];
+        let body = packet.body.as_ref().filter(|_| fate.is_duplicated);
+        let copy = body.map(|body| Packet { body: Some(body.duplicate()), ..*packet });
+        if let Some(reason) = fate.lost {
+            self.lose(slot, reason);
         }
         if let Some(copy) = copy {
             self.transmit(copy, false);
         }
     }
 
-    #[inline]
-    fn trace_sending(&mut self, packet: &mut Packet) {
+    #[cold]
+    fn trace_sending(&mut self, slot: usize) {
+        let packet = &mut self.network.packets[slot];
         if let (Some(trace), Some(body)) = (&mut self.judge.trace, &packet.body) {
             let index = trace.messages.len();
             trace.messages.push(Transit {
@@ -174,61 +211,54 @@ impl World {
                 lost: None,
             });
             packet.transit = Some(index as u32);
-            self.note(packet.from, || What::Sent(index));
+            let from = packet.from;
+            self.note(from, || What::Sent(index));
         }
     }
 
-    /// Notes in the trace that the packet's journey is over.
+    /// Notes in the trace that a packet's journey is over, and gives the record of its sending.
     #[inline]
-    pub fn trace_ending(
-        &mut self,
-        packet: &Packet,
-        lost: Option<&'static str>,
-    ) -> Option<&Transit> {
-        let transit = &mut self.judge.trace.as_mut()?.messages[packet.transit? as usize];
+    fn trace_ending(&mut self, transit: Option<u32>, lost: Option<&'static str>) -> Option<usize> {
+        let transit = &mut self.judge.trace.as_mut()?.messages[transit? as usize];
         (transit.ended, transit.lost) = (Some(self.judge.now), lost);
-        Some(transit)
+        Some(transit.record)
     }
 
-    pub fn lose(&mut self, packet: &Packet, reason: &'static str) {
-        let sending = self.trace_ending(packet, Some(reason)).map(|transit| transit.record);
-        if let Some(index) = packet.transit {
-            self.judge.record(Some(packet.route.to), sending, || What::Lost(index as usize));
+    #[cold]
+    pub fn lose(&mut self, slot: usize, reason: &'static str) {
+        let Packet { route, transit, .. } = self.network.packets.remove(slot);
+        let sending = self.trace_ending(transit, Some(reason));
+        if let Some(index) = transit {
+            self.judge.record(Some(route.to), sending, || What::Lost(index as usize));
         }
     }
 
+    /// Lets a packet that has come to the end of its link in, if nothing stops it.
     #[inline]
-    pub fn arrive(&mut self, slot: usize) {
-        let packet = self.network.in_flight.remove(slot);
-        self.admit(packet);
-    }
-
-    #[inline]
-    fn admit(&mut self, packet: Packet) {
-        let (from, to) = (packet.from, packet.route.to);
-        if packet.cut {
-            return self.lose(&packet, "partition");
+    pub fn admit(&mut self, slot: usize) {
+        let Packet { from, route, transit, cut, .. } = self.network.packets[slot];
+        if cut {
+            return self.lose(slot, "partition");
         }
-        if self.faults.any_on_network() && self.faults.cuts(from, to, true) {
-            return self.network.held.push(packet);
+        if self.faults.any_on_network() && self.faults.cuts(from, route.to, true) {
+            return self.network.held.push(slot);
         }
-        if packet.route.connection.is_some() && !self.accept_on_connection(&packet) {
+        if !self.accept_on_connection(slot) {
             return;
         }
-        if !self.judge.is_alive(to) {
-            return self.lose(&packet, "receiver is down");
+        if !self.judge.is_alive(route.to) {
+            return self.lose(slot, "receiver is down");
         }
         self.digest.write_i64(self.judge.now.as_micros());
-        self.digest.write_u64(u64::from(from.0) << 32 | u64::from(to.0));
-        self.trace_ending(&packet, None);
-        self.deliver(packet);
+        self.digest.write_u64(u64::from(from.0) << 32 | u64::from(route.to.0));
+        self.trace_ending(transit, None);
+        self.deliver(slot, route);
     }
 
     /// Dooms what is under way across a partition that has just begun.
     pub fn cut_in_flight(&mut self, effect: &Effect) {
         if matches!(effect, Effect::Partition { hold: false, .. }) {
-            let Network { in_flight, held, .. } = &mut self.network;
-            for packet in in_flight.iter_mut().map(|(_, packet)| packet).chain(held) {
+            for (_, packet) in &mut self.network.packets {
                 packet.cut |= self.faults.cuts(packet.from, packet.route.to, false);
             }
         }
@@ -236,8 +266,8 @@ impl World {
 
     /// Lets through what no partition holds back any longer.
     pub fn release_held_packets(&mut self) {
-        for packet in std::mem::take(&mut self.network.held) {
-            self.admit(packet);
+        for slot in std::mem::take(&mut self.network.held) {
+            self.admit(slot);
         }
     }
 }

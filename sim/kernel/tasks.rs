@@ -1,6 +1,6 @@
 //! A node's tasks: futures that the kernel polls, and can hold back or drop one by one.
 
-use super::{NodeId, cluster::TaskFuture, plan::Effect, world::World};
+use super::{NodeId, cluster::TaskFuture, world::World};
 
 /// Slots are reused, and the serial number tells their uses apart.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,6 +17,8 @@ pub(super) struct TaskSlot {
     future: Option<TaskFuture>,
     /// Whether it is in the ready queue, or waits for a pause to end.
     woken: bool,
+    /// How many of the answers that it gathers must still come before it is worth waking.
+    pub answers_to_come: u32,
     /// Its last record in the trace.
     pub cause: Option<usize>,
 }
@@ -37,6 +39,7 @@ impl World {
             name,
             future: Some(future),
             woken: false,
+            answers_to_come: u32::MAX,
             cause,
         });
         let task = TaskId { slot: slot as u32, serial };
@@ -74,43 +77,26 @@ impl World {
         tasks
     }
 
-    /// The node whose task runs next. Tasks that a pause holds back are set aside on the way.
+    /// Takes out the future of the next task to run. Tasks that a pause holds back are set aside.
     #[inline]
-    pub fn next_ready(&mut self) -> Option<NodeId> {
-        while let Some(&task) = self.ready.front() {
-            if let Some(&mut TaskSlot { node, name, .. }) = self.task(task) {
-                if !self.is_held(node, name) {
-                    return Some(node);
-                }
-                self.hosts[node.index()].held.push(task);
+    pub fn begin_poll(&mut self) -> Option<(NodeId, TaskFuture)> {
+        loop {
+            let task = self.ready.pop_front()?;
+            let slot = self.tasks.get_mut(task.slot as usize);
+            let Some(slot) = slot.filter(|slot| slot.serial == task.serial) else { continue };
+            if self.faults.holds(slot.node, slot.name) {
+                self.hosts[slot.node.index()].held.push(task);
+                continue;
             }
-            self.ready.pop_front();
+            (slot.woken, slot.answers_to_come) = (false, u32::MAX);
+            (self.current, self.cause, self.interrupted) = (task, slot.cause, false);
+            return Some((slot.node, slot.future.take()?));
         }
-        None
-    }
-
-    #[inline]
-    fn is_held(&self, node: NodeId, name: &str) -> bool {
-        let pauses_task =
-            |effect: &Effect| matches!(effect, Effect::Pause { task: Some(task) } if task == name);
-        !self.judge.is_running(node) || self.faults.on(node).any(pauses_task)
     }
 
     /// Gives the tasks that were held back another try, in the order in which they woke.
     pub fn release_held(&mut self, node: NodeId) {
         self.ready.extend(self.hosts[node.index()].held.drain(..));
-    }
-
-    /// Takes out the future of the task that [`World::next_ready`] found.
-    #[inline]
-    pub fn begin_poll(&mut self) -> Option<TaskFuture> {
-        self.current = self.ready.pop_front()?;
-        self.interrupted = false;
-        let slot = self.task(self.current)?;
-        slot.woken = false;
-        let (future, cause) = (slot.future.take(), slot.cause);
-        self.cause = cause;
-        future
     }
 
     #[inline]

@@ -148,7 +148,7 @@ impl FromStr for Time {
             format!("`{text}` is not a duration; write one like \"250us\", \"1.5s\" or \"1m30s\"")
         })?;
         if length.as_micros() > Self::LONGEST.0 as u128 {
-            return Err(format!("`{text}` is past the limit of 10 years"));
+            return Err(format!("`{text}` is past the limit of 10 years; shorten it"));
         }
         if length.subsec_nanos() % 1_000 != 0 {
             return Err(format!("`{text}` is finer than a microsecond; round it"));

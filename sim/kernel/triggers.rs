@@ -119,7 +119,10 @@ impl World {
 
         let (Trigger::At(gap) | Trigger::Every(gap) | Trigger::On { after: gap, .. }) =
             &fault.trigger;
-        let wait = gap.sample(wait);
+        // A counted `drop` ends in the middle of a microsecond, and a reproduction could not
+        // place the next firing there.
+        let least = Time::micros(matches!(fault.trigger, Trigger::Every(_)).into());
+        let wait = gap.sample(wait).max(least);
         let time = self.judge.now + wait;
         if time > plan.duration {
             return;

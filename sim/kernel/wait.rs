@@ -73,14 +73,27 @@ impl<R: Message> Future for Call<R> {
     fn poll(self: Pin<&mut Self>, _: &mut Context) -> Poll<Self::Output> {
         poll_world(|world| {
             let call = &mut world.calls[self.id.slot as usize];
-            call.waiter = Some(world.current);
+            (call.waiter, call.is_gathered) = (Some(world.current), false);
             match call.answer.take() {
                 Some(packet) => Some(Ok(world.open(packet))),
-                None => self
-                    .connection
-                    .filter(|&end| !world.connections.is_open(end))
-                    .map(|_| Err(NoReply)),
+                None => self.has_failed(world).then_some(Err(NoReply)),
             }
+        })
+    }
+}
+
+impl<R: Message> Call<R> {
+    #[inline]
+    fn has_failed(&self, world: &World) -> bool {
+        self.connection.is_some_and(|end| !world.connections.is_open(end))
+    }
+
+    /// The answer, if it has come.
+    #[inline]
+    pub fn answer(self) -> Option<R> {
+        with_world(|world| {
+            let packet = world.calls[self.id.slot as usize].answer.take()?;
+            Some(world.open(packet))
         })
     }
 }
@@ -88,8 +101,32 @@ impl<R: Message> Future for Call<R> {
 impl<R> Drop for Call<R> {
     #[inline]
     fn drop(&mut self) {
-        tidy_world(|world| drop(world.calls.remove(self.id.slot as usize)));
+        tidy_world(|world| {
+            if let Some(unread) = world.calls.remove(self.id.slot as usize).answer {
+                world.network.packets.remove(unread);
+            }
+        });
     }
+}
+
+/// Waits until each of `calls` has its [answer](Call::answer) or has failed. The task is woken
+/// once, not for each.
+pub fn all_of<R: Message>(calls: &[Call<R>]) -> impl Future<Output = ()> + Unpin {
+    poll_fn(move |_| {
+        poll_world(|world| {
+            let mut to_come = 0;
+            for call in calls {
+                let has_failed = call.has_failed(world);
+                let slot = &mut world.calls[call.id.slot as usize];
+                (slot.waiter, slot.is_gathered) = (Some(world.current), true);
+                to_come += u32::from(slot.answer.is_none() && !has_failed);
+            }
+            if let Some(task) = world.task(world.current).filter(|_| to_come > 0) {
+                task.answers_to_come = task.answers_to_come.min(to_come);
+            }
+            (to_come == 0).then_some(())
+        })
+    })
 }
 
 /// A disk sync under way.

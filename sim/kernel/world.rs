@@ -18,24 +18,27 @@ use super::{
     triggers::Triggers,
 };
 use slab::Slab;
-use std::{cell::RefCell, collections::VecDeque, hash::Hash, num::NonZeroU32, panic, sync::Arc};
+use std::{
+    any::TypeId, cell::RefCell, collections::VecDeque, hash::Hash, num::NonZeroU32, panic,
+    sync::Arc,
+};
 
 thread_local! {
     /// A run never leaves its thread. Keeping the world here makes a [`Node`] a plain `Copy` value.
     pub(super) static WORLD: RefCell<Option<Box<World>>> = const { RefCell::new(None) };
 }
 
+/// `try_with` is inlined across codegen units and `with` is not, which costs a tenth of a run.
 #[inline]
 pub(super) fn with_world<T>(action: impl FnOnce(&mut World) -> T) -> T {
-    WORLD.with_borrow_mut(|world| {
-        action(world.as_mut().expect("a node is only usable during its run"))
-    })
+    const MISUSE: &str = "a node is only usable during its run";
+    WORLD.try_with(|world| action(world.borrow_mut().as_mut().expect(MISUSE))).expect(MISUSE)
 }
 
 /// For destructors, which also run when the world is gone.
 #[inline]
 pub(super) fn tidy_world(action: impl FnOnce(&mut World)) {
-    WORLD.with(|world| {
+    let _ = WORLD.try_with(|world| {
         if let Ok(Some(world)) = world.try_borrow_mut().as_deref_mut() {
             action(world);
         }
@@ -172,7 +175,7 @@ impl World {
         self.step();
         let before = std::mem::replace(&mut self.judge.now, entry.time());
         match entry.due {
-            Due::Arrival(slot) => self.arrive(slot as usize),
+            Due::Arrival(slot) => self.admit(slot as usize),
             Due::Timer(slot) => self.fire_timer(slot as usize),
             Due::Sync(slot) => self.finish_sync(slot as usize),
             Due::Boot(node) => self.boot_first(NodeId(node)),
@@ -210,7 +213,9 @@ impl World {
     pub fn kill(&mut self, node: NodeId, machine_stays_up: bool) {
         self.tasks_of(node).into_iter().for_each(|(task, _)| self.cancel(task));
         let host = &mut self.hosts[node.index()];
-        host.mailboxes.clear();
+        for mailbox in host.mailboxes.drain(..) {
+            mailbox.packets.into_iter().for_each(|slot| drop(self.network.packets.remove(slot)));
+        }
         if let Some(trace) = &mut self.judge.trace {
             host.intervals
                 .drain(..)
@@ -255,7 +260,7 @@ impl World {
             fields: serde_json::to_value(event).expect("an event's fields have a JSON form"),
             routine: E::ROUTINE,
         });
-        let seen = Seen { time, node, event };
+        let seen = Seen { time, node, event, kind: TypeId::of::<E>() };
         self.checkers.iter_mut().for_each(|checker| checker.observe(&seen, &mut self.judge));
         record
     }

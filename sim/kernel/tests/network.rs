@@ -150,3 +150,24 @@ fn a_late_answer_is_not_taken_for_the_next_calls() {
     let frozen = fault(Effect::Pause { task: None }, A, 5, Some(100));
     assert_eq!(notes(&plan([frozen]), ask, echo), "Ok(1)@105 Ok(2)@125");
 }
+
+#[test]
+fn all_of_ends_with_the_last_answer_or_failure() {
+    let ask = async |node: Node| {
+        let connection = node.connect(B);
+        let calls = [30, 10, 20].map(|wait| node.request(connection, Ping(wait)));
+        node.timeout(ms(500), all_of(&calls)).await;
+        note(node, format!("{:?}", calls.map(|call| call.answer().map(|ping| ping.0)))).await;
+    };
+    let answer_late = async |node: Node| {
+        loop {
+            let asked = node.receive::<Ping>().await;
+            node.sleep(ms(asked.body.0 as i64)).await;
+            node.send(asked.reply_to, asked.body);
+        }
+    };
+    let with = |effect, at| notes(&plan([fault(effect, B, at, None)]), ask, answer_late);
+    assert_eq!(with(Effect::Crash, 900), "[Some(30), Some(10), Some(20)]@80");
+    assert_eq!(with(Effect::Crash, 45), "[Some(30), None, None]@55");
+    assert_eq!(with(Effect::PowerLoss, 55), "[Some(30), Some(10), None]@500");
+}

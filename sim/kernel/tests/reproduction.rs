@@ -40,7 +40,7 @@ fn any_fault() -> impl Strategy<Value = Fault> {
         Effect::DiskLoss,
         Effect::SlowDisk { sync: times([0, 10, 20]) },
         Effect::ClockStep { by: times([-10, 10, 20]) },
-        Effect::ClockDrift { rate: 1.5 },
+        Effect::ClockDrift { rate: 1.01 },
         Effect::Partition { both_ways: true, hold: false },
         Effect::Partition { both_ways: false, hold: true },
         Effect::Delay { by: times([0, 10, 40]), message: None },

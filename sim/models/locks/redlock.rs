@@ -69,7 +69,7 @@ struct Client {
     servers: Group,
     connections: Vec<Connection>,
     /// The requests in flight. It is kept here so that a round allocates nothing for them.
-    calls: Vec<((), Call<Reply>)>,
+    calls: Vec<Call<Reply>>,
 }
 
 impl Client {
@@ -78,21 +78,14 @@ impl Client {
             if !node.is_open(*connection) {
                 *connection = node.connect(connection.peer());
             }
-            self.calls.push(((), node.request(*connection, command)));
+            self.calls.push(node.request(*connection, command));
         }
     }
 
     /// Waits for every server, or until `timeout`, and counts those that said OK.
     async fn gather(&mut self, timeout: Sleep) -> usize {
-        let mut granted = 0;
-        let count = async {
-            while let Some(((), reply)) = next_of(&mut self.calls).await {
-                granted += usize::from(reply == Ok(Reply::Ok));
-            }
-        };
-        race(count, timeout).await;
-        self.calls.clear();
-        granted
+        race(all_of(&self.calls), timeout).await;
+        self.calls.drain(..).filter_map(Call::answer).filter(|reply| *reply == Reply::Ok).count()
     }
 }
 

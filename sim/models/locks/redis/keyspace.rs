@@ -4,7 +4,10 @@
 
 use super::{Command, Error, Owner, Reply, Word};
 use crate::prelude::NodeId;
-use std::{collections::BTreeMap, rc::Rc};
+use std::{
+    collections::{BTreeMap, btree_map::Entry::Occupied},
+    rc::Rc,
+};
 
 #[derive(Clone, Debug)]
 pub(super) enum Value {
@@ -121,12 +124,13 @@ impl Keyspace {
 
     /// Looks a key up, and deletes it if its deadline has passed.
     pub fn find(&mut self, key: Word) -> Option<&Entry> {
-        let entry = self.entries.get(&key)?;
-        if entry.deadline.is_some_and(|deadline| self.now > deadline) {
-            let former_holder = self.entries.remove(&key)?.holder();
-            self.changes.push(Change { key, entry: None, former_holder, is_expiry: true });
+        let Occupied(found) = self.entries.entry(key) else { return None };
+        if found.get().deadline.is_none_or(|deadline| self.now <= deadline) {
+            return Some(found.into_mut());
         }
-        self.entries.get(&key)
+        let former_holder = found.remove().holder();
+        self.changes.push(Change { key, entry: None, former_holder, is_expiry: true });
+        None
     }
 
     /// Milliseconds left: −1 if the key never expires, and −2 if there is no such key.
