@@ -22,6 +22,8 @@ pub mod models;
 mod render;
 #[cfg(madsim)]
 mod scenario;
+#[cfg(all(madsim, test))]
+mod tests;
 
 #[cfg(madsim)]
 pub use cli::check_scenario;

@@ -20,7 +20,8 @@ use std::{
 
 pub(super) const INTERRUPTED: u8 = 130;
 const TICK: Duration = Duration::from_millis(200);
-/// Where there is no terminal to redraw, as in CI, a line is logged after this many ticks.
+/// Where there is no terminal to redraw, as in CI, lines are logged: the first soon, then few.
+const FIRST_LINE_TICK: u32 = 10;
 const TICKS_PER_LINE: u32 = 50;
 
 static PROGRESS: LazyLock<Progress> = LazyLock::new(Progress::default);
@@ -69,7 +70,7 @@ fn show(finished: Receiver<()>) {
             }
             _ => counted(done, "run"),
         };
-        if bar.is_hidden() && tick % TICKS_PER_LINE == 0 {
+        if bar.is_hidden() && tick % TICKS_PER_LINE == FIRST_LINE_TICK {
             note(&message);
         }
         bar.set_message(message);

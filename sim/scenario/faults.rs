@@ -21,23 +21,24 @@ const COMMON_KEYS: [&str; 10] =
 const MAX_COUNT: u64 = 1_000_000_000;
 const MAX_RATE: f64 = 1_000.0;
 
-/// Each kind of fault, with its own keys.
-pub(super) const KINDS: [(&str, &[&str]); 11] = [
-    ("pause", &["node", "for", "task"]),
-    ("cancel", &["node", "task"]),
-    ("crash", &["node", "for"]),
-    ("power-loss", &["node", "for"]),
-    ("disk-loss", &["node", "for"]),
-    ("slow-disk", &["node", "sync", "for"]),
-    ("clock-step", &["node", "by"]),
-    ("clock-drift", &["node", "rate", "for"]),
-    ("partition", &["between", "from", "to", "node", "for", "hold"]),
-    ("delay", &["from", "to", "by", "for", "message"]),
-    ("drop", &["from", "to", "for", "message", "count"]),
+/// Each kind of fault, with its own keys and its effect.
+#[rustfmt::skip]
+pub(super) const KINDS: [(&str, &[&str], &str); 11] = [
+    ("pause", &["node", "for", "task"], "The process, or one task of it, does not run."),
+    ("cancel", &["node", "task"], "One task is dropped. The process lives."),
+    ("crash", &["node", "for"], "Memory is lost and written data survives. It restarts after `for`."),
+    ("power-loss", &["node", "for"], "A crash that also loses unsynced writes."),
+    ("disk-loss", &["node", "for"], "A crash that loses the whole disk."),
+    ("slow-disk", &["node", "sync", "for"], "Syncs take `sync`."),
+    ("clock-step", &["node", "by"], "The wall clock jumps. `by` may be negative."),
+    ("clock-drift", &["node", "rate", "for"], "Both clocks run at `rate` times true speed."),
+    ("partition", &["between", "from", "to", "node", "for", "hold"], "Cuts two sides apart, one direction, or a node from all. Messages in flight are lost too."),
+    ("delay", &["from", "to", "by", "for", "message"], "Adds latency, to all messages or one kind."),
+    ("drop", &["from", "to", "for", "message", "count"], "Loses matching messages."),
 ];
 
 pub(super) fn keys_of_kind(kind: &str) -> Option<&'static [&'static str]> {
-    KINDS.iter().find(|(known, _)| *known == kind).map(|(_, keys)| *keys)
+    KINDS.iter().find(|(known, ..)| *known == kind).map(|(_, keys, _)| *keys)
 }
 
 fn declared(what: &str, terms: &[Term], name: &str, setting: &Setting) -> Result<String, Problem> {
@@ -57,7 +58,7 @@ impl Resolver<'_> {
     ) -> Result<Option<Fault>, Problem> {
         let Some(kind) = table.get("kind") else {
             let all_keys: Vec<_> =
-                KINDS.iter().flat_map(|(_, keys)| *keys).chain(&COMMON_KEYS).copied().collect();
+                KINDS.iter().flat_map(|(_, keys, _)| *keys).chain(&COMMON_KEYS).copied().collect();
             table.only("fault key", &all_keys)?;
             let fix = match crate::model::closest(
                 name,
@@ -70,7 +71,7 @@ impl Resolver<'_> {
         };
         let kind_name = kind.text()?;
         let keys = keys_of_kind(kind_name).ok_or_else(|| {
-            kind.place.problem(unknown("kind of fault", kind_name, KINDS.map(|(kind, _)| kind)))
+            kind.place.problem(unknown("kind of fault", kind_name, KINDS.map(|(kind, ..)| kind)))
         })?;
         table.only(&format!("{kind_name} key"), &[keys, &COMMON_KEYS].concat())?;
         // A variant may disable a fault just because its model or its size lacks the nodes.

@@ -21,7 +21,7 @@ fn joined(mut first: Value, second: &Value) -> Value {
 }
 
 fn varying(doc: &str) -> Value {
-    json!({ "type": ["string", "object"], "description": format!("{doc} A duration or a distribution: \"2s\", \"1s..5s\", \"exp(2s)\".") })
+    json!({ "type": ["string", "object"], "description": format!("{doc} A duration or a distribution.") })
 }
 
 fn nodes(doc: &str) -> Value {
@@ -33,49 +33,52 @@ fn probability(doc: &str) -> Value {
 }
 
 fn fault() -> Value {
+    let kinds = KINDS.map(|(kind, keys, effect)| {
+        json!({ "const": kind, "description": format!("{effect} Keys: `{}`.", keys.join("`, `")) })
+    });
     closed(json!({
-        "kind": { "enum": KINDS.map(|(kind, _)| kind) },
-        "enabled": { "type": "boolean", "default": true },
+        "kind": { "oneOf": kinds, "description": "What the fault does." },
+        "enabled": { "type": "boolean", "default": true, "description": "Lets a variant turn the fault on or off." },
         "name": { "type": "string", "description": "In a reproduction, the fault that this is one firing of." },
         "at": varying("Fires once, at this true time."),
         "every": varying("Fires repeatedly, this long after the last firing ended."),
         "on": { "type": "string", "description": "Fires on EVENT or NODE:EVENT." },
-        "nth": { "anyOf": [{ "type": "integer", "minimum": 1 }, { "const": "every" }], "default": 1 },
+        "nth": { "anyOf": [{ "type": "integer", "minimum": 1 }, { "const": "every" }], "default": 1, "description": "Which occurrence of the event, or \"every\"." },
         "after": varying("The wait after the event."),
         "chance": probability("The share of firings that happen."),
         "node": nodes("The nodes hit; by default the one that emitted the event."),
         "pick": { "type": "integer", "minimum": 1, "description": "Draws this many of the matching nodes." },
         "for": varying("How long it lasts, or \"forever\"."),
-        "task": { "type": "string" },
+        "task": { "type": "string", "description": "One of the model's tasks." },
         "sync": varying("How long a sync takes."),
         "by": varying("The step of the clock, or the added latency."),
-        "rate": { "type": "number", "minimum": 0.001, "maximum": 1000 },
-        "between": { "type": "array", "minItems": 2, "maxItems": 2 },
+        "rate": { "type": "number", "minimum": 0.001, "maximum": 1000, "description": "The clocks' speed: 1.01 runs 1% fast." },
+        "between": { "type": "array", "minItems": 2, "maxItems": 2, "description": "Two sides, each a name, a glob or a list." },
         "from": nodes("The senders."),
         "to": nodes("The receivers."),
         "hold": { "type": "boolean", "description": "Messages arrive after it heals, and are not lost." },
-        "message": { "type": "string" },
-        "count": { "type": "integer", "minimum": 1 },
+        "message": { "type": "string", "description": "One of the model's kinds of message." },
+        "count": { "type": "integer", "minimum": 1, "description": "How many messages are lost at most." },
     }))
 }
 
 /// What a variant can set.
 fn variant(registry: &Registry) -> Value {
     let link = json!({
-        "latency": varying("One way."),
+        "latency": varying("The time one way; 1ms..10ms unless set."),
         "loss": probability("The share of messages lost."),
         "duplicate": probability("The share of messages that arrive twice."),
-        "ordered": { "type": "boolean", "default": true },
+        "ordered": { "type": "boolean", "default": true, "description": "Whether messages arrive in the order sent." },
     });
     json!({
-        "description": { "type": "string" },
-        "model": { "enum": registry.entries().iter().map(|entry| entry.name).collect::<Vec<_>>() },
+        "description": { "type": "string", "description": "What the scenario or the variant shows." },
+        "model": { "enum": registry.entries().iter().map(|entry| entry.name).collect::<Vec<_>>(), "description": "The protocol. The only key that is required." },
         "duration": { "type": "string", "description": "No new work and no new fault starts after this." },
         "settle": { "type": "string", "description": "How long the run goes on after `duration`, or \"auto\"." },
-        "params": { "type": "object" },
+        "params": { "type": "object", "description": "The model's parameters." },
         "link": named(closed(joined(json!({ "from": nodes("The senders."), "to": nodes("The receivers.") }), &link))),
         "network": closed(link),
-        "disk": closed(json!({ "sync": varying("How long a sync takes.") })),
+        "disk": closed(json!({ "sync": varying("How long a sync takes; 1ms unless set.") })),
         "fault": named(fault()),
         "expect": named(json!({ "enum": ["violated", "held", "any"] })),
     })
@@ -105,12 +108,16 @@ fn of_model(entry: &Entry) -> Value {
 pub(crate) fn schema(registry: &Registry) -> Value {
     let by_model = json!({ "allOf": [{ "$ref": "#/definitions/models" }] });
     let file = json!({
-        "format": { "const": 1 },
-        "title": { "type": "string" },
-        "seeds": { "type": ["integer", "string"], "description": "A count, or a range such as \"500..600\"." },
+        "format": { "const": 1, "default": 1, "description": "The version of this format." },
+        "title": { "type": "string", "description": "The heading of tables and figures." },
+        "seeds": { "type": ["integer", "string"], "default": 1000, "description": "A count, or a range such as \"500..600\"." },
         "variant": named(joined(closed(variant(registry)), &by_model)),
         "sweep": named(json!({ "type": ["array", "object"], "description": "A list of values, or { from, to, steps }." })),
-        "replay": closed(json!({ "seed": { "type": "integer", "minimum": 0 }, "digest": { "type": "string" }, "version": { "type": "string" } })),
+        "replay": closed(json!({
+            "seed": { "type": "integer", "minimum": 0, "description": "The seed that `replay` takes." },
+            "digest": { "type": "string", "description": "The digest of that run when it was saved." },
+            "version": { "type": "string", "description": "The release that saved it." },
+        })),
     });
     let head = json!({
         "$schema": "http://json-schema.org/draft-07/schema#",

@@ -51,7 +51,7 @@ impl Setting {
             })
         };
         let data = match value.get_ref() {
-            DeValue::String(text) => Data::Value(text.as_ref().into()),
+            DeValue::String(text) => Data::Value(text.replace("\r\n", "\n").into()),
             DeValue::Boolean(flag) => Data::Value((*flag).into()),
             DeValue::Integer(digits) => {
                 let integer = i128::from_str_radix(digits.as_str(), digits.radix());

@@ -21,6 +21,22 @@ fn a_g1_log_gives_its_pauses_and_the_gaps_between_them() {
     assert_eq!(log.gaps[0], Time::micros(73_321));
 }
 
+/// Logs of OpenJDK 17. The counts and the longest pauses were taken from them with grep and awk.
+#[test]
+fn every_collector_gives_its_pauses_and_not_its_concurrent_phases() {
+    for (text, pauses, longest, gaps) in [
+        (include_str!("../../tests/data/gc/zgc.log"), 18, 21, 17),
+        (include_str!("../../tests/data/gc/shenandoah.log"), 46, 3_862, 45),
+        (include_str!("../../tests/data/gc/parallel.log"), 17, 18_180, 16),
+        // It has no decorators, so no times.
+        (include_str!("../../tests/data/gc/serial.log"), 9, 83_574, 0),
+    ] {
+        let log = log(text);
+        assert_eq!((log.pauses.len(), log.gaps.len()), (pauses, gaps));
+        assert_eq!(log.pauses.iter().max(), Some(&Time::micros(longest)));
+    }
+}
+
 #[test]
 fn every_time_decorator_gives_the_same_gap() {
     let stamps = [

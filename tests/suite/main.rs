@@ -1,5 +1,7 @@
 //! Integration tests. They share one binary, which keeps linking short.
 
+mod bad_input;
+mod builtins;
 mod charts;
 mod chubby;
 mod commit;
@@ -7,8 +9,11 @@ mod discovery;
 mod elections;
 mod etcd;
 mod etcd_live;
+mod explore;
 mod hashing;
 mod ids;
+mod layers;
+mod limits;
 mod linearizable;
 mod redis;
 mod replay;
@@ -17,5 +22,6 @@ mod commit;
 mod once;
 mod redis;
 mod sql_lock;
+mod reference;
 mod support;
 mod tcc;

@@ -11,6 +11,16 @@ pub struct Output {
     pub stderr: String,
 }
 
+impl From<std::process::Output> for Output {
+    fn from(output: std::process::Output) -> Self {
+        Self {
+            status: output.status.code().unwrap_or(-1),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8(output.stderr).unwrap(),
+        }
+    }
+}
+
 impl Output {
     /// Standard output, of a command that must have exited 0.
     #[track_caller]
@@ -39,7 +49,7 @@ impl Output {
 /// The command, in the project's folder.
 pub fn command() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_splitbrain"));
-    command.current_dir(env!("CARGO_MANIFEST_DIR")).env("NO_COLOR", "1");
+    command.current_dir(env!("CARGO_MANIFEST_DIR")).env("NO_COLOR", "1").env("COLUMNS", "100");
     command
 }
 
@@ -48,12 +58,7 @@ pub fn splitbrain(args: &[&str]) -> Output {
 }
 
 pub fn splitbrain_in(folder: &Path, args: &[&str]) -> Output {
-    let output = command().current_dir(folder).args(args).output().unwrap();
-    Output {
-        status: output.status.code().unwrap_or(-1),
-        stdout: String::from_utf8(output.stdout).unwrap(),
-        stderr: String::from_utf8(output.stderr).unwrap(),
-    }
+    command().current_dir(folder).args(args).output().unwrap().into()
 }
 
 /// Runs `splitbrain VERB scenario.toml ARGS` on a scenario with this text.

@@ -108,12 +108,14 @@ pub(in crate::render) fn grounds(
     };
     let mut grounds = Vec::new();
     let failing = match (&variant.crossing, variant.finding) {
-        (Some(Crossing { value, fails_at, .. }), _) => {
+        (Some(Crossing { value, fails_at, side }), _) => {
             let failing = fails_at.as_ref().and_then(at);
             grounds.extend([at(value), failing].into_iter().flatten().map(|it| describe("At", it)));
             grounds.push(match fails_at {
                 Some(other) => {
-                    format!("The crossing lies between {} and {}.", label(other), label(value))
+                    let (low, high) =
+                        if *side == Side::AtLeast { (other, value) } else { (value, other) };
+                    format!("The crossing lies between {} and {}.", label(low), label(high))
                 }
                 None => "No value was shown to be over the limit: the crossing, if there is one, \
                          may lie outside the range."

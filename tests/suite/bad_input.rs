@@ -1,0 +1,141 @@
+//! Bad input gets exit 2, its place, the offending text and the likely fix.
+
+use crate::support::{splitbrain, splitbrain_in, with_file};
+
+const HEAD: &str = "model = \"redis-lock\"\nduration = \"10s\"\n";
+
+#[test]
+fn a_mistake_is_shown_at_its_line_with_the_likely_fix() {
+    let fault = |keys: &str| format!("fault.f = {{ {keys} }}");
+    for (line, fix) in [
+        ("seds = 5".into(), "`seeds`"),
+        ("params.tll = '5s'".into(), "`ttl`"),
+        ("params.ttl = 30".into(), "30s"),
+        ("params.ttl = '30'".into(), "30s"),
+        ("params.ttl = '30 parsecs'".into(), "help:"),
+        ("params.work = '5s..1s'".into(), "1s..5s"),
+        ("params.work = '-1s'".into(), "help:"),
+        ("params.clients = 0".into(), "1 or more"),
+        ("params.clients = '2'".into(), "without quotes"),
+        ("params.clients = 2.5".into(), "whole number"),
+        ("params.fencing = 'readwrite'".into(), "read-write"),
+        ("network.loss = 1.5".into(), "0 to 1"),
+        ("network.loss = nan".into(), "finite"),
+        ("network.latncy = '1ms'".into(), "`latency`"),
+        ("link.slow = { from = 'clients-*', loss = 0.1 }".into(), "client-1"),
+        ("link.slow = { loss = 0.1 }".into(), "`from` or `to`"),
+        ("expect.mutual-exlusion = 'held'".into(), "`mutual-exclusion`"),
+        ("expect.progress = 'hold'".into(), "`held`"),
+        ("variant.a.parms.ttl = '1s'".into(), "`params`"),
+        ("variant.a.model = 'redlok'".into(), "`redlock`"),
+        ("sweep.'params.tll' = ['1s', '2s']".into(), "`ttl`"),
+        ("seeds = '5..5'".into(), "empty"),
+        ("format = 2".into(), "format 1"),
+        ("title = \"unclosed".into(), "expected"),
+        ("duration = '20s'".into(), "duplicate"),
+        (fault("kind = 'paws', at = '1s'"), "pause"),
+        (fault("kind = 'pause', at = '1s', node = 'clinet-1'"), "`client-1`"),
+        (fault("kind = 'pause', on = 'store.raed'"), "`store.read`"),
+        (fault("kind = 'pause', on = 'store.read', task = 'wrok'"), "`work`"),
+        (fault("kind = 'pause', on = 'store.read', chance = 1.5"), "0 to 1"),
+        (fault("kind = 'pause', on = 'store.read', rate = 2"), "choices"),
+        (fault("kind = 'pause', on = 'store.read', at = '1s'"), "two triggers"),
+        (fault("kind = 'pause', node = 'client-1'"), "no trigger"),
+        (fault("kind = 'pause', at = '1s'"), "names no node"),
+        (fault("kind = 'pause', at = '11s', node = '*'"), "past the duration"),
+        (fault("kind = 'pause', at = '1s', node = 'client-*', pick = 3"), "pick fewer"),
+        (fault("kind = 'drop', at = '1s', message = 'telegram'"), "no message `telegram`"),
+        (fault("kind = 'clock-drift', at = '1s', node = '*', rate = 0"), "above zero"),
+        (fault("kind = 'clock-drift', at = '1s', node = '*', rate = inf"), "finite"),
+        (fault("kind = 'pause', on = 'store.read', for = { samples = 'no.csv' }"), "no such file"),
+    ] {
+        let line: String = line;
+        with_file("run", &format!("{HEAD}{line}\n"), &[]).refused(&[
+            "scenario.toml:3:",
+            &line,
+            fix,
+        ]);
+    }
+}
+
+#[test]
+fn a_file_that_is_no_scenario_is_named() {
+    with_file("run", "", &[]).refused(&["scenario.toml is empty", "splitbrain new"]);
+    with_file("run", "# nothing yet\n", &[]).refused(&["is empty"]);
+    with_file("run", "seeds = 5", &[]).refused(&["names no `model`"]);
+    with_file("run", "model = 'redis-lok'", &[]).refused(&["scenario.toml:1:", "`redis-lock`"]);
+    splitbrain(&["run", "absent.toml"]).refused(&["absent.toml", "no such file"]);
+    splitbrain(&["run", "gc-puase"]).refused(&["`gc-pause`"]);
+    splitbrain(&["describe", "gc-pause"]).refused(&["its model is `redis-lock`"]);
+}
+
+#[test]
+fn a_mistake_in_a_flag_is_refused_like_one_in_a_file() {
+    for (flag, value, fix) in [
+        ("--set", "params.tll=5s", "`ttl`"),
+        ("--set", "params.ttl=5", "5s"),
+        ("--set", "params.ttl", "PATH=VALUE"),
+        ("--set", "fault.gx.for=5s", "`gc`"),
+        ("--variant", "lease-onyl", "`lease-only`"),
+    ] {
+        splitbrain(&["run", "gc-pause", flag, value]).refused(&[fix]);
+    }
+}
+
+#[test]
+fn a_scenario_reads_the_same_however_it_was_saved() {
+    let clean = format!(
+        "title = \"锁 é\"\n{HEAD}description = \"\"\"\none\ntwo\"\"\"\n[params]\nttl = \"5s\"\n"
+    );
+    let windows = clean.replace('\n', "\r\n");
+    let utf16 = |bytes: fn(u16) -> [u8; 2]| {
+        format!("\u{feff}{windows}").encode_utf16().flat_map(bytes).collect()
+    };
+    let folder = tempfile::tempdir().unwrap();
+    let run = |bytes: Vec<u8>| {
+        std::fs::write(folder.path().join("a.toml"), bytes).unwrap();
+        splitbrain_in(folder.path(), &["run", "a.toml", "--seeds", "2", "--format", "json"])
+    };
+    let expected = run(clean.clone().into()).ok();
+    for saved in [
+        windows.clone().into(),
+        format!("\u{feff}{windows}").into(),
+        utf16(u16::to_le_bytes),
+        utf16(u16::to_be_bytes),
+        clean.replace(" = ", "\t=\t").replace("5s", "5 s").trim_end().into(),
+    ] {
+        assert_eq!(run(saved).ok(), expected);
+    }
+    run(b"title = \"caf\xe9\"".into()).refused(&["a.toml", "save it as UTF-8"]);
+    run("model = “redis-lock”".into()).refused(&["a.toml:1:", "quotes"]);
+}
+
+#[test]
+fn new_writes_a_copy_that_runs_the_same_and_overwrites_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    splitbrain_in(folder.path(), &["new", "gc-pause"]).ok();
+    let variants = |origin| {
+        let args = ["run", origin, "--seeds", "3", "--format", "json"];
+        splitbrain_in(folder.path(), &args).json()["scenarios"][0]["variants"].take()
+    };
+    assert_eq!(variants("gc-pause.toml"), variants("gc-pause"));
+    splitbrain_in(folder.path(), &["new", "gc-pause"]).refused(&["exists already"]);
+}
+
+#[test]
+fn a_gc_log_comes_with_what_it_cannot_show() {
+    let log = "{ jvm_gc_log = 'tests/data/jvm-g1.log' }";
+    let [lengths, gaps] = ["for", "every"].map(|key| format!("fault.gc-1.{key}={log}"));
+    let text =
+        splitbrain(&["run", "ttl-check", "--seeds", "2", "--set", &lengths, "--set", &gaps]).stdout;
+    let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    for words in [
+        "225 pauses over",
+        "224 gaps",
+        "longest is 240.14ms",
+        "9.76s of headroom",
+        "Nothing longer can be drawn",
+    ] {
+        assert!(text.contains(words), "no `{words}` in {text}");
+    }
+}

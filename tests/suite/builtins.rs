@@ -1,0 +1,78 @@
+//! What holds for every built-in scenario.
+
+use crate::support::splitbrain;
+use serde_json::Value;
+
+fn names() -> Vec<String> {
+    let list = splitbrain(&["list", "--format", "json"]).json();
+    let scenarios = list["scenarios"].as_array().unwrap();
+    scenarios.iter().map(|scenario| scenario["name"].as_str().unwrap().to_owned()).collect()
+}
+
+fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    object.as_object().into_iter().flatten()
+}
+
+/// Where a scenario's results fall short of what a lesson needs.
+fn faults_of(variants: &[Value]) -> Vec<String> {
+    let mut found = Vec::new();
+    for variant in variants {
+        let name = &variant["name"];
+        for (invariant, result) in entries(&variant["invariants"]) {
+            let is_fit = match result["expected"].as_str() {
+                Some("violated") => result["rate"].as_f64().unwrap() >= 0.02,
+                Some(expected) => result["verdict"] == expected,
+                None => result["verdict"] != "violated",
+            };
+            found.extend((!is_fit).then(|| format!("{name}: {invariant}: {result}")));
+        }
+        let idle = entries(&variant["faults"]).filter(|(_, fault)| fault["seeds"] == 0);
+        found.extend(idle.map(|(fault, _)| format!("{name}: the fault {fault} never fires")));
+    }
+    found
+}
+
+/// The snapshot holds each variant's digest over all its seeds, and the first variant's story.
+#[test]
+fn each_meets_its_expectations_and_tells_its_story() {
+    let mut unmet = Vec::new();
+    for name in names() {
+        let results = splitbrain(&["run", &name, "--format", "json"]).json();
+        let variants = results["scenarios"][0]["variants"].as_array().unwrap();
+        unmet.extend(faults_of(variants).into_iter().map(|fault| format!("{name}: {fault}")));
+
+        let failing = variants.iter().find_map(|variant| {
+            let seeds =
+                entries(&variant["invariants"]).filter_map(|(_, it)| it["first_seed"].as_u64());
+            Some((variant, seeds.min()?))
+        });
+        let (variant, seed) = failing.unwrap_or((&variants[0], 0));
+        let args = [
+            "replay",
+            &name,
+            "--variant",
+            variant["name"].as_str().unwrap(),
+            "--seed",
+            &seed.to_string(),
+        ];
+        let digests: String =
+            variants.iter().map(|it| format!("{} {}\n", it["digest"], it["name"])).collect();
+        // Of a run under dozens of random faults, the digest says all that a reader could check.
+        let story =
+            if name.ends_with("-mixed-faults") { String::new() } else { splitbrain(&args).ok() };
+        insta::with_settings!({ omit_expression => true, prepend_module_to_snapshot => false, snapshot_path => "stories" }, {
+            insta::assert_snapshot!(name.as_str(), format!("{}\n{story}", digests.replace('"', "")));
+        });
+    }
+    assert!(unmet.is_empty(), "{}", unmet.join("\n"));
+}
+
+#[test]
+fn another_process_with_more_jobs_gives_the_same_bytes() {
+    let run = |jobs| {
+        splitbrain(&["run", "scenarios", "--seeds", "4", "--format", "json", "--jobs", jobs])
+    };
+    let (one, two) = (run("1"), run("2"));
+    assert!(one.stdout == two.stdout);
+    assert_eq!(one.json()["scenarios"].as_array().unwrap().len(), names().len());
+}

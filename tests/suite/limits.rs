@@ -1,0 +1,63 @@
+//! Input past a limit is refused at once, in little memory.
+
+use crate::support::Output;
+use std::{fs, process::Command};
+
+const LOCK: &str = "model = 'redis-lock'\n";
+
+/// Runs `splitbrain LINE` with 2 GiB of address space and a minute of processor time.
+fn capped(scenario: &str, line: &str) -> Output {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("s.toml"), scenario).unwrap();
+    for (name, mebibytes) in [("big.toml", 17), ("big.log", 257), ("big.json", 257)] {
+        fs::File::create(folder.path().join(name)).unwrap().set_len(mebibytes << 20).unwrap();
+    }
+    if scenario.contains("many.csv") {
+        fs::write(folder.path().join("many.csv"), "1\n".repeat(5_000_001)).unwrap();
+    }
+    // macOS cannot cap address space.
+    let script = format!("ulimit -v 2097152 2>/dev/null; ulimit -t 60; exec \"$0\" {line}");
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &script, env!("CARGO_BIN_EXE_splitbrain")]).current_dir(folder.path());
+    shell.output().unwrap().into()
+}
+
+/// Each limit, and the command's answer to input that passes it. The manual prints this table.
+pub fn refusals() -> Vec<(&'static str, Output)> {
+    let many = |count, line: fn(u32) -> String| {
+        LOCK.to_owned() + &(0..count).map(line).collect::<String>()
+    };
+    let with = |line: &str| format!("{LOCK}{line}");
+    let cases = [
+        ("Scenario file", with(""), "check big.toml"),
+        ("Sample file or GC log", with("params.work.jvm_gc_log = 'big.log'"), "check s.toml"),
+        ("Kind of file", with("params.work.samples = '/dev/zero'"), "check s.toml"),
+        ("Samples", with("params.work = { samples = 'many.csv', unit = 'ms' }"), "check s.toml"),
+        ("Results file", with(""), "plot big.json"),
+        ("Nodes", "model = 'snowflake'\nparams.workers = 1001".into(), "check s.toml"),
+        ("Each count; the models list theirs", with("params.clients = 501"), "check s.toml"),
+        ("`duration`", with("duration = '400days'"), "check s.toml"),
+        ("Any other length of time", with("params.ttl = '4000days'"), "check s.toml"),
+        ("Faults", many(100_001, |it| format!("fault.f{it} = {{}}\n")), "check s.toml"),
+        ("Links", many(10_001, |it| format!("link.l{it} = {{}}\n")), "check s.toml"),
+        ("Variants", many(1_001, |it| format!("variant.v{it} = {{}}\n")), "check s.toml"),
+        ("Seeds", with("seeds = 1000000001"), "check s.toml"),
+        ("Sweep points", with(""), "sweep s.toml --vary params.ttl=1s..9s:10001"),
+        (
+            "Steps in one run",
+            with(
+                "params = { think = '0s', work = '0s' }\nnetwork.latency = '0s'\ndisk.sync = '0s'",
+            ),
+            "run s.toml --seeds 1 --jobs 1",
+        ),
+    ];
+    cases.into_iter().map(|(what, scenario, line)| (what, capped(&scenario, line))).collect()
+}
+
+#[test]
+fn a_run_at_the_limits_of_nodes_and_duration_fits_the_caps() {
+    let crowd = "model = 'snowflake'\nduration = '10ms'\nparams.workers = 1000";
+    assert!(capped(crowd, "run s.toml --seeds 1 --jobs 1").ok().contains("✓"));
+    let year = format!("{LOCK}duration = '365days'\nparams.think = '1day'");
+    assert!(capped(&year, "run s.toml --seeds 1 --jobs 1").ok().contains("✓"));
+}
