@@ -5,7 +5,7 @@ use crate::{
     kernel::{Outcome, Time},
     model::Registry,
     render::{
-        charts, export,
+        charts, export, report,
         story::{self, Detail, Replayed, View},
         timeline::timeline,
     },
@@ -114,7 +114,9 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
         let mut figures = vec![timeline(&runs, &view, &style, &redraw(&args, &runs))];
         figures.extend(charts::of_runs(&style, &runs));
         args.figures.save(folder, &figures)?;
-        note(&format!("Wrote the figures to {}.", folder.display()));
+        let report = report::of_replay(&scenario, &variants[0].name, seed, &figures, style.theme);
+        files::write(folder.join("index.html"), report)?;
+        note(&format!("Wrote the figures and index.html to {}.", folder.display()));
     }
     let detail = match (args.messages, args.all) {
         (true, _) => Detail::Messages,

@@ -4,7 +4,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as support from "./support.js";
 
-const { assertNear, collisions, now, openPlayer, ready, records, report, scenario, text, texts } = support;
+const { assertNear, collisions, now, openPlayer, ready, records, report, scenario, text, texts } =
+  support;
 
 const busy = (duration) => `model = "redis-lock"
   duration = "${duration}s"
@@ -44,7 +45,10 @@ test("a run of over 100,000 events is whole, and is drawn with few shapes at any
 });
 
 test("50 variants share one small file, as excerpts that keep the violation and the scene", async (t) => {
-  const variants = Array.from({ length: 50 }, (_, n) => `variant.v${n}.params.ttl = "${1000 + n}ms"`);
+  const variants = Array.from(
+    { length: 50 },
+    (_, n) => `variant.v${n}.params.ttl = "${1000 + n}ms"`,
+  );
   const file = scenario("many", busy(60) + variants.join("\n"));
   const { url, bytes } = report("run", file, "--seeds", "1");
   assert(bytes < 8e6, `${bytes} bytes`);
@@ -59,9 +63,13 @@ test("50 variants share one small file, as excerpts that keep the violation and 
   for (const button of ["#start", "#violation"]) {
     await page.click(button);
     const address = `#variant=v49&t=${(await now(page)) + 1000}`;
-    const [part, all] = [await openPlayer(t, url + address), await openPlayer(t, whole.url + address)];
+    const [part, all] = [
+      await openPlayer(t, url + address),
+      await openPlayer(t, whole.url + address),
+    ];
     assert.equal(await text(all, "#notes"), "");
     assert.match(await text(part, "#nodes"), /runs at ×1\.001/);
-    for (const panel of ["#time", "#nodes", "#flying"]) assert.equal(await text(part, panel), await text(all, panel));
+    for (const panel of ["#time", "#nodes", "#flying"])
+      assert.equal(await text(part, panel), await text(all, panel));
   }
 });

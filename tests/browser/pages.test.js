@@ -6,7 +6,19 @@ import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 import * as support from "./support.js";
 
-const { assertNear, collisions, now, open, openPlayer, ready, report, scenario, splitbrain, text, texts } = support;
+const {
+  assertNear,
+  collisions,
+  now,
+  open,
+  openPlayer,
+  ready,
+  report,
+  scenario,
+  splitbrain,
+  text,
+  texts,
+} = support;
 
 const figures = (page) => page.locator("section:not([hidden]) figure svg");
 
@@ -24,9 +36,18 @@ test("run: verdicts, description, figures, settings and commands", async (t) => 
   const page = await openPlayer(t, url);
   assert.equal(await text(page, "h1"), result.title);
   assert.equal(await text(page, ".description"), result.description);
-  const shown = (await texts(page, "section > .scroll td:is(.good, .bad)")).map((it) => it.trim());
-  assert.deepEqual(shown, printed.match(/[✗✓] [^)\n]+\)/g));
-  assert.equal(await figures(page).count(), readdirSync(out).filter((it) => it.endsWith(".svg")).length);
+  for (const { name } of result.variants) {
+    const row = page.locator(".answers tr", { hasText: new RegExp(`^${name}\\s`) });
+    const shown = (await row.locator("td:is(.good, .bad)").allTextContents()).map((it) =>
+      it.trim(),
+    );
+    const lines = printed.split("\n").filter((line) => line.startsWith(`${name} `));
+    assert.deepEqual(shown, lines.join("\n").match(/[✗✓] [^)\n]+\)/g));
+  }
+  assert.equal(
+    await figures(page).count(),
+    readdirSync(out).filter((it) => it.endsWith(".svg")).length,
+  );
   await page.locator("summary").last().click();
   assert.match(await page.locator("details[open] pre").innerText(), /fencing = "read-write"/);
   assert((await texts(page, ".command")).includes(result.command));
@@ -35,7 +56,7 @@ test("run: verdicts, description, figures, settings and commands", async (t) => 
 
 test("each violated verdict links to a run that violates it", async (t) => {
   const page = await openPlayer(t, report("run", "gc-pause", "--seeds", "30").url);
-  const links = await page.locator("section > .scroll td.bad").evaluateAll((cells) =>
+  const links = await page.locator(".answers td.bad").evaluateAll((cells) =>
     cells.map((cell) => ({
       variant: cell.parentElement.cells[0].firstChild.textContent.trim(),
       invariant: cell.closest("table").rows[0].cells[cell.cellIndex].textContent,
@@ -44,15 +65,19 @@ test("each violated verdict links to a run that violates it", async (t) => {
   );
   assert(links.length >= 4);
   for (const { variant, invariant, url } of links) {
-    const linked = await openPlayer(t, url);
-    await ready(linked, variant);
-    assert((await text(linked, "#violations")).includes(`✗ ${invariant}:`));
+    await page.goto(url);
+    await page.reload();
+    await ready(page, variant);
+    assert((await text(page, "#violations")).includes(`✗ ${invariant}:`));
   }
 });
 
 test("the overview names what was unexpected, and leads to each scenario and back", async (t) => {
   const wrong = scenario("gc-pause", 'model = "redis-lock"\nexpect.mutual-exclusion = "violated"');
-  const page = await open(t, report("run", "gc-pause", "clock-rollback", wrong, "--seeds", "30").url);
+  const page = await open(
+    t,
+    report("run", "gc-pause", "clock-rollback", wrong, "--seeds", "30").url,
+  );
   assert.equal(await page.locator(".overview > li").count(), 3);
   assert(!(await page.isVisible("#player")));
   await page.locator(".overview li.bad a").first().click();
@@ -60,15 +85,29 @@ test("the overview names what was unexpected, and leads to each scenario and bac
   await page.goBack();
   await page.locator("p.bad a").click();
   await ready(page, "default");
-  assert.match(await text(page, "section:not([hidden]) .note.bad"), /mutual-exclusion was expected to be violated/);
+  assert.match(
+    await text(page, "section:not([hidden]) .note.bad"),
+    /mutual-exclusion was expected to be violated/,
+  );
   await page.getByText("All scenarios").click();
   await page.locator(".overview").waitFor();
 });
 
 const searches = {
   sweep: ["gc-pause", "--vary", "fault.gc.for=20s,31s,35s", "--seeds", "5"],
-  threshold: ["gc-pause", "--variant", "lease-only", "--vary", "fault.gc.for=20s..40s", "--max-rate", "0.2",
-    "--invariant", "mutual-exclusion", "--seeds", "40"],
+  threshold: [
+    "gc-pause",
+    "--variant",
+    "lease-only",
+    "--vary",
+    "fault.gc.for=20s..40s",
+    "--max-rate",
+    "0.2",
+    "--invariant",
+    "mutual-exclusion",
+    "--seeds",
+    "40",
+  ],
   scan: ["coordinator-crash", "--fault", "crash"],
 };
 for (const [command, args] of Object.entries(searches)) {
@@ -86,7 +125,16 @@ for (const [command, args] of Object.entries(searches)) {
 }
 
 test("replay: plays the seed and the variant that were asked for", async (t) => {
-  const made = report("replay", "gc-pause", "--set", "fault.gc.for=31s", "--variant", "fencing", "--seed", "7");
+  const made = report(
+    "replay",
+    "gc-pause",
+    "--set",
+    "fault.gc.for=31s",
+    "--variant",
+    "fencing",
+    "--seed",
+    "7",
+  );
   const page = await openPlayer(t, made.url);
   assert.match(await text(page, "#command"), /--variant fencing --seed 7$/);
   assert((await figures(page).count()) > 0);
@@ -101,13 +149,17 @@ test("plot: saved results have figures, and say why they have no player", async 
 });
 
 test("verdicts and figures show without scripts", async (t) => {
-  const page = await open(t, report("run", "gc-pause", "--seeds", "5").url, { javaScriptEnabled: false });
+  const page = await open(t, report("run", "gc-pause", "--seeds", "5").url, {
+    javaScriptEnabled: false,
+  });
   assert(await page.locator("td.bad").first().isVisible());
   assert(await figures(page).first().isVisible());
 });
 
 test("the file is the same for any number of jobs", () => {
-  const made = ["1", "3"].map((jobs) => report("run", "gc-pause", "clock-rollback", "--seeds", "9", "--jobs", jobs));
+  const made = ["1", "3"].map((jobs) =>
+    report("run", "gc-pause", "clock-rollback", "--seeds", "9", "--jobs", jobs),
+  );
   assert(readFileSync(made[0].file).equals(readFileSync(made[1].file)));
 });
 
@@ -141,10 +193,17 @@ test("titles and names stay text", async (t) => {
 });
 
 test("every built-in scenario plays, from a file of a sensible size", async (t) => {
-  const { url, bytes } = report("run", fileURLToPath(new URL("../../scenarios", import.meta.url)), "--seeds", "5");
+  const { url, bytes } = report(
+    "run",
+    fileURLToPath(new URL("../../scenarios", import.meta.url)),
+    "--seeds",
+    "5",
+  );
   assert(bytes < 15e6, `${bytes} bytes`);
   const page = await open(t, url);
-  const links = await page.locator(".overview > li > div > a").evaluateAll((all) => all.map((it) => it.href));
+  const links = await page
+    .locator(".overview > li > div > a")
+    .evaluateAll((all) => all.map((it) => it.href));
   assert(links.length >= 10);
   for (const link of links) {
     await page.goto(link);

@@ -4,7 +4,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as support from "./support.js";
 
-const { assertNear, collisions, now, openPlayer, ready, records, report, scenario, text, texts } = support;
+const { assertNear, collisions, now, openPlayer, ready, records, report, scenario, text, texts } =
+  support;
 
 const file = scenario(
   "pause",
@@ -29,8 +30,15 @@ test("opens at the first violation, and explains it", async (t) => {
   assertNear(await now(page), violation.time_us, "the time");
   assert((await text(page, "#now")).includes(violation.summary));
   assert((await labels(page)).includes(`✗ ${violation.invariant}`));
-  assert.match(await text(page, "#command"), /^splitbrain replay .* --variant lease-only --seed 0$/);
-  assert.equal(await page.locator("#nodes .belief").count(), 2, "two clients believe that they hold it");
+  assert.match(
+    await text(page, "#command"),
+    /^splitbrain replay .* --variant lease-only --seed 0$/,
+  );
+  assert.equal(
+    await page.locator("#nodes .belief").count(),
+    2,
+    "two clients believe that they hold it",
+  );
   assert.equal(await page.locator("#nodes .grant").count(), 1, "the server has granted it to one");
 });
 
@@ -39,7 +47,9 @@ test("steps forward and back through what replay exports", async (t) => {
   await page.check("#routine");
   await page.click("#start");
   assert.equal(await now(page), 0);
-  const steps = run.filter(({ type, name }) => /sent|received|event|began/.test(type) && name !== "node.paused");
+  const steps = run.filter(
+    ({ type, name }) => /sent|received|event|began/.test(type) && name !== "node.paused",
+  );
   const seen = [];
   for (const step of steps.slice(0, 25)) {
     await page.click("#forward");
@@ -80,7 +90,10 @@ test("scrubs, and jumps back to the violation", async (t) => {
     await page.locator("#scrub").fill(value);
     times.push(await now(page));
   }
-  assert.deepEqual([...new Set(times)].sort((one, other) => one - other), times);
+  assert.deepEqual(
+    [...new Set(times)].sort((one, other) => one - other),
+    times,
+  );
   assert(times.at(-1) >= run.at(-1).time_us - 500);
   await page.click("#violation");
   assertNear(await now(page), violation.time_us, "the time");
@@ -110,10 +123,16 @@ test("zooms and pans, and no label meets another at any scale", async (t) => {
 
 test("milliseconds stay visible beside a pause of half a minute", async (t) => {
   const page = await openPlayer(t, url);
-  const arrow = await page.locator("#timeline g.message").first().evaluate((it) => it.getBBox().width);
+  const arrow = await page
+    .locator("#timeline g.message")
+    .first()
+    .evaluate((it) => it.getBBox().width);
   const band = await page.locator("#timeline path.fault").evaluate((it) => it.getBBox().width);
   assert(arrow >= 5 && band > arrow, `a message is ${arrow} wide, the pause ${band}`);
-  assert((await labels(page)).some((label) => /^\+[\d.]+s$/.test(label)), "a break is labelled");
+  assert(
+    (await labels(page)).some((label) => /^\+[\d.]+s$/.test(label)),
+    "a break is labelled",
+  );
   const folded = await page.locator("#timeline g.message").count();
   await page.check("#routine");
   assert((await page.locator("#timeline g.message").count()) !== folded, "retries were folded");
@@ -123,11 +142,19 @@ test("shows faults and messages in flight at an instant", async (t) => {
   const sent = run.find(({ type }) => type === "sent");
   const received = run.find(({ type, message }) => type === "received" && message === sent.message);
   let page = await openPlayer(t, at(received.time_us - 1));
-  assert.match(await text(page, "#flying"), new RegExp(`^${sent.from} → ${sent.to} .* arrives in 1µs$`));
+  assert.match(
+    await text(page, "#flying"),
+    new RegExp(`^${sent.from} → ${sent.to} .* arrives in 1µs$`),
+  );
   assert.equal(await page.locator("#timeline .cursor circle").count(), 1);
   page = await openPlayer(t, at(received.time_us));
   assert(!(await text(page, "#flying")).includes(`${sent.from} → ${sent.to}`));
-  for (const [offset, isPaused] of [[-1, false], [0, true], [31e6 - 1, true], [31e6, false]]) {
+  for (const [offset, isPaused] of [
+    [-1, false],
+    [0, true],
+    [31e6 - 1, true],
+    [31e6, false],
+  ]) {
     page = await openPlayer(t, at(pause.time_us + offset));
     assert.equal((await row(page, pause.nodes[0]).textContent()).includes("paused"), isPaused);
   }
@@ -138,6 +165,7 @@ test("shows each node's own clocks, lost messages and crashes", async (t) => {
     "clocks",
     `model = "redis-lock"
     duration = "20s"
+    params = { ttl = "1s", work = "100ms", think = "100ms" }
     fault.fast = { kind = "clock-drift", node = "client-1", at = "2s", rate = 1.5, for = "4s" }
     fault.back = { kind = "clock-step", node = "client-1", at = "3s", by = "-10s" }
     fault.down = { kind = "crash", node = "redis-1", at = "4s", for = "6s" }`,
@@ -150,6 +178,23 @@ test("shows each node's own clocks, lost messages and crashes", async (t) => {
   assert.match(monotonic, /^6\.50*s\s+1\.5s ahead\s+runs at ×1\.5$/);
   assert.match(await row(page, "client-2").textContent(), /5\.0+s5\.0+s$/);
   assert.equal(await row(page, "redis-1").locator("td").first().textContent(), "down");
+  const lost = records(faulty, "--seed", "0").find(({ type }) => type === "lost");
+  const later = await openPlayer(t, `${made.url}#t=${lost.time_us - 1}&routine=1`);
+  assert.match(
+    await text(later, "#flying"),
+    new RegExp(`${lost.from} → ${lost.to} .* lost in 1µs`),
+  );
+  assert((await later.locator("#timeline g.lost").count()) > 0);
+});
+
+test("a violation found at the end moves nothing that came before it", async (t) => {
+  const args = ["coordinator-crash", "--variant", "after-votes"];
+  const blocked = records(...args, "--seed", "0");
+  const last = blocked.findLast(({ type }) => type === "lost");
+  const page = await openPlayer(t, `${report("run", ...args, "--seeds", "1").url}#routine=1`);
+  assert.equal(await text(page, "#flying"), "None.");
+  await page.click("#back");
+  assertNear(await now(page), last.time_us, "the last step");
 });
 
 test("a click lights up just what caused an event", async (t) => {
@@ -158,7 +203,10 @@ test("a click lights up just what caused an event", async (t) => {
   const chain = [];
   for (let it = read; it; it = run.find(({ id }) => id === it.cause)) chain.unshift(it);
   await page.click("#start");
-  await page.locator("#timeline text", { hasText: read.text }).first().click();
+  await page
+    .locator("#timeline g.event", { hasText: `${read.node} ${read.text}` })
+    .first()
+    .click();
   assertNear(await now(page), read.time_us, "the time");
   const count = (type) => chain.filter((it) => it.type === type).length;
   assert(count("sent") >= 4);
@@ -172,11 +220,16 @@ test("a click lights up just what caused an event", async (t) => {
 
 test("switches variants on the same seed, at the same instant", async (t) => {
   const page = await openPlayer(t, url);
-  assert.deepEqual(await texts(page, "#variants button"), ["✗ lease-only", "✗ fencing", "✓ long-lease"]);
+  assert.deepEqual(await texts(page, "#variants button"), [
+    "✗ lease-only",
+    "✗ fencing",
+    "✓ long-lease",
+  ]);
   assert.equal(await page.locator("#violations li").count(), 2);
   await page.getByRole("button", { name: "fencing" }).click();
   await ready(page, "fencing");
   assert.equal(await page.locator("#violations li").count(), 1);
+  assert.equal(await page.innerText("#verdict"), "✓ No violation of no-lost-update here.");
   await page.getByRole("button", { name: "long-lease" }).click();
   await ready(page, "long-lease");
   assertNear(await now(page), violation.time_us, "the time");
@@ -192,7 +245,8 @@ test("the address remembers the variant, the position, the window and the light"
   await page.keyboard.press("]");
   await ready(page, "fencing");
   await page.check("#routine");
-  for (const key of ["ArrowLeft", "ArrowLeft", "ArrowLeft", "+", "c"]) await page.keyboard.press(key);
+  for (const key of ["ArrowLeft", "ArrowLeft", "ArrowLeft", "+", "c"])
+    await page.keyboard.press(key);
   await page.waitForURL(/lit=/);
   const again = await openPlayer(t, page.url());
   for (const part of ["#time", "#log", "#causes", "#command", "#nodes", "#timeline"]) {
@@ -201,7 +255,10 @@ test("the address remembers the variant, the position, the window and the light"
 });
 
 test("an address that makes no sense still opens", async (t) => {
-  const page = await openPlayer(t, `${url}#page=%ff&case=-3&variant=none&t=1e99&step=x&from=9&to=1&lit=1e9`);
+  const page = await openPlayer(
+    t,
+    `${url}#page=%ff&case=-3&variant=none&t=1e99&step=x&from=9&to=1&lit=1e9`,
+  );
   assert((await now(page)) >= run.at(-1).time_us - 500);
 });
 
@@ -214,7 +271,8 @@ test("works by keyboard alone", async (t) => {
     await press("Tab");
     reached.push(await page.evaluate(() => document.activeElement.id));
   }
-  for (const id of ["play", "violation", "zoom-in", "routine", "scrub", "stage"]) assert(reached.includes(id), id);
+  for (const id of ["play", "violation", "zoom-in", "routine", "scrub", "stage"])
+    assert(reached.includes(id), id);
   await press("Home");
   assert.equal(await now(page), 0);
   await press("End");

@@ -12,7 +12,8 @@ import { chromium } from "playwright-core";
 assert(process.env.SPLITBRAIN, "set SPLITBRAIN to the binary under test");
 const scratch = mkdtempSync(join(tmpdir(), "splitbrain-report-"));
 const browser = await chromium.launch({
-  executablePath: process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"]).toString().trim(),
+  executablePath:
+    process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"]).toString().trim(),
   args: process.getuid() === 0 ? ["--no-sandbox"] : [],
 });
 after(async () => {
@@ -30,7 +31,10 @@ export function splitbrain(...args) {
 
 /** Every record and violation of one run, as `replay` exports them. */
 export function records(...args) {
-  return splitbrain("replay", ...args, "--format", "jsonl").trim().split("\n").map(JSON.parse);
+  return splitbrain("replay", ...args, "--format", "jsonl")
+    .trim()
+    .split("\n")
+    .map(JSON.parse);
 }
 
 export function scenario(name, text) {
@@ -49,14 +53,19 @@ export function report(...args) {
 
 /** Opens a page, and fails the test if it logs an error or asks for anything but itself. */
 export async function open(test, url, options = {}) {
-  const context = await browser.newContext({ viewport: { width: 1280, height: 1000 }, offline: true, ...options });
+  const context = await browser.newContext({
+    viewport: { width: 1280, height: 1000 },
+    offline: true,
+    ...options,
+  });
   const page = await context.newPage();
   const problems = [];
   page.on("console", (message) => problems.push(`console: ${message.text()}`));
   page.on("pageerror", (error) => problems.push(error.stack));
   page.on("dialog", (dialog) => problems.push(`dialog: ${dialog.message()}`) && dialog.dismiss());
   page.on("request", (request) => {
-    if (request.url().split("#")[0] !== url.split("#")[0]) problems.push(`request: ${request.url()}`);
+    if (request.url().split("#")[0] !== url.split("#")[0])
+      problems.push(`request: ${request.url()}`);
   });
   test.after(async () => {
     await context.close();
@@ -100,8 +109,12 @@ export function collisions(page) {
       Math.min(one.right, other.right) - Math.max(one.left, other.left) > 3 &&
       Math.min(one.bottom, other.bottom) - Math.max(one.top, other.top) > 5;
     return boxes.flatMap(([words, box], at) => [
-      ...(box.left < frame.left - 2 || box.right > frame.right + 2 ? [`${words} leaves the frame`] : []),
-      ...boxes.slice(0, at).flatMap(([other, its]) => (meet(box, its) ? `${words} meets ${other}` : [])),
+      ...(box.left < frame.left - 2 || box.right > frame.right + 2
+        ? [`${words} leaves the frame`]
+        : []),
+      ...boxes
+        .slice(0, at)
+        .flatMap(([other, its]) => (meet(box, its) ? `${words} meets ${other}` : [])),
     ]);
   });
 }

@@ -34,8 +34,8 @@ struct Entry {
     to: Option<usize>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     nodes: Vec<usize>,
-    #[serde(skip_serializing_if = "str::is_empty")]
-    name: &'static str,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    name: String,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     routine: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -79,7 +79,10 @@ impl<'a> Recording<'a> {
         for index in scene.iter().copied().chain(window.clone()) {
             let record = &records[index];
             let is_due = |it: &&Violation| {
-                it.time < record.time || it.record.is_some_and(|last| last < index)
+                let follows = it
+                    .record
+                    .is_some_and(|last| trace.records[last].time == it.time && last < index);
+                it.time < record.time || follows
             };
             while let Some(due) = violations.next_if(|it| index >= start && is_due(it)) {
                 writer.push(violation(due), due.time, due.record);
@@ -93,7 +96,7 @@ impl<'a> Recording<'a> {
         Self {
             nodes: &trace.nodes,
             begin: begin.as_micros(),
-            end: end.max(writer.time).as_micros(),
+            end: end.as_micros(),
             first: scene.len(),
             excerpt: window.len() < records.len(),
             entries: writer.entries,
@@ -114,7 +117,6 @@ impl Writer {
     fn push(&mut self, entry: Entry, time: Time, cause: Option<usize>) {
         let cause = cause.and_then(|cause| self.places.get(&cause));
         let back = cause.map(|place| self.entries.len() - place);
-        let time = time.max(self.time);
         self.entries.push(Entry { after: (time - self.time).as_micros(), back, ..entry });
         self.time = time;
     }
@@ -153,7 +155,9 @@ fn entry(trace: &Trace, record: &Record) -> Entry {
     let plain = |kind| Entry { kind, node: record.node, ..Entry::default() };
     let lasts = |end: Option<Time>| end.map(|end| (end - record.time).as_micros());
     match &record.what {
-        What::Event { name, .. } if faults::is_echo(name) => Entry { name, ..plain("echo") },
+        What::Event { name, .. } if faults::is_echo(name) => {
+            Entry { name: (*name).into(), ..plain("echo") }
+        }
         What::Event { text, routine, .. } => {
             Entry { text: Some(text.clone()), routine: *routine, ..plain("event") }
         }
@@ -161,7 +165,7 @@ fn entry(trace: &Trace, record: &Record) -> Entry {
             let message = &trace.messages[*index];
             Entry {
                 to: Some(message.to),
-                name: message.kind,
+                name: message.kind.into(),
                 text: Some(message.text.clone()),
                 routine: message.routine,
                 lost: message.lost,
@@ -188,10 +192,12 @@ fn entry(trace: &Trace, record: &Record) -> Entry {
             let text = Some(faults::ending(trace, firing));
             Entry { node: faults::subject(trace, firing), text, ..plain("healed") }
         }
-        What::State { name, value } => Entry { name, text: Some(value.clone()), ..plain("state") },
+        What::State { name, value } => {
+            Entry { name: (*name).into(), text: Some(value.clone()), ..plain("state") }
+        }
         What::Value { name, value } => {
-            let text = ((value * 1e3).round() / 1e3).to_string();
-            Entry { name, text: Some(text), ..plain("value") }
+            let text = ((value * 1e6).round() / 1e6).to_string();
+            Entry { name: (*name).into(), text: Some(text), ..plain("value") }
         }
         What::Clock { wall, monotonic, rate } => {
             let clock = (wall.as_micros(), monotonic.as_micros(), *rate);
@@ -209,18 +215,18 @@ fn troubled(trace: &Trace, firing: &Firing) -> Vec<usize> {
 }
 
 /// How a node is while the fault lasts.
-fn trouble(effect: &Effect) -> &'static str {
+fn trouble(effect: &Effect) -> String {
     match effect {
-        Effect::Pause { task: None } => "paused",
-        Effect::Pause { task: Some(_) } => "a task is paused",
-        Effect::Cancel { .. } => "a task is cancelled",
-        Effect::Crash | Effect::PowerLoss | Effect::DiskLoss => "down",
-        Effect::SlowDisk { .. } => "slow disk",
-        Effect::ClockStep { .. } => "clock set",
-        Effect::ClockDrift { .. } => "clocks drifting",
-        Effect::Partition { .. } => "links cut",
-        Effect::Delay { .. } => "messages delayed",
-        Effect::Drop { .. } => "messages dropped",
+        Effect::Pause { task: None } => "paused".into(),
+        Effect::Pause { task: Some(task) } => format!("{task} task paused"),
+        Effect::Cancel { task } => format!("{task} task cancelled"),
+        Effect::Crash | Effect::PowerLoss | Effect::DiskLoss => "down".into(),
+        Effect::SlowDisk { .. } => "slow disk".into(),
+        Effect::ClockStep { by } => format!("wall clock stepped by {:#}", by.longest()),
+        Effect::ClockDrift { rate } => format!("clocks at {rate}× true speed"),
+        Effect::Partition { .. } => "links cut".into(),
+        Effect::Delay { .. } => "messages delayed".into(),
+        Effect::Drop { .. } => "messages dropped".into(),
     }
 }
 
@@ -228,7 +234,7 @@ fn violation(violation: &Violation) -> Entry {
     Entry {
         kind: "violation",
         nodes: violation.nodes.clone(),
-        name: violation.invariant,
+        name: violation.invariant.into(),
         text: Some(violation.summary.clone()),
         lasts: Some((violation.until - violation.time).as_micros()),
         ..Entry::default()

@@ -86,6 +86,16 @@ fn table(caption: &str, corner: &str, columns: &[&str], mut rows: Vec<Vec<Cell>>
     Table { caption, header, rows }
 }
 
+/// A model may declare invariants for work that this scenario never does, and says nothing of.
+fn worth_showing<'a>(summaries: impl Iterator<Item = &'a Summary> + Clone) -> Columns<'a> {
+    let mut columns = Columns::of(summaries.clone());
+    columns.invariants.retain(|name| {
+        let mut results = summaries.clone().filter_map(|summary| summary.invariant(name));
+        results.any(|it| it.verdict != Verdict::Untested || it.expected.is_some())
+    });
+    columns
+}
+
 /// One verdict. A violation links to a run that shows it.
 fn verdict(draft: &mut Draft, variant: &str, point: &Settings, of: &Summary, name: &str) -> Cell {
     let link = of.invariant(name).and_then(|it| it.first_seed).and_then(|seed| {
@@ -98,9 +108,17 @@ fn add_caveats<'a>(
     draft: &mut Draft,
     variants: impl Iterator<Item = (&'a VariantHeading, Vec<&'a Summary>)> + Clone,
 ) {
-    let caveats = anstream::adapter::strip_str(&tables::caveats(variants)).to_string();
+    let caveats = anstream::adapter::strip_str(&tables::caveats(variants.clone())).to_string();
+    let all: Vec<_> = variants.flat_map(|(_, summaries)| summaries).collect();
+    let shown = worth_showing(all.iter().copied()).invariants;
+    let mut idle = Columns::of(all.iter().copied()).invariants;
+    idle.retain(|name| !shown.contains(name));
+    let rates = match idle.is_empty() {
+        true => RATES.into(),
+        false => format!("{RATES} Not put to the test here: {}.", idle.join(", ")),
+    };
     let note = |line: &str| Cell::new(if line.starts_with('!') { "doubtful" } else { "" }, line);
-    draft.page.notes.extend(caveats.lines().chain([RATES]).map(note));
+    draft.page.notes.extend(caveats.lines().chain([rates.as_str()]).map(note));
 }
 
 fn run<'a>(
@@ -130,7 +148,7 @@ fn run<'a>(
             .push(Cell::new("bad", format!("✗ {}: {complaint}.", variant.heading.name)));
     }
 
-    let columns = Columns::of(variants.iter().map(|variant| &variant.summary));
+    let columns = worth_showing(variants.iter().map(|variant| &variant.summary));
     let mut rows = Vec::new();
     for variant in variants {
         let (VariantHeading { name, description, .. }, summary) =
@@ -164,11 +182,9 @@ fn in_brief(name: &str, summary: &Summary) -> Cell {
         let found = summary.invariants.iter().filter(|it| it.verdict == verdict);
         found.map(|it| it.name.as_str()).collect::<Vec<_>>().join(", ")
     };
-    match (with(Verdict::Violated), with(Verdict::Untested)) {
+    match (with(Verdict::Violated), with(Verdict::Held)) {
         (broken, _) if !broken.is_empty() => Cell::new("bad", format!("✗ {name}")).noted(broken),
-        (_, idle) if !idle.is_empty() => {
-            Cell::new("doubtful", format!("? {name}")).noted(format!("untested: {idle}"))
-        }
+        (_, held) if held.is_empty() => Cell::new("doubtful", format!("? {name}")),
         _ => Cell::new("good", format!("✓ {name}")),
     }
 }
@@ -188,7 +204,7 @@ fn show_worst(draft: &mut Draft, variant: &str, paths: &[&str], points: &[Point]
 
 /// One variant's verdicts and means at each point.
 fn add_points(draft: &mut Draft, variant: &str, paths: &[&str], points: &[Point]) {
-    let Columns { invariants, metrics, .. } = Columns::of(points.iter().map(|it| &it.summary));
+    let Columns { invariants, metrics, .. } = worth_showing(points.iter().map(|it| &it.summary));
     let rows = points.iter().map(|point| {
         let (summary, settings) = (&point.summary, settings(paths, point));
         let values = point.values.iter().map(label).collect::<Vec<_>>().join(" · ");
@@ -210,7 +226,7 @@ fn summaries(points: &[Point]) -> Vec<&Summary> {
 fn sweep<'a>(mut draft: Draft<'a>, result: &SweepResult) -> Draft<'a> {
     let paths: Vec<_> = result.axes.iter().map(|axis| axis.path.as_str()).collect();
     let variants = &result.variants;
-    let columns = Columns::of(variants.iter().flat_map(|it| &it.points).map(|it| &it.summary));
+    let columns = worth_showing(variants.iter().flat_map(|it| &it.points).map(|it| &it.summary));
     let mut rows = Vec::new();
     for variant in variants {
         let (heading, points) = (&variant.heading, &variant.points);

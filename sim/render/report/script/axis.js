@@ -9,7 +9,7 @@ import { isMessage, isSilent } from "./run.js";
 
 /** A wait this many times the usual one is drawn as a break. */
 const IDLE = 40;
-const BREAK_ROOM = 5;
+const BREAK_ROOM = 3.5;
 /** Parts events of one instant, so that each can be seen and clicked. */
 const EVENT_ROOM = 0.6;
 
@@ -32,16 +32,18 @@ export class Axis {
     const waits = this.times.slice(1).map((time, knot) => time - this.times[knot]);
     const sorted = Float64Array.from(waits.filter((wait) => wait > 0)).sort();
     const usual = sorted[Math.floor(sorted.length / 3)] ?? 1;
-    /** The knots at which a break starts. @type {number[]} */
+    /** The knots at which a break starts, longest first. @type {number[]} */
     this.breaks = [];
     this.places = [0];
     waits.forEach((wait, knot) => {
       const isIdle = wait > IDLE * usual;
       if (isIdle) this.breaks.push(knot);
-      const least = steps[knot] && isMessage(steps[knot]) ? 0 : EVENT_ROOM;
+      const step = steps.at(knot);
+      const least = step && (isMessage(step) || step.kind === "violation") ? 0 : EVENT_ROOM;
       const room = isIdle ? BREAK_ROOM : Math.max(least, Math.log1p(wait / usual));
       this.places.push(this.places[knot] + room);
     });
+    this.breaks.sort((one, other) => waits[other] - waits[one]);
     this.length = this.places[this.places.length - 1];
     /** Decimals of a second that tell the usual steps apart. */
     this.decimals = usual < 100 || run.end < 1e4 ? 6 : usual < 1000 ? 4 : 3;

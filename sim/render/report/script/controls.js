@@ -61,7 +61,9 @@ export function connect(current, turnVariant) {
   const scrubber = find("#scrub", HTMLInputElement);
   scrubber.max = String(SCRUB_STEPS);
   scrubber.addEventListener("input", () => {
-    act(pausing((player) => player.seek((player.axis.length * scrubber.valueAsNumber) / SCRUB_STEPS)));
+    act(
+      pausing((player) => player.seek((player.axis.length * scrubber.valueAsNumber) / SCRUB_STEPS)),
+    );
   });
   for (const list of document.querySelectorAll("#player .entries")) {
     list.addEventListener("click", (event) => {
@@ -92,7 +94,8 @@ export function connect(current, turnVariant) {
  */
 function isForPlayer({ key, target, ctrlKey, metaKey, altKey }) {
   if (ctrlKey || metaKey || altKey || target instanceof HTMLSelectElement) return false;
-  if (key === " " && target instanceof Element && target.matches("button, summary, #routine")) return false;
+  if (key === " " && target instanceof Element && target.matches("button, summary, #routine"))
+    return false;
   const player = find("#player", HTMLElement);
   if (target instanceof Node && player.contains(target)) return true;
   const { top, bottom } = player.getBoundingClientRect();
@@ -106,7 +109,8 @@ function isForPlayer({ key, target, ctrlKey, metaKey, altKey }) {
  */
 function connectPointer(stage, act) {
   /** @type {(player: Player, x: number) => number} */
-  const placeAt = (player, x) => player.timeline?.placeAt(x - stage.getBoundingClientRect().left) ?? 0;
+  const placeAt = (player, x) =>
+    player.timeline?.placeAt(x - stage.getBoundingClientRect().left) ?? 0;
   /** @type {(pixels: number) => Action} */
   const panning = (pixels) => (player) =>
     player.look(player.view.from + placeAt(player, pixels) - placeAt(player, 0), player.span);
@@ -135,7 +139,8 @@ function connectPointer(stage, act) {
   stage.addEventListener("pointercancel", () => (press = undefined));
   const turnWheel = (/** @type {WheelEvent} */ event) => {
     const { ctrlKey, metaKey, deltaX, deltaY, clientX } = event;
-    if (ctrlKey || metaKey) act((player) => player.zoom(ZOOM ** (deltaY / 100), placeAt(player, clientX)));
+    if (ctrlKey || metaKey)
+      act((player) => player.zoom(ZOOM ** (deltaY / 100), placeAt(player, clientX)));
     else if (Math.abs(deltaX) > Math.abs(deltaY)) act(panning(deltaX));
     else return;
     event.preventDefault();

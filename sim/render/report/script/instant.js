@@ -11,8 +11,10 @@ import { isSilent } from "./run.js";
  * @param {Moment} moment
  */
 function settled(run, { index, time }) {
+  const belongs = (/** @type {Entry | undefined} */ entry) =>
+    entry?.time === time && (isSilent(entry) || entry.kind === "violation");
   let last = index;
-  while (run.times[last + 1] === time && isSilent(run.entries[last + 1])) last += 1;
+  while (belongs(run.entries[last + 1])) last += 1;
   return last;
 }
 

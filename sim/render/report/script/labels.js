@@ -2,8 +2,9 @@
 
 import { svg } from "./dom.js";
 
-const HEIGHT = 14;
+const HEIGHT = 15;
 const MARGIN = 6;
+const LONGEST = 520;
 const ruler = document.createElement("canvas").getContext("2d");
 
 /**
@@ -12,7 +13,7 @@ const ruler = document.createElement("canvas").getContext("2d");
  */
 export function measure(text) {
   if (!ruler) return text.length * 8;
-  ruler.font = "600 12px system-ui, sans-serif";
+  ruler.font = "600 13px system-ui, sans-serif";
   return ruler.measureText(text).width;
 }
 
@@ -55,8 +56,27 @@ export class Labels {
     this.taken.push({ from, to, y });
   }
 
+  get #longest() {
+    return Math.min(LONGEST, this.right - this.left);
+  }
+
+  /** @param {string} text */
+  fits(text) {
+    return measure(text) <= this.#longest;
+  }
+
   /**
-   * Tries each baseline in turn, with the text starting at `x` and then ending there.
+   * @param {number} from
+   * @param {number} to
+   * @param {number} y
+   */
+  #isFree(from, to, y) {
+    return this.taken.every((it) => Math.abs(it.y - y) >= HEIGHT || it.to < from || to < it.from);
+  }
+
+  /**
+   * Tries each baseline in turn, with the text starting at `x` and then ending there. The
+   * baselines that it passes over must leave room at `x` for a line that leads up to it.
    * @param {string} whole
    * @param {number} x
    * @param {number[]} baselines
@@ -65,20 +85,19 @@ export class Labels {
    * @returns {number | undefined} The baseline that had room.
    */
   place(whole, x, baselines, attributes, centred = false) {
-    const text = shortened(whole, Math.min(340, this.right - this.left));
+    const text = shortened(whole, this.#longest);
     const width = measure(text);
-    for (const wanted of centred ? [x - width / 2] : [x - 3, x + 3 - width]) {
+    for (const wanted of centred ? [x - width / 2] : [x - 2, x + 2 - width]) {
       const from = Math.max(this.left, Math.min(wanted, this.right - width));
-      const to = from + width;
-      const y = baselines.find((line) =>
-        this.taken.every(
-          (it) => Math.abs(it.y - line) >= HEIGHT || it.to + MARGIN < from || to + MARGIN < it.from,
-        ),
+      const level = baselines.findIndex((y) =>
+        this.#isFree(from - MARGIN, from + width + MARGIN, y),
       );
-      if (y === undefined) continue;
-      this.reserve(from, to, y);
-      this.layer.append(svg("text", { x: from, y, ...attributes }, text));
-      return y;
+      const passed = baselines.slice(0, level);
+      if (level < 0 || !passed.every((y) => this.#isFree(x, x, y))) continue;
+      for (const y of passed) this.reserve(x, x, y);
+      this.reserve(from, from + width, baselines[level]);
+      this.layer.append(svg("text", { x: from, y: baselines[level], ...attributes }, text));
+      return baselines[level];
     }
     return undefined;
   }

@@ -7,9 +7,9 @@ import { append } from "./run.js";
 
 const MAX_LANES = 24;
 const MAX_ROWS = 4;
-export const ROW_HEIGHT = 19;
+export const ROW_HEIGHT = 21;
 /** Above the lanes: one line for violations, one for times. */
-export const HEADER = 42;
+export const HEADER = 44;
 
 /**
  * @param {Run} run
@@ -20,7 +20,7 @@ export function lanesOf(run) {
   const bars = new Map();
   for (const bar of run.bars) append(bars, bar.node, bar);
   const nodes = chosenNodes(run);
-  const labelRoom = nodes.length > 6 ? 36 : 50;
+  const labelRoom = nodes.length > 6 ? 39 : 54;
   let top = HEADER;
   return new Map(
     nodes.map((node) => {
@@ -40,7 +40,8 @@ export function lanesOf(run) {
 function chosenNodes(run) {
   const weights = run.nodes.map(() => 0);
   for (const { node } of run.entries) if (node !== undefined) weights[node] += 1;
-  for (const node of new Set(run.faults.flatMap((fault) => fault.nodes ?? []))) weights[node] += 1e7;
+  for (const node of new Set(run.faults.flatMap((fault) => fault.nodes ?? [])))
+    weights[node] += 1e7;
   for (const node of run.violations[0]?.nodes ?? []) weights[node] += 1e8;
   const ranked = [...run.nodes.keys()].sort((one, other) => weights[other] - weights[one]);
   return ranked.slice(0, MAX_LANES).sort((one, other) => one - other);

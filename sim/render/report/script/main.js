@@ -19,7 +19,9 @@ import { Run } from "./run.js";
  * @typedef {{page: HTMLElement, cases: Case[], case: number, take: number}} Choice
  */
 
-const pages = [...document.querySelectorAll("main > section")].filter((it) => it instanceof HTMLElement);
+const pages = [...document.querySelectorAll("main > section")].filter(
+  (it) => it instanceof HTMLElement,
+);
 const panel = find("#player", HTMLElement);
 const routine = find("#routine", HTMLInputElement);
 const seeds = find("#case", HTMLSelectElement);
@@ -124,8 +126,15 @@ function showChoice(choice) {
   find("#about", HTMLElement).textContent = description;
   find("#command", HTMLElement).textContent = command;
   const verdict = find("#verdict", HTMLElement);
-  verdict.hidden = violated.length > 0;
-  verdict.textContent = `✓ No violation on this seed.${outcome ? ` The run ends: ${outcome}.` : ""}`;
+  // What a partial fix has mended shows only beside the other variants.
+  const elsewhere = new Set(choice.cases[choice.case].takes.flatMap((take) => take.violated));
+  const mended = [...elsewhere].filter((name) => !violated.includes(name)).join(" or ");
+  const ending = outcome ? ` The run ends: ${outcome}.` : "";
+  verdict.hidden = violated.length > 0 && !mended;
+  verdict.textContent =
+    violated.length > 0
+      ? `✓ No violation of ${mended} here.`
+      : `✓ No violation on this seed.${ending}`;
 }
 
 /** @param {number} take Counted round from either end. */
@@ -142,7 +151,8 @@ variants.addEventListener("click", (event) => {
 });
 seeds.addEventListener("change", () => {
   const number = seeds.selectedIndex;
-  if (chosen) void load({ ...chosen, case: number, take: chosen.cases[number].opening }, () => {}, true);
+  if (chosen)
+    void load({ ...chosen, case: number, take: chosen.cases[number].opening }, () => {}, true);
 });
 routine.addEventListener("change", () => {
   const before = playing;
@@ -155,10 +165,13 @@ connect(
 
 const root = document.documentElement;
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-const setTheme = (/** @type {boolean} */ isDark) => (root.dataset.theme = isDark ? "dark" : "light");
+const setTheme = (/** @type {boolean} */ isDark) =>
+  (root.dataset.theme = isDark ? "dark" : "light");
 setTheme(prefersDark.matches);
 prefersDark.addEventListener("change", ({ matches }) => setTheme(matches));
-find("#theme", HTMLElement).addEventListener("click", () => setTheme(root.dataset.theme !== "dark"));
+find("#theme", HTMLElement).addEventListener("click", () =>
+  setTheme(root.dataset.theme !== "dark"),
+);
 
 addEventListener("hashchange", () => void route());
 void route();

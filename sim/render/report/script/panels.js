@@ -25,16 +25,31 @@ export function showNodes({ run, decimals }, moment) {
     const small = notes.map((note) => html("small", {}, note));
     return html("td", { class: "clock" }, seconds(reading, decimals), ...small);
   };
-  const rows = nodesAt(run, moment).map(({ name, troubles, bars, facts, wall, monotonic, rate }) => {
-    const chips = [
-      ...troubles.map((trouble) => html("span", { class: "chip fault" }, trouble)),
-      ...bars.slice(0, MAX_LISTED).map((bar) => html("span", { class: `chip ${bar.kind}` }, bar.label)),
-      ...more(bars.length, "span"),
-      ...facts.map((fact) => html("span", { class: "chip" }, fact)),
-    ];
-    const state = html("td", {}, ...(chips.length > 0 ? chips : [html("span", { class: "chip" }, "up")]));
-    return html("tr", {}, html("th", { scope: "row" }, name), state, clock(wall), clock(monotonic, rate));
-  });
+  const rows = nodesAt(run, moment).map(
+    ({ name, troubles, bars, facts, wall, monotonic, rate }) => {
+      const chips = [
+        ...troubles.map((trouble) => html("span", { class: "chip fault" }, trouble)),
+        ...bars
+          .slice(0, MAX_LISTED)
+          .map((bar) => html("span", { class: `chip ${bar.kind}` }, bar.label)),
+        ...more(bars.length, "span"),
+        ...facts.map((fact) => html("span", { class: "chip" }, fact)),
+      ];
+      const state = html(
+        "td",
+        {},
+        ...(chips.length > 0 ? chips : [html("span", { class: "chip" }, "up")]),
+      );
+      return html(
+        "tr",
+        {},
+        html("th", { scope: "row" }, name),
+        state,
+        clock(wall),
+        clock(monotonic, rate),
+      );
+    },
+  );
   find("#nodes", HTMLElement).replaceChildren(...rows);
 }
 
@@ -54,7 +69,13 @@ export function showMessages(run, { time }, messages) {
     let fate = sent.lost ? `lost ${left} (${sent.lost})` : `arrives ${left}`;
     if (sent.until === Infinity) fate = "never arrives";
     else if (sent.until < time) fate = `has waited ${duration(time - sent.until)} to be read`;
-    return html("li", {}, html("b", {}, route), ` ${sent.text} `, html("span", { class: "muted" }, fate));
+    return html(
+      "li",
+      {},
+      html("b", {}, route),
+      ` ${sent.text} `,
+      html("span", { class: "muted" }, fate),
+    );
   });
   const none = items.length > 0 ? [] : [html("li", { class: "muted" }, "None.")];
   find("#flying", HTMLElement).replaceChildren(...items, ...more(messages.length, "li"), ...none);
@@ -79,7 +100,9 @@ function list(selector, { run, decimals }, entries, emphasis) {
   element.replaceChildren(...items);
   if (!focused) return;
   const again = element.querySelector(`[data-entry="${focused}"]`);
-  (again instanceof HTMLElement ? again : find("#stage", HTMLElement)).focus({ preventScroll: true });
+  (again instanceof HTMLElement ? again : find("#stage", HTMLElement)).focus({
+    preventScroll: true,
+  });
 }
 
 /**
@@ -117,12 +140,7 @@ export function showCauses(axis, lit) {
   find("#causes-note", HTMLElement).textContent = note;
 }
 
-/**
- * The first violation of each invariant.
- * @param {Axis} axis
- */
+/** @param {Axis} axis */
 export function showViolations(axis) {
-  const { violations } = axis.run;
-  const firsts = violations.filter((it) => violations.find(({ name }) => name === it.name) === it);
-  list("#violations", axis, firsts, () => "");
+  list("#violations", axis, axis.run.firstViolations, () => "");
 }

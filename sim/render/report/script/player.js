@@ -13,7 +13,7 @@ import { Timeline } from "./timeline.js";
 /** @import { Entry, Run } from "./run.js" */
 
 /** The scale at which labels have room, in pixels for each unit of the axis. */
-const READABLE = 17;
+const READABLE = 24;
 const MIN_SPAN = 4;
 /** At normal speed the cursor crosses the window in this time. */
 const CROSSING_MS = 14_000;
@@ -32,7 +32,8 @@ export class Player {
     this.moved = moved;
     this.axis = new Axis(run, withRoutine);
     this.lanes = lanesOf(run);
-    const { index, time } = run.violations[0] ?? this.axis.momentAt(0);
+    const opening = run.violations.at(0) ?? run.faults.find(({ index }) => index >= run.first);
+    const { index, time } = opening ?? this.axis.momentAt(0);
     /** @type {Moment} */
     this.moment = { index, time };
     this.place = this.axis.placeOf(this.moment);
@@ -43,7 +44,7 @@ export class Player {
     this.frame = 0;
     /** Absent when it must be drawn again. @type {Timeline | undefined} */
     this.timeline = undefined;
-    this.#frame(run.violations[0] ?? run.faults[0]);
+    this.#frame(opening);
     showViolations(this.axis);
   }
 
@@ -124,9 +125,9 @@ export class Player {
     else this.seek(Infinity);
   }
 
-  /** Goes to the next violation, or round to the first. */
+  /** Goes to the first violation, and from there to the first of each other invariant in turn. */
   toViolation() {
-    const { violations } = this.run;
+    const violations = this.run.firstViolations;
     const at = violations.findIndex(({ index }) => index === this.moment.index);
     const next = violations[(at + 1) % violations.length];
     if (!next) return;
@@ -224,7 +225,9 @@ export class Player {
       return `M${left} 0H${Math.max(right, left + 3)}V1H${left}Z`;
     };
     const marks = (/** @type {Entry[]} */ entries) =>
-      [...new Set(entries.map((it) => stretch(axis.placeOf(it), axis.placeOfTime(it.until))))].join("");
+      [...new Set(entries.map((it) => stretch(axis.placeOf(it), axis.placeOfTime(it.until))))].join(
+        "",
+      );
     find("#map", SVGElement).replaceChildren(
       svg("path", { class: "fault", d: marks(run.faults) }),
       svg("path", { class: "violation", d: marks(run.violations) }),
@@ -242,7 +245,9 @@ export class Player {
       notes.push(`This run is long, so the report holds only ${begin} to ${end} of it.`);
     }
     if (lanes.size < run.nodes.length) {
-      notes.push(`${lanes.size} of ${counted(run.nodes.length, "node")} have a lane; the table has all.`);
+      notes.push(
+        `${lanes.size} of ${counted(run.nodes.length, "node")} have a lane; the table has all.`,
+      );
     }
     return notes;
   }

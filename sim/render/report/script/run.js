@@ -65,6 +65,9 @@ export class Run {
     this.messages = this.entries.filter(({ kind }) => kind === "sent");
     this.faults = this.entries.filter(({ kind }) => kind === "fault");
     this.violations = this.entries.filter(({ kind }) => kind === "violation");
+    this.firstViolations = this.violations.filter(
+      (entry, _, all) => all.find(({ name }) => name === entry.name) === entry,
+    );
     /** For each node, where each part of it changed. @type {Map<string, number[]>[]} */
     this.changes = nodes.map(() => new Map());
     this.#foldRepeats();

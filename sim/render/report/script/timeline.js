@@ -14,6 +14,8 @@ import { isSilent } from "./run.js";
 /** With fewer pixels than this for each step, steps are drawn as ticks. */
 const CROWDED = 2;
 const MAX_LIT = 300;
+/** This many of an entry's causes are drawn even if they are folded. */
+const NEAREST_CAUSES = 5;
 const MAX_BANDS = 150;
 const MAX_FLYING = 60;
 
@@ -109,12 +111,22 @@ export class Timeline {
     }
   }
 
+  /** @param {Entry} entry */
+  #lanesOf({ nodes = [] }) {
+    return [...new Set(nodes)].flatMap((node) => this.lanes.get(node) ?? []);
+  }
+
   #drawViolations() {
     let bands = "";
     for (const violation of this.run.violations) {
       const band = this.#cropped(this.#xOf(violation), this.#xOfTime(violation.until));
       if (!band) continue;
-      bands += box(band.left, 18, band.right, this.bottom);
+      // A repeat marks only the lanes that it concerns.
+      const isFirst = this.run.firstViolations.includes(violation);
+      const lanes = isFirst ? [] : this.#lanesOf(violation);
+      if (lanes.length === 0) bands += box(band.left, 18, band.right, this.bottom);
+      for (const { top, bottom } of lanes) bands += box(band.left, top, band.right, bottom);
+      if (!isFirst && band.right - band.left < 40) continue;
       const attributes = { class: "violation", "data-entry": violation.index };
       this.labels.place(`✗ ${violation.name}`, band.left + 3, [13], attributes);
     }
@@ -129,7 +141,8 @@ export class Timeline {
     for (const knot of this.isCrowded ? [] : breaks) {
       const x = this.x((places[knot] + places[knot + 1]) / 2);
       if (x < this.left || x > this.right) continue;
-      for (const { line } of this.lanes.values()) zigzags += `M${x - 5} ${line + 5}l4 -10m2 10l4 -10`;
+      for (const { line } of this.lanes.values())
+        zigzags += `M${x - 5} ${line + 5}l4 -10m2 10l4 -10`;
       const wait = `+${duration(times[knot + 1] - times[knot])}`;
       this.labels.place(wait, x, [y], { class: "wait" }, true);
     }
@@ -154,7 +167,7 @@ export class Timeline {
     });
     let merged = "";
     for (const { fault, left, right } of bands) {
-      const lanes = (fault.nodes ?? []).flatMap((node) => this.lanes.get(node) ?? []);
+      const lanes = this.#lanesOf(fault);
       const outline = lanes.map((lane) => box(left, lane.top + 1, right, lane.bottom)).join("");
       if (bands.length > MAX_BANDS) {
         merged += outline;
@@ -162,9 +175,9 @@ export class Timeline {
       }
       this.#path("fault", outline, this.run.sentence(fault));
       const attributes = { class: "fault", "data-entry": fault.index };
-      lanes.forEach(({ top }, at) => {
-        this.labels.place((at === 0 ? fault.text : fault.name) ?? "", left + 7, [top + 14], attributes);
-      });
+      const isWhole = lanes.length === 1 && this.labels.fits(fault.text ?? "");
+      const text = (isWhole ? fault.text : fault.name) ?? "";
+      for (const { top } of lanes) this.labels.place(text, left + 7, [top + 14], attributes);
     }
     this.#path("fault", merged);
   }
@@ -188,8 +201,9 @@ export class Timeline {
         }
         this.#path(kind, outline, label);
         const text = shortened(label, bar.right - bar.left - 8);
-        this.labels.layer.append(svg("text", { class: "bar", x: bar.left + 4, y: top + 12 }, text));
-        this.labels.reserve(bar.left, bar.right, top + 12);
+        const [x, y] = [bar.left + 4, top + 13.5];
+        this.labels.layer.append(svg("text", { class: `bar on-${kind}`, x, y }, text));
+        this.labels.reserve(bar.left, bar.right, y);
       }
       for (const [kind, outline] of thin) this.#path(kind, outline);
     });
@@ -231,21 +245,24 @@ export class Timeline {
     const isStep = (/** @type {Entry} */ { index }) =>
       index < this.run.first || this.axis.steps[lastUpTo(this.axis.steps, index)] === index;
     const litHere = lit.filter((it) => (it.kind === "sent" ? crosses(it) : isInView(it)));
-    const shown = new Set(litHere.filter((it) => isStep(it) || litHere.length < 40).slice(0, MAX_LIT));
+    const nearest = lit.slice(0, NEAREST_CAUSES);
+    const shown = new Set(
+      litHere.filter((it) => isStep(it) || nearest.includes(it)).slice(0, MAX_LIT),
+    );
     if (!this.isCrowded) {
       const messages = this.run.messages.filter((sent) => crosses(sent) && isStep(sent));
-      for (const entry of [...steps, ...messages.slice(-(this.right - this.left))]) shown.add(entry);
+      for (const entry of [...steps, ...messages.slice(-(this.right - this.left))])
+        shown.add(entry);
     }
-    const arrows = [...shown].filter(({ kind }) => kind === "sent").map((it) => this.#drawArrow(it));
+    const arrows = [...shown]
+      .filter(({ kind }) => kind === "sent")
+      .map((it) => this.#drawArrow(it));
 
-    // Labels go first to what is lit, then to the nodes of the violation, nearest to it first.
-    const [violation] = this.run.violations;
-    const rank = (/** @type {Entry} */ entry) =>
-      (this.lit.has(entry) ? 0 : 2e9) +
-      (violation?.nodes?.includes(entry.node ?? -1) ? 0 : 1e9) +
-      Math.abs(entry.index - (lit[0] ?? violation ?? { index: 0 }).index);
+    // Labels go first to what is lit. From the right, they rise like stairs and no leaders cross.
     const events = [...shown].filter((entry) => entry.kind === "event");
-    for (const event of events.sort((one, other) => rank(one) - rank(other))) this.#drawEvent(event);
+    const rank = (/** @type {Entry} */ entry) => entry.index + (this.lit.has(entry) ? 1e9 : 0);
+    events.sort((one, other) => rank(other) - rank(one));
+    for (const event of events) this.#drawEvent(event);
     if (arrows.length * 30 < this.right - this.left) for (const label of arrows) label?.();
   }
 
@@ -258,7 +275,10 @@ export class Timeline {
     if (!from || !to) return undefined;
     const taken = this.run.entries[sent.taken];
     const x1 = this.#xOf(sent);
-    const x2 = Math.max(x1, taken?.time === sent.until ? this.#xOf(taken) : this.#xOfTime(sent.until));
+    const x2 = Math.max(
+      x1,
+      taken?.time === sent.until ? this.#xOf(taken) : this.#xOfTime(sent.until),
+    );
     // A lost message stops short of its lane.
     const y2 = from.line + (to.line - from.line) * (sent.lost ? 0.7 : 1);
     const y = (/** @type {number} */ x) =>
@@ -285,9 +305,11 @@ export class Timeline {
     const paths = [svg("path", { class: "reach", d: outline }), svg("path", { d: outline })];
     this.#clickable(sent, mark, ...paths);
     const attributes = { class: `message ${this.#emphasis(sent)}`, "data-entry": sent.index };
-    const share = Math.min(0.5, 26 / Math.abs(y2 - y1));
-    const [x, y] = [x1 + (x2 - x1) * share, y1 + (y2 - y1) * share + 4];
-    return () => void this.labels.place(sent.name ?? "", x, [y], attributes, true);
+    // Beside a steep arrow, a label could as well be its neighbour's.
+    if (x2 - x1 < 36) return undefined;
+    const [x, y] = [(x1 + x2) / 2, (y1 + y2) / 2 + 4];
+    const text = shortened(sent.text ?? "", Math.max(90, x2 - x1));
+    return () => void this.labels.place(text, x, [y], attributes, true);
   }
 
   /** @param {Entry} event */
@@ -295,11 +317,14 @@ export class Timeline {
     const lane = this.lanes.get(event.node ?? -1);
     if (!lane) return;
     const [cx, cy] = [this.#xOf(event), lane.line];
-    const baselines = [cy - 9, cy - 23, cy - 37].filter((y) => y > lane.top + 10);
+    const baselines = [cy - 10, cy - 25, cy - 40].filter((y) => y > lane.top + 12);
     const attributes = { class: this.#emphasis(event), "data-entry": event.index };
     const y = this.labels.place(event.text ?? "", cx, baselines, attributes);
     if (y !== undefined) this.#path("leader", `M${cx} ${cy}V${y + 2}`);
-    const dots = [svg("circle", { class: "reach", cx, cy, r: 6 }), svg("circle", { cx, cy, r: 3.5 })];
+    const dots = [
+      svg("circle", { class: "reach", cx, cy, r: 6 }),
+      svg("circle", { cx, cy, r: 3.5 }),
+    ];
     this.#clickable(event, "event", ...dots);
   }
 
