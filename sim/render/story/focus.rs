@@ -252,6 +252,9 @@ pub(crate) fn fold(trace: &Trace, view: &View) -> Folded {
         }
     }
     routine.iter_mut().for_each(end_run);
+    // A run that only keeps step with the notable events, as a server's grants do, adds nothing.
+    let place = |record: usize| notable.partition_point(|group| group[0] < record);
+    runs.retain(|run| run.len() > place(run[run.len() - 1]) - place(run[0]));
     runs.sort_by_key(|run| std::cmp::Reverse(run.len()));
     Folded { notable, routine: runs }
 }

@@ -34,7 +34,7 @@ fn a_reproduction_needs_no_sample_file_and_keeps_each_set() {
         "--seed",
         "5",
         "--set",
-        "params.ttl=7s",
+        "params.clients=4",
         "--save",
         "deep/saved.toml",
     ])

@@ -42,7 +42,7 @@ fn a_story_goes_on_to_the_remedy() {
 #[test]
 fn a_folded_line_counts_what_all_spells_out() {
     let (brief, all) = (tell(&[]), tell(&["--all"]));
-    let before_expiry = all.split_once("✗").unwrap().0;
+    let before_expiry = all.split_once("✗").unwrap().0.split_once("pauses").unwrap().1;
     let refusals = before_expiry.matches("does not get the lock").count();
     assert!(refusals > 50);
     assert!(brief.contains(&format!("does not get the lock ({refusals} times")), "{brief}");
