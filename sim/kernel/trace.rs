@@ -34,6 +34,8 @@ pub struct Face {
     pub title: String,
     /// Arcs that follow one another from 0 to 1: where each ends, and its owner.
     pub arcs: Vec<(f64, super::NodeId)>,
+    /// The arcs come from a sample of places, so their lengths are not the owners' true shares.
+    pub is_sampled: bool,
     /// Points to mark inside the circle, each in the colour of a node.
     pub marks: Vec<(f64, super::NodeId)>,
     /// What the marks are.

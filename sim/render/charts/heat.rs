@@ -7,17 +7,18 @@ use super::{
     reading::Reading,
     scale::Scale,
     sweep::{Setting, range},
-};
+whole_percent,};
 use crate::{
-    explore::{SweepResult, SweptVariant},
+    explore::{Point, SweepResult, SweptVariant},
     render::{
         style::{Colour, Figure, Palette, Style},
-        tables::numbers::{bound, percent, quantity},
+        tables::numbers::{bound, quantity},
     },
 };
 
 /// The width of the colour bar with its labels.
 const BAR: f64 = 66.0;
+const NUMBER_SIZE: f64 = 10.0;
 
 /// A map for each reading and variant. The maps of one reading share their colours.
 pub(super) fn maps(
@@ -65,20 +66,20 @@ pub(super) fn maps(
                 let tile = tile.inset([0.0, 0.0, BAR - 14.0, 0.0]);
                 let axes = Axes::new(canvas, tile, &title, [&across.axis, &down.axis]);
                 let scale = Scale::from_zero(range(sweep, reading), reading.unit());
+let value = |point: &Point| reading.sample(&point.summary).map(|sample| sample.value);
+let numbers = variant.points.iter().map(|point| words(reading, value(point)));
+let widest = Type::new(NUMBER_SIZE, canvas.palette.text).widest(numbers);
                 for (column, x) in across.order.iter().zip(&across.places) {
                     for (row, y) in down.order.iter().zip(&down.places) {
                         let (top, bottom) = (axes.y(y + 0.5), axes.y(y - 0.5));
                         let place =
                             Area { top, height: bottom - top, ..axes.span(x - 0.5, x + 0.5) };
-                        let summary =
-                            &variant.points[column * strides[0] + row * strides[1]].summary;
+                        let point = &variant.points[column * strides[0] + row * strides[1]];
                         cell(
                             canvas,
                             place,
                             reading,
-                            reading.sample(summary).map(|it| it.value),
-                            &scale,
-                        );
+                            value(point), &scale, widest);
                     }
                 }
                 colour_bar(canvas, axes.area, reading, &scale);
@@ -100,23 +101,26 @@ fn heat(palette: &Palette, reading: &Reading, share: f64) -> Colour {
     }
 }
 
-fn cell(canvas: &Canvas, place: Area, reading: &Reading, value: Option<f64>, scale: &Scale) {
+fn words(reading: &Reading, value: Option<f64>) -> String {
+    match (value, reading) {
+        (None, _) => "–".into(),
+        (Some(value), Reading::Mean(_, unit)) => quantity(value, *unit),
+        (Some(0.0), _) => "·".into(),
+        (Some(value), _) => whole_percent(value),
+    }
+}
+
+/// `widest` is the width of the map's longest number. Numbers in only the cells where they happen
+/// to fit would look like a pattern.
+fn cell(canvas: &Canvas, place: Area, reading: &Reading, value: Option<f64>, scale: &Scale, widest: f64) {
     let palette = canvas.palette;
     let fill = value.map_or(palette.background, |it| heat(palette, reading, scale.share(it)));
     let gap = if place.width.min(place.height) > 8.0 { 0.5 } else { 0.0 };
     canvas.fill(place.inset([gap; 4]), fill);
-    let words = match (value, reading) {
-        (None, _) => "–".into(),
-        (Some(value), Reading::Mean(_, unit)) => quantity(value, *unit),
-        (Some(0.0), _) => "·".into(),
-        (Some(value), _) if (0.01..=0.99).contains(&value) => format!("{:.0}%", 100.0 * value),
-        (Some(value), _) => percent(value),
-    };
-    let kind = Type::new(11.0, palette.ink_on(fill)).centred();
-    // Numbers in only the cells where they happen to fit would look like a pattern.
-    let room = if words.chars().count() > 1 && value != Some(0.0) { 36.0 } else { 0.0 };
-    if place.height >= 14.0 && place.width >= (kind.width(&words) + 2.0).max(room) {
-        canvas.text(&words, place.centre(), kind);
+    let words = words(reading, value);
+    let width = if words == "·" || words == "–" { 8.0 } else { widest + 2.0 };
+    if place.height >= 12.0 && place.width >= width {
+        canvas.text(&words, place.centre(), Type::new(NUMBER_SIZE, palette.ink_on(fill)).centred());
     }
 }
 

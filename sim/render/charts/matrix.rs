@@ -4,23 +4,23 @@ use super::{
     canvas::{Area, Canvas, Type},
     page::Page,
     reading::Reading,
-    verdict_colour,
+    verdict_colour, whole_percent,
 };
 use crate::{
     explore::{ScenarioResult, Summary, Verdict},
     kernel::Unit,
     render::{
-        style::{Figure, Style},
+        style::{Figure, Style, text_width},
         tables::{
             Columns, distinct,
-            numbers::{bound, percent, quantity},
+            numbers::{bound, quantity},
         },
     },
 };
 
 const LINE: f64 = 15.0;
-const PADDING: f64 = 6.0;
-const LEAST_CELL: f64 = 96.0;
+const PADDING: f64 = 5.0;
+const LEAST_CELL: f64 = 124.0;
 
 /// The row and column of each variant, if all are named so.
 pub(super) fn places(run: &ScenarioResult) -> Option<Vec<(&str, &str)>> {
@@ -64,8 +64,8 @@ pub(super) fn matrix(style: &Style, mut page: Page, run: &ScenarioResult) -> Opt
 
     let full: Vec<_> =
         broken.iter().map(|it| it.to_string()).chain(metrics.iter().map(Reading::title)).collect();
-    let room = width - 2.0 * PADDING - 4.0 - Type::new(11.0, palette.text).width("✗  100%");
-    let short = abbreviations(&full, room);
+    let room = width - 2.0 * PADDING - 5.0 - text_width("✗ 100%", 11.0);
+    let short = abbreviations(&full, broken.len(), room);
     let meanings = short.iter().zip(&full).filter(|(short, full)| short != full);
     let meanings: Vec<_> = meanings.map(|(short, full)| format!("{short}: {full}")).collect();
     if !meanings.is_empty() {
@@ -114,19 +114,22 @@ pub(super) fn matrix(style: &Style, mut page: Page, run: &ScenarioResult) -> Opt
     }))
 }
 
-/// The names if all fit in `room`; else their initials, numbered where those are alike.
-fn abbreviations(names: &[String], room: f64) -> Vec<String> {
-    if names.iter().all(|name| crate::render::style::text_width(name, 11.0) <= room) {
-        return names.to_vec();
-    }
+/// Each name in `room`: whole, or with as many of its last words as fit, or else by its initials.
+/// The first `invariants` are named by their last words, and the metrics by their first.
+fn abbreviations(names: &[String], invariants: usize, room: f64) -> Vec<String> {
     let mut short: Vec<String> = Vec::new();
-    for name in names {
-        let words: Vec<_> = name.split(['-', '_', ' ']).collect();
-        let letters = if words.len() == 1 { 4 } else { 1 };
-        let initials: String = words.iter().flat_map(|word| word.chars().take(letters)).collect();
-        let initials = if letters == 1 { initials.to_uppercase() } else { initials + "." };
-        let is_taken = short.contains(&initials);
-        short.push(if is_taken { format!("{initials}{}", short.len() + 1) } else { initials });
+    for (index, name) in names.iter().enumerate() {
+        let seams = name.match_indices(['-', '_']).map(|(at, _)| at);
+        let parts: Vec<_> = match index < invariants {
+            true => seams.map(|at| &name[at + 1..]).collect(),
+            false => seams.rev().map(|at| &name[..at]).collect(),
+        };
+        let initials = name.split(['-', '_']).flat_map(|word| word.chars().next());
+        let initials = initials.collect::<String>().to_uppercase();
+        let choices = [name.as_str()].into_iter().chain(parts).chain([initials.as_str()]);
+        let mut choices = choices.filter(|it| !it.is_empty() && text_width(it, 11.0) <= room).map(String::from);
+        let choice = choices.find(|choice| !short.contains(choice));
+        short.push(choice.unwrap_or_else(|| format!("{initials}{}", index + 1)));
     }
     short
 }
@@ -136,7 +139,9 @@ fn cell(canvas: &Canvas, place: Area, summary: &Summary, contents: &Contents) {
     let has = |verdict| summary.invariants.iter().any(|result| result.verdict == verdict);
     match (has(Verdict::Violated), has(Verdict::Held)) {
         (true, _) => {
-            canvas.fill(place, palette.tint(palette.violated, 0.14));
+            // The more invariants are broken, the darker the cell.
+let broken = summary.invariants.iter().filter(|it| it.verdict == Verdict::Violated);
+canvas.fill(place, palette.tint(palette.violated, 0.1 * broken.take(3).count() as f64));
             canvas.outline(place.inset([0.5; 4]), palette.violated, 1.0);
         }
         (false, true) => canvas.fill(place, palette.tint(palette.held, 0.08)),
@@ -146,14 +151,10 @@ fn cell(canvas: &Canvas, place: Area, summary: &Summary, contents: &Contents) {
         let result = summary.invariant(name)?;
         let (mark, rate) = match result.verdict {
             Verdict::Violated if summary.stopped => ('✗', String::new()),
-            Verdict::Violated if (0.01..=0.99).contains(&result.rate) => {
-                ('✗', format!("{:.0}%", 100.0 * result.rate))
-            }
-            Verdict::Violated => ('✗', percent(result.rate)),
-            Verdict::Held => ('✓', String::new()),
+            Verdict::Violated => ('✗', whole_percent(result.rate)),Verdict::Held => ('✓', String::new()),
             Verdict::Untested => ('?', String::new()),
         };
-        Some((format!("{mark} {short}"), rate, verdict_colour(palette, summary, name)))
+        Some((format!("{mark} {short}"), rate, verdict_colour(palette, summary, name).towards(palette.text, 0.25)))
     });
     let means = contents.metrics.iter().map(|(reading, short)| {
         let mean = reading.sample(summary).map(|sample| quantity(sample.value, reading.unit()));

@@ -121,8 +121,12 @@ pub(crate) fn of_runs(style: &Style, runs: &[Replayed]) -> Vec<Figure> {
     };
     let clocks =
         |run: &Replayed| series::clocks(style, page("Clocks against true time", &[*run]), run);
-    let dial = runs.iter().find_map(|run| run.trace.dial.as_ref());
-    let ring = dial.map(|dial| ring::ring(style, page(&dial.title, runs), runs));
+    let dials = runs.iter().filter_map(|run| Some((run, &run.trace.dial.as_ref()?.title)));
+    let titles = match distinct(dials.clone().map(|(_, title)| title.clone())) {
+        shared if shared.len() < 2 => shared,
+        _ => dials.map(|(run, title)| titled(runs, run, title)).collect(),
+    };
+    let ring = (!titles.is_empty()).then(|| ring::ring(style, page(&titles.join("; "), runs), runs));
     let values = series::values(style, page("Values over time", runs), runs);
     [values, runs.iter().find_map(clocks), ring].into_iter().flatten().collect()
 }
@@ -140,7 +144,7 @@ pub(crate) fn redraw(runs: &[Replayed]) -> String {
     )
 }
 
-/// A panel's title,which names its variant if there are several.
+/// A panel's title, which names its variant if there are several.
 fn titled(runs: &[Replayed], run: &Replayed, what: &str) -> String {
     if runs.len() > 1 { format!("{}: {what}", run.variant.name) } else { what.into() }
 }
@@ -161,6 +165,11 @@ fn page<'a>(
         notes: distinct(variants.flat_map(|variant| variant.measured.iter().cloned())),
         command: format!("{}{shard} --out DIR", heading.command),
     }
+}
+
+/// A share in few characters, which still never rounds some to none or nearly all to all.
+fn whole_percent(share: f64) -> String {
+    if (0.01..=0.99).contains(&share) { format!("{:.0}%", 100.0 * share) } else { percent(share) }
 }
 
 fn verdict_colour(palette: &Palette, summary: &Summary, invariant: &str) -> Colour {

@@ -15,10 +15,11 @@ use crate::{
 };
 use std::collections::BTreeSet;
 
-/// Up to this many points are listed one by one. More are drawn against time.
+/// Up to this many points are listed one by one, or half as many in each of several tables. More
+/// are drawn against time.
 const LISTED: usize = 40;
 const ROW: f64 = 22.0;
-const LEAST_COLUMN: f64 = 100.0;
+const LEAST_COLUMN: f64 = 105.0;
 /// The least share of a table's width that its events may have.
 const EVENTS_SHARE: f64 = 0.38;
 const EVENTS_TITLE: &str = "The fault lands just after";
@@ -52,7 +53,8 @@ impl Endings {
 
 pub(super) fn scan(style: &Style, mut page: Page, scan: &ScanResult) -> Figure {
     let endings = Endings::of(scan, style.palette());
-    let is_listed = scan.variants.iter().all(|variant| variant.points.len() <= LISTED);
+    let tables = tables_of(&scan.variants, f64::from(style.width));
+let is_listed = tables.iter().all(|table| table[0].points.len() <= LISTED / tables.len().min(2));
     if !is_listed {
         let key = endings.0.iter().enumerate();
         page.key.extend(
@@ -61,13 +63,13 @@ pub(super) fn scan(style: &Style, mut page: Page, scan: &ScanResult) -> Figure {
     }
     let each = if is_listed { "row of a column" } else { "mark" };
     page.note(format!(
-        "Each {each} is one run,in which the fault lands just after that event. ✗ names the invariants that the run breaks."
+        "Each {each} is one run, in which the fault lands just after that event. ✗ names the invariants that the run breaks."
     ))
     .draw(style, "scan", |canvas, area| {
         let mut top = area.top;
         if is_listed {
-            for variants in tables_of(&scan.variants, area.width) {
-                top = table(canvas, Area { top, ..area }, &variants, &endings) + 18.0;
+            for variants in &tables {
+                top = table(canvas, Area { top, ..area }, variants, &endings) + 18.0;
             }
         } else {
             for variant in &scan.variants {

@@ -92,7 +92,7 @@ fn a_scan_names_its_windows() {
 #[test]
 fn a_matrix_has_a_verdict_for_each_invariant_in_each_cell() {
     let figures = Desk::with(&matrix(3, 2)).draw("run it.toml");
-    let marks = texts(&figures["matrix.svg"]).into_iter().filter(|text| text.ends_with("-ids"));
+    let marks = texts(&figures["matrix.svg"]).into_iter().filter(|text| text.ends_with("ids"));
     let marks: String = marks.filter_map(|text| text.chars().next()).collect();
     // Ignoring the step breaks both; a spare id keeps ids unique but not increasing.
     assert_eq!(marks, ["✗✗", "✓✓", "✓✓", "✓✓", "✓✗", "✓✓"].concat());
