@@ -81,8 +81,14 @@ impl<'a> Runner<'a> {
         self.progress.interrupted.load(Relaxed)
     }
 
-    /// Tells the watcher how many runs are still to come.
+    /// Tells the watcher that at least this many runs are still to come.
     pub fn expect(&self, runs: u64) {
+        let total = self.progress.done.load(Relaxed).saturating_add(runs);
+        self.progress.planned.fetch_max(total, Relaxed);
+    }
+
+    /// Replaces what the watcher was told by a new guess.
+    pub(super) fn guess(&self, runs: u64) {
         self.progress.planned.store(self.progress.done.load(Relaxed).saturating_add(runs), Relaxed);
     }
 

@@ -154,7 +154,7 @@ pub(crate) fn threshold(
     let mut variants = Vec::new();
     for (index, variant) in scenario.variants.iter().enumerate() {
         let cost = (search.seeds.end - search.seeds.start).saturating_mul(TYPICAL_COST);
-        runner.expect(cost.saturating_mul((scenario.variants.len() - index) as u64));
+        runner.guess(cost.saturating_mul((scenario.variants.len() - index) as u64));
         variants.push(Seeker { runner, scenario, search, variant, tried: BTreeMap::new() }.seek()?);
     }
     Ok(ThresholdResult {

@@ -19,7 +19,7 @@ pub(crate) struct Trace {
 
 /// How a circle, such as a hash space, is shared out among nodes. Places on it are shares of one
 /// turn, clockwise from the top.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Dial {
     /// What the picture shows.
     pub title: String,
@@ -28,7 +28,7 @@ pub struct Dial {
 }
 
 /// One state of a [`Dial`].
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Face {
     /// Which state it is.
     pub title: String,

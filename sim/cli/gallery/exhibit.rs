@@ -7,13 +7,30 @@ use crate::{
         progress::failure,
     },
     explore::{self, Body, Heading, Results, Runner, Scan, ScenarioResult},
-    kernel::plan::Trigger,
+    kernel::{plan::Trigger, trace::What},
     render::{
         charts::{self, Metrics},
+        story::Replayed,
         style::{Figure, Style},
     },
     scenario::Scenario,
 };
+
+/// The figures that a gallery keeps, in the order of its index.
+const SHOWN: [&str; 10] = [
+    "matrix",
+    "timeline",
+    "rates",
+    "sweep",
+    "sweep-curves",
+    "scan",
+    "metrics",
+    "values",
+    "ring",
+    "clocks",
+];
+/// A longer scan is for study, not for a slide.
+const MOST_SCANNED: usize = 24;
 
 pub(super) struct Exhibit {
     pub run: ScenarioResult,
@@ -22,16 +39,27 @@ pub(super) struct Exhibit {
 }
 
 impl Exhibit {
+    /// About how many runs [`Self::of`] takes.
+    pub fn runs(scenario: &Scenario) -> u64 {
+        let points =
+            scenario.sweep.iter().map(|axis| axis.values.len()).reduce(usize::saturating_mul);
+        let each_seed =
+            points.unwrap_or(0).saturating_add(1).saturating_mul(scenario.variants.len());
+        (scenario.seeds.end - scenario.seeds.start).saturating_mul(each_seed as u64)
+    }
+
     pub fn of(runner: &Runner, scenario: &Scenario) -> Result<Self, Failure> {
         let (style, seeds) = (Style::default(), &scenario.seeds);
         let heading = |verb, flags: &[String]| Heading::new(scenario, verb, flags, seeds.clone());
         let failed = |stop| failure(stop, scenario);
 
-        runner.expect((seeds.end - seeds.start).saturating_mul(scenario.variants.len() as u64));
         let run =
             runner.scenario(scenario, heading("run", &[]), seeds.clone(), false).map_err(failed)?;
-        let mut figures =
-            Cast::contrast(&run).draw(scenario, |runs| pictures::of_runs(&style, runs))?;
+        let mut figures = Cast::contrast(&run).draw(scenario, |runs| {
+            let mut figures = pictures::of_runs(&style, runs);
+            figures.retain(|figure| !is_alike(runs, &figure.name));
+            figures
+        })?;
         let results = Results::new(Body::Run(vec![run.clone()]));
         figures.extend(charts::of_scenario(&style, &results, &run, Metrics::Telling));
 
@@ -53,28 +81,35 @@ impl Exhibit {
             let scan = Scan { fault, seed: seeds.start, keep_faults: false };
             let scan =
                 explore::scan(runner, scenario, heading("scan", &flags), &scan).map_err(failed)?;
-            figures.extend(charts::of_search(&style, &Results::new(Body::Scan(scan))));
+            if scan.variants.iter().all(|variant| variant.points.len() <= MOST_SCANNED) {
+                figures.extend(charts::of_search(&style, &Results::new(Body::Scan(scan))));
+            }
         }
 
         let rank = |figure: &Figure| SHOWN.iter().position(|name| *name == figure.name);
         figures.retain(|figure| rank(figure).is_some());
-        figures.sort_by_key(rank);
+        // Where nothing breaks, the lesson is in the numbers and not in one run.
+        let is_measured = run.variants.iter().all(|variant| variant.summary.first_seed().is_none());
+        figures.sort_by_key(|figure| (!(is_measured && figure.name == "sweep"), rank(figure)));
         Ok(Self { run, figures })
     }
 }
 
-const SHOWN: [&str; 10] = [
-    "matrix",
-    "timeline",
-    "rates",
-    "sweep",
-    "sweep-curves",
-    "scan",
-    "metrics",
-    "values",
-    "ring",
-    "clocks",
-];
+/// Whether a figure shows the same for the broken variant and the fixed one, and so teaches nothing.
+fn is_alike(runs: &[Replayed], figure: &str) -> bool {
+    let values = |run: &Replayed| -> Vec<_> {
+        let values = run.trace.records.iter().filter_map(|record| match record.what {
+            What::Value { name, value } => Some((record.time, record.node, name, value)),
+            _ => None,
+        });
+        values.collect()
+    };
+    match (figure, runs) {
+        ("values", [one, other]) => values(one) == values(other),
+        ("ring", [one, other]) => one.trace.dial == other.trace.dial,
+        _ => false,
+    }
+}
 
 /// Where a model names its endings and one fault hangs on an event, the lesson is which event.
 fn fault_to_scan(scenario: &Scenario) -> Option<String> {

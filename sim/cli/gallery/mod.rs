@@ -61,6 +61,7 @@ pub(super) fn run(args: &Args, registry: &Registry) -> Result<ExitCode, Failure>
     let scenarios = entries.iter().map(load).collect::<Result<Vec<_>, _>>()?;
 
     let exhibits = args.jobs.watch(|runner| {
+        runner.expect(scenarios.iter().map(Exhibit::runs).fold(0, u64::saturating_add));
         let mut exhibits = Vec::new();
         for scenario in &scenarios {
             let exhibit = Exhibit::of(runner, scenario);

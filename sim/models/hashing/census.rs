@@ -99,12 +99,18 @@ fn face(when: &str, placement: &Placement, sample: &[Hashed], marked: &[Hashed])
     let locate = |&key: &Hashed| (placement.angle(key), placement.owner(key));
     // Where owners have no stretches, each key of the sample stands for the hashes just before it.
     let stretches = placement.stretches();
-let is_sampled = stretches.is_none();
-let arcs = stretches.unwrap_or_else(|| {
+    let is_sampled = stretches.is_none();
+    let arcs = stretches.unwrap_or_else(|| {
         let wrap = sample.first().map(|&key| (1.0, placement.owner(key)));
         sample.iter().map(locate).chain(wrap).collect()
     });
     let caches = placement.members().len();
     let title = format!("{when}{caches} {}", if caches == 1 { "cache" } else { "caches" });
-    Face { title, arcs, is_sampled, marks: marked.iter().map(locate).collect(), caption: String::new() }
+    Face {
+        title,
+        arcs,
+        is_sampled,
+        marks: marked.iter().map(locate).collect(),
+        caption: String::new(),
+    }
 }

@@ -39,21 +39,14 @@ pub(super) struct Axes<'a, 'b> {
 }
 
 impl<'a, 'b> Axes<'a, 'b> {
-    /// Draws the titles and labels in `tile`, round the area that is left for the data.
-    pub fn new(
-        canvas: &'a Canvas<'b>,
-        tile: Area,
-        title: &str,
-        [across, down]: [&'a Axis; 2],
-    ) -> Self {
+    /// Draws the axes' titles and labels in `tile`, round the area that is left for the data.
+    pub fn new(canvas: &'a Canvas<'b>, tile: Area, [across, down]: [&'a Axis; 2]) -> Self {
         let palette = canvas.palette;
         let (small, medium) = (Type::new(12.0, palette.muted), Type::new(13.0, palette.text));
         let levels = down.scale.ticks_down(tile.height - HEAD - FOOT, small);
         let margin = small.widest(levels.iter().map(|(_, label)| label)).max(34.0) + 30.0;
         let area = tile.inset([margin, HEAD, 14.0, FOOT]);
 
-        let strong = Type::new(14.0, palette.text).bold();
-        canvas.text(&strong.shorten(title, tile.width), (tile.left, tile.top + 10.0), strong);
         for (share, label) in &levels {
             let y = area.bottom() - share * area.height;
             canvas.text(label, (area.left - 8.0, y), small.right());

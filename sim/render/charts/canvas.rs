@@ -190,6 +190,12 @@ impl Canvas<'_> {
         drawn(self.area.draw_text(&printable(text), &style, fine(baseline)));
     }
 
+    /// The title of a panel.
+    pub fn heading(&self, text: &str, tile: Area) {
+        let strong = Type::new(14.0, self.palette.text).bold();
+        self.text(&strong.shorten(text, tile.width), (tile.left, tile.top + 10.0), strong);
+    }
+
     /// Sets lines downwards from `top`, and gives their bottom.
     pub fn lines(&self, lines: &[String], (x, top): Point, kind: Type) -> f64 {
         for (index, line) in lines.iter().enumerate() {

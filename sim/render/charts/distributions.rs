@@ -44,13 +44,22 @@ pub(super) fn distributions(
         });
         names.truncate(TELLING);
     }
-    let is_idle = |name: &&str| run.variants.iter().filter_map(|it| it.summary.metric(name)).all(|it| it.min.unwrap_or(0.0) == 0.0 && it.max.unwrap_or(0.0) == 0.0);
-let (idle, names): (Vec<_>, Vec<_>) = names.into_iter().partition(is_idle);
-if names.is_empty() {
+    let is_idle = |name: &&str| {
+        run.variants
+            .iter()
+            .filter_map(|it| it.summary.metric(name))
+            .all(|it| it.min.unwrap_or(0.0) == 0.0 && it.max.unwrap_or(0.0) == 0.0)
+    };
+    let (idle, names): (Vec<_>, Vec<_>) = names.into_iter().partition(is_idle);
+    if names.is_empty() {
         return None;
     }
-    let page = if idle.is_empty() { page } else { page.note(format!("Always zero: {}.", idle.join(", "))) };
-let bins: Vec<_> = names.iter().map(|name| Bins::over(results(*name))).collect();
+    let page = if idle.is_empty() {
+        page
+    } else {
+        page.note(format!("Always zero: {}.", idle.join(", ")))
+    };
+    let bins: Vec<_> = names.iter().map(|name| Bins::over(results(*name))).collect();
     let column = |(name, bins): (&&str, &Bins)| {
         let unit = run.variants.iter().find_map(|it| Some(it.summary.metric(name)?.unit));
         let ends = [bins.low, bins.low + bins.width * bins.count as f64];

@@ -7,7 +7,8 @@ use super::{
     reading::Reading,
     scale::Scale,
     sweep::{Setting, range},
-whole_percent,};
+    whole_percent,
+};
 use crate::{
     explore::{Point, SweepResult, SweptVariant},
     render::{
@@ -62,24 +63,21 @@ pub(super) fn maps(
             &tiles(area, panels.len(), per_row, height),
             &panels,
             |(reading, variant), tile| {
-                let title = format!("{}: {}", variant.heading.name, reading.title());
+                canvas.heading(&format!("{}: {}", variant.heading.name, reading.title()), tile);
                 let tile = tile.inset([0.0, 0.0, BAR - 14.0, 0.0]);
-                let axes = Axes::new(canvas, tile, &title, [&across.axis, &down.axis]);
+                let axes = Axes::new(canvas, tile, [&across.axis, &down.axis]);
                 let scale = Scale::from_zero(range(sweep, reading), reading.unit());
-let value = |point: &Point| reading.sample(&point.summary).map(|sample| sample.value);
-let numbers = variant.points.iter().map(|point| words(reading, value(point)));
-let widest = Type::new(NUMBER_SIZE, canvas.palette.text).widest(numbers);
+                let value =
+                    |point: &Point| reading.sample(&point.summary).map(|sample| sample.value);
+                let numbers = variant.points.iter().map(|point| words(reading, value(point)));
+                let widest = Type::new(NUMBER_SIZE, canvas.palette.text).widest(numbers);
                 for (column, x) in across.order.iter().zip(&across.places) {
                     for (row, y) in down.order.iter().zip(&down.places) {
                         let (top, bottom) = (axes.y(y + 0.5), axes.y(y - 0.5));
                         let place =
                             Area { top, height: bottom - top, ..axes.span(x - 0.5, x + 0.5) };
                         let point = &variant.points[column * strides[0] + row * strides[1]];
-                        cell(
-                            canvas,
-                            place,
-                            reading,
-                            value(point), &scale, widest);
+                        cell(canvas, place, reading, value(point), &scale, widest);
                     }
                 }
                 colour_bar(canvas, axes.area, reading, &scale);
@@ -112,7 +110,14 @@ fn words(reading: &Reading, value: Option<f64>) -> String {
 
 /// `widest` is the width of the map's longest number. Numbers in only the cells where they happen
 /// to fit would look like a pattern.
-fn cell(canvas: &Canvas, place: Area, reading: &Reading, value: Option<f64>, scale: &Scale, widest: f64) {
+fn cell(
+    canvas: &Canvas,
+    place: Area,
+    reading: &Reading,
+    value: Option<f64>,
+    scale: &Scale,
+    widest: f64,
+) {
     let palette = canvas.palette;
     let fill = value.map_or(palette.background, |it| heat(palette, reading, scale.share(it)));
     let gap = if place.width.min(place.height) > 8.0 { 0.5 } else { 0.0 };

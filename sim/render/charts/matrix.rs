@@ -127,7 +127,8 @@ fn abbreviations(names: &[String], invariants: usize, room: f64) -> Vec<String> 
         let initials = name.split(['-', '_']).flat_map(|word| word.chars().next());
         let initials = initials.collect::<String>().to_uppercase();
         let choices = [name.as_str()].into_iter().chain(parts).chain([initials.as_str()]);
-        let mut choices = choices.filter(|it| !it.is_empty() && text_width(it, 11.0) <= room).map(String::from);
+        let mut choices =
+            choices.filter(|it| !it.is_empty() && text_width(it, 11.0) <= room).map(String::from);
         let choice = choices.find(|choice| !short.contains(choice));
         short.push(choice.unwrap_or_else(|| format!("{initials}{}", index + 1)));
     }
@@ -140,8 +141,8 @@ fn cell(canvas: &Canvas, place: Area, summary: &Summary, contents: &Contents) {
     match (has(Verdict::Violated), has(Verdict::Held)) {
         (true, _) => {
             // The more invariants are broken, the darker the cell.
-let broken = summary.invariants.iter().filter(|it| it.verdict == Verdict::Violated);
-canvas.fill(place, palette.tint(palette.violated, 0.1 * broken.take(3).count() as f64));
+            let broken = summary.invariants.iter().filter(|it| it.verdict == Verdict::Violated);
+            canvas.fill(place, palette.tint(palette.violated, 0.1 * broken.take(3).count() as f64));
             canvas.outline(place.inset([0.5; 4]), palette.violated, 1.0);
         }
         (false, true) => canvas.fill(place, palette.tint(palette.held, 0.08)),
@@ -151,10 +152,15 @@ canvas.fill(place, palette.tint(palette.violated, 0.1 * broken.take(3).count() a
         let result = summary.invariant(name)?;
         let (mark, rate) = match result.verdict {
             Verdict::Violated if summary.stopped => ('✗', String::new()),
-            Verdict::Violated => ('✗', whole_percent(result.rate)),Verdict::Held => ('✓', String::new()),
+            Verdict::Violated => ('✗', whole_percent(result.rate)),
+            Verdict::Held => ('✓', String::new()),
             Verdict::Untested => ('?', String::new()),
         };
-        Some((format!("{mark} {short}"), rate, verdict_colour(palette, summary, name).towards(palette.text, 0.25)))
+        Some((
+            format!("{mark} {short}"),
+            rate,
+            verdict_colour(palette, summary, name).towards(palette.text, 0.25),
+        ))
     });
     let means = contents.metrics.iter().map(|(reading, short)| {
         let mean = reading.sample(summary).map(|sample| quantity(sample.value, reading.unit()));

@@ -4,6 +4,7 @@ mod axes;
 mod canvas;
 mod distributions;
 mod heat;
+mod incidents;
 mod matrix;
 mod page;
 mod rates;
@@ -126,7 +127,8 @@ pub(crate) fn of_runs(style: &Style, runs: &[Replayed]) -> Vec<Figure> {
         shared if shared.len() < 2 => shared,
         _ => dials.map(|(run, title)| titled(runs, run, title)).collect(),
     };
-    let ring = (!titles.is_empty()).then(|| ring::ring(style, page(&titles.join("; "), runs), runs));
+    let ring =
+        (!titles.is_empty()).then(|| ring::ring(style, page(&titles.join("; "), runs), runs));
     let values = series::values(style, page("Values over time", runs), runs);
     [values, runs.iter().find_map(clocks), ring].into_iter().flatten().collect()
 }

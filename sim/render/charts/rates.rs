@@ -17,6 +17,8 @@ use crate::{
     },
 };
 
+/// With more, there is no room for the variants' descriptions.
+const MOST_PANELS: usize = 3;
 /// Bars are pale enough for a whisker to show on them.
 const STRENGTH: f64 = 0.7;
 
@@ -31,6 +33,15 @@ pub(super) fn rates(style: &Style, page: Page, run: &ScenarioResult) -> Figure {
     if shown.is_empty() {
         shown = std::mem::take(&mut untested);
     }
+    // Invariants that are no part of the lesson give way to those that are.
+    let is_beside = |name: &&str| {
+        let mut results = summaries.clone().filter_map(|summary| summary.invariant(name));
+        results.all(|result| result.verdict != Verdict::Violated && result.expected.is_none())
+    };
+    let mut beside = Vec::new();
+    if shown.len() > MOST_PANELS && !shown.iter().all(is_beside) {
+        (beside, shown) = shown.into_iter().partition(is_beside);
+    }
     let palette = style.palette();
     let mut page = page;
     if summaries.clone().any(|summary| summary.first_seed().is_some() && !summary.stopped) {
@@ -41,6 +52,9 @@ pub(super) fn rates(style: &Style, page: Page, run: &ScenarioResult) -> Figure {
         "Rates are per run, given the faults injected. ✓ means that no seed showed a violation, \
          which bounds the rate and proves nothing.",
     );
+    if !beside.is_empty() {
+        page = page.note(format!("No violation in any variant: {}.", beside.join(", ")));
+    }
     if !untested.is_empty() {
         page = page.note(format!("Untested in every variant: {}.", untested.join(", ")));
     }

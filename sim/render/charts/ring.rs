@@ -53,9 +53,9 @@ pub(super) fn ring(style: &Style, mut page: Page, runs: &[Replayed]) -> Figure {
         owners.names.iter().map(|name| (Swatch::Fill(owners.colour(name)), name.to_string())),
     );
     if faces.iter().any(|(_, face)| face.is_sampled) {
-page = page.note("A circle whose owners have no stretches of their own is coloured from a sample, and has no percentages.");
-}
-page.note("The circle runs clockwise from the top. Each arc has its owner's colour, and a percentage is an owner's share of the circle.")
+        page = page.note("A circle whose owners have no stretches of their own is coloured from a sample, and has no percentages.");
+    }
+    page.note("The circle runs clockwise from the top. Each arc has its owner's colour, and a percentage is an owner's share of the circle.")
         .draw(style, "ring", |canvas, area| {
             let across = match faces.len() {
                 4 => columns(4, area.width, 400.0),
@@ -114,7 +114,10 @@ fn draw_face(
     let small = Type::new(12.0, palette.text);
     let height = present.len() as f64 * small.line_height();
     let inner = radius - THICKNESS - 18.0;
-    if face.is_sampled || present.len() > LISTED || height * height / 4.0 + 75.0 * 75.0 > inner * inner || inner < 0.0
+    if face.is_sampled
+        || present.len() > LISTED
+        || height * height / 4.0 + 75.0 * 75.0 > inner * inner
+        || inner < 0.0
     {
         return;
     }

@@ -54,7 +54,8 @@ impl Endings {
 pub(super) fn scan(style: &Style, mut page: Page, scan: &ScanResult) -> Figure {
     let endings = Endings::of(scan, style.palette());
     let tables = tables_of(&scan.variants, f64::from(style.width));
-let is_listed = tables.iter().all(|table| table[0].points.len() <= LISTED / tables.len().min(2));
+    let is_listed =
+        tables.iter().all(|table| table[0].points.len() <= LISTED / tables.len().min(2));
     if !is_listed {
         let key = endings.0.iter().enumerate();
         page.key.extend(
@@ -125,7 +126,7 @@ fn table(canvas: &Canvas, place: Area, variants: &[&ScannedVariant], endings: &E
         variants[0].points.iter().map(sentence).chain(["(no fault)".into()]).collect();
     let count = variants.len() as f64;
     let spare = (place.width - count * 200.0).max(place.width * EVENTS_SHARE);
-    let margin = (plain.widest(&events).max(strong.width(EVENTS_TITLE)) + 16.0).min(spare);
+    let margin = (plain.widest(&events) + 16.0).max(place.width * 0.3).min(spare);
     let width = ((place.width - margin) / count).min(320.0);
 
     let names: Vec<_> =

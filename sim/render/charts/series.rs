@@ -2,7 +2,8 @@
 
 use super::{
     axes::{Axes, Axis},
-    canvas::{Area, Canvas, Point},
+    canvas::{Area, Point},
+    incidents::{FAULT_STRENGTH, Incidents},
     page::{Page, Swatch, columns, fill_tiles, tiles},
     scale::{Scale, extremes},
     titled,
@@ -19,10 +20,6 @@ use crate::{
     },
 };
 use std::collections::BTreeMap;
-
-const FAULT_STRENGTH: f64 = 0.16;
-/// More faults or violations than this are not marked one by one.
-const MOST_MARKS: usize = 200;
 
 struct Panel<'a> {
     title: String,
@@ -77,6 +74,7 @@ pub(super) fn values(style: &Style, page: Page, runs: &[Replayed]) -> Option<Fig
         }
     }
 
+    let page = page.note("A line holds each value until the next report, or runs straight to it if reports come at a steady beat.");
     (!panels.is_empty()).then(|| draw(style, "values", page, owners, &panels, end, runs.len()))
 }
 
@@ -174,75 +172,42 @@ fn draw(
     let swatch =
         |index| if is_marked { Swatch::Curve(index) } else { Swatch::Line(palette.series(index)) };
     let curves = owners.into_iter().enumerate().map(|(index, name)| (swatch(index), name));
-    page.key.splice(0..0, curves);
-    let traces = || panels.iter().map(|panel| panel.trace);
-    let firings = traces().flat_map(|trace| trace.firings.iter().take(MOST_MARKS));
-    let kinds =
-        distinct(firings.filter(|it| it.time.as_secs() <= end).map(|it| it.fault.effect.kind()));
-    if !kinds.is_empty() {
-        let shade = Swatch::Fill(palette.tint(palette.fault, 2.0 * FAULT_STRENGTH));
-        page = page.key(shade, format!("fault: {}", kinds.join(", ")));
+    let incidents = panels.iter().map(|panel| Incidents::of(panel.trace, end));
+    let panels: Vec<_> = panels.iter().zip(incidents).collect();
+    if panels.iter().any(|(_, incidents)| incidents.has_faults()) {
+        page = page.key(Swatch::Fill(palette.tint(palette.fault, FAULT_STRENGTH)), "fault");
     }
-    if traces().any(|trace| trace.firings.len() > MOST_MARKS) {
-        page = page.note(format!("Only the first {MOST_MARKS} faults are shaded."));
+    if panels.iter().any(|(_, incidents)| incidents.has_violations()) {
+        page = page.key(Swatch::Dashes(palette.violated), "first violation");
     }
-    let broken = distinct(traces().flat_map(|trace| first_violations(trace, end)).map(|it| it.0));
-    if !broken.is_empty() {
-        page = page.key(
-            Swatch::Dashes(palette.violated),
-            format!("first violation of {}", broken.join(", ")),
-        );
-    }
+    page.key.extend(curves);
+    let rows = panels.iter().map(|(_, incidents)| incidents.height()).fold(0.0, f64::max);
     let across = Axis::new("true time", Scale::linear([0.0, end], Unit::Seconds));
+
     page.draw(style, name, |canvas, area| {
         let per_row = match runs {
             1 => columns(panels.len(), area.width, if panels.len() == 3 { 320.0 } else { 440.0 }),
             _ => columns(runs, area.width, 280.0),
         };
-        let height = if panels.len() > per_row { 230.0 } else { 340.0 };
-        fill_tiles(&tiles(area, panels.len(), per_row, height), panels, |panel, tile| {
-            draw_panel(canvas, tile, panel, &across, end, is_marked);
-        })
+        let count = panels.len().div_ceil(per_row) as f64;
+        let least = if area.height > 0.0 { count * (rows + 170.0) } else { 0.0 };
+        let area = Area { height: area.height.max(least), ..area };
+        let height = rows + if count > 1.0 { 220.0 } else { 340.0 };
+        fill_tiles(
+            &tiles(area, panels.len(), per_row, height),
+            &panels,
+            |(panel, incidents), tile| {
+                canvas.heading(&panel.title, tile);
+                let axes =
+                    Axes::new(canvas, tile.inset([0.0, rows, 0.0, 0.0]), [&across, &panel.down]);
+                incidents.shade(canvas, &axes);
+                axes.grid();
+                if let Some(truth) = panel.truth {
+                    canvas.dashes(truth.map(|(x, y)| (axes.x(x), axes.y(y))), palette.muted);
+                }
+                axes.traces(&panel.lines, is_marked);
+                incidents.draw(canvas, &axes);
+            },
+        )
     })
-}
-
-/// When each invariant was first broken, if that was by `end`.
-fn first_violations(trace: &Trace, end: f64) -> Vec<(&'static str, f64)> {
-    let first = |name| trace.violations.iter().find(|violation| violation.invariant == name);
-    let names = distinct(trace.violations.iter().map(|violation| violation.invariant));
-    let firsts = names.into_iter().filter_map(first).map(|it| (it.invariant, it.time.as_secs()));
-    firsts.filter(|(_, time)| *time <= end).collect()
-}
-
-fn draw_panel(
-    canvas: &Canvas,
-    tile: Area,
-    panel: &Panel,
-    across: &Axis,
-    end: f64,
-    is_marked: bool,
-) {
-    let palette = canvas.palette;
-    let axes = Axes::new(canvas, tile, &panel.title, [across, &panel.down]);
-    for firing in panel.trace.firings.iter().take(MOST_MARKS).filter(|it| it.time.as_secs() <= end)
-    {
-        let from = firing.time.as_secs();
-        let to = match firing.fault.effect.is_instant() {
-            true => from,
-            false => firing.end.map_or(end, |end| end.as_secs()),
-        };
-        let span = axes.span(from, to);
-        canvas.fill(span, palette.tint(palette.fault, FAULT_STRENGTH));
-        canvas.fill(Area { width: 3.0, ..span }, palette.tint(palette.fault, 2.0 * FAULT_STRENGTH));
-    }
-    axes.grid();
-
-    if let Some(truth) = panel.truth {
-        canvas.dashes(truth.map(|(x, y)| (axes.x(x), axes.y(y))), palette.muted);
-    }
-    axes.traces(&panel.lines, is_marked);
-    for (_, time) in first_violations(panel.trace, end) {
-        let x = axes.x(time);
-        canvas.dashes([(x, axes.area.top), (x, axes.area.bottom())], palette.violated);
-    }
 }

@@ -102,11 +102,13 @@ pub(super) fn figures(
         1 => (chief.len() + 1).next_multiple_of(2).max(if chief.is_empty() { 2 } else { 4 }),
         _ => chief.len().max(1),
     };
-    let moves = |reading: &&Reading| {
+    let movement = |reading: &Reading| {
         let [low, high] = range(sweep, reading);
-        high - low > 0.05 * high.abs().max(low.abs())
+        (high - low) / high.abs().max(low.abs())
     };
-    chief.extend(metrics.iter().filter(moves).take(count - broken.len()));
+    let mut moving: Vec<_> = metrics.iter().filter(|metric| movement(metric) > 0.05).collect();
+    moving.sort_by_key(|metric| movement(metric) < 0.25);
+    chief.extend(moving.into_iter().take(count - broken.len()));
     if chief.is_empty() {
         chief.extend(std::mem::take(&mut held).into_iter().map(Reading::Rate));
     }
@@ -236,7 +238,8 @@ fn curves(
             columns(panels.len(), area.width, if panels.len() == 4 { 400.0 } else { 320.0 });
         let height = if panels.len() > across { 260.0 } else { 380.0 };
         fill_tiles(&tiles(area, panels.len(), across, height), panels, |panel, tile| {
-            let axes = Axes::new(canvas, tile, &panel.title, [&setting.axis, &panel.down]);
+            canvas.heading(&panel.title, tile);
+            let axes = Axes::new(canvas, tile, [&setting.axis, &panel.down]);
             axes.grid();
             match setting.is_continuous {
                 true => axes.curves(&setting.places, &panel.curves),

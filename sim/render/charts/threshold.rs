@@ -53,14 +53,12 @@ pub(super) fn threshold(style: &Style, page: Page, result: &ThresholdResult) -> 
         let count = result.variants.len();
         let tiles = tiles(area, count, columns(count, area.width, 440.0), 360.0);
         fill_tiles(&tiles, &result.variants, |variant, tile| {
-            let (strong, plain) =
-                (Type::new(14.0, palette.text).bold(), Type::new(13.0, palette.text));
             let doubt = if variant.monotonic { "" } else { " (not monotonic)" };
-            let name = strong.shorten(&format!("{}{doubt}", variant.heading.name), tile.width);
-            canvas.text(&name, (tile.left, tile.top + 10.0), strong);
+            canvas.heading(&format!("{}{doubt}", variant.heading.name), tile);
+            let plain = Type::new(13.0, palette.text);
             let answer = plain.wrap(&tables::answer(result, variant), tile.width, 2);
             canvas.lines(&answer, (tile.left, tile.top + 21.0), plain);
-            let axes = Axes::new(canvas, tile.inset([0.0, 34.0, 0.0, 0.0]), "", [&across, &down]);
+            let axes = Axes::new(canvas, tile.inset([0.0, 34.0, 0.0, 0.0]), [&across, &down]);
             panel(canvas, &axes, result, variant, ends);
         })
     })
