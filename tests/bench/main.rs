@@ -1,0 +1,129 @@
+//! `cargo bench`: speed and memory, as ratios within one run.
+//!
+//! Every case is a process of its own. The cases of a table take turns, and each keeps its best
+//! turn, so that a busy moment does not fall on one side of a ratio.
+
+mod peers;
+
+use serde_json::Value;
+use std::{
+    env,
+    io::read_to_string,
+    process::{Command, Stdio},
+    time::Instant,
+};
+use wait4::Wait4;
+
+const TURNS: usize = 7;
+const REDLOCK: &str = "tests/bench/redlock.toml";
+
+#[derive(Clone, Copy)]
+struct Cost {
+    seconds: f64,
+    mebibytes: f64,
+    messages: u64,
+}
+
+impl Cost {
+    fn nanos_a_message(self) -> f64 {
+        self.seconds * 1e9 / self.messages as f64
+    }
+}
+
+fn splitbrain(line: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_splitbrain"));
+    command.args(["run", "--format", "json"]).args(line.split(' '));
+    command
+}
+
+fn one_job(line: &str) -> Command {
+    splitbrain(&format!("{line} --jobs 1"))
+}
+
+fn peer(engine: &str, seeds: u64) -> Command {
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.args(["peer", engine, &seeds.to_string()]);
+    command
+}
+
+#[expect(clippy::zombie_processes, reason = "wait4 reaps it")]
+fn measure(command: &mut Command) -> Cost {
+    let start = Instant::now();
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let output = read_to_string(child.stdout.take().unwrap()).unwrap();
+    let usage = child.wait4().unwrap().rusage;
+    let seconds = start.elapsed().as_secs_f64();
+    let output: Value = serde_json::from_str(&output).unwrap_or_else(|_| panic!("{command:?} failed"));
+    let messages = output.pointer("/scenarios/0/variants/0/messages").unwrap_or(&output);
+    Cost { seconds, mebibytes: usage.maxrss as f64 / 1048576.0, messages: messages.as_u64().unwrap() }
+}
+
+fn best_of<const N: usize>(turns: usize, mut commands: [Command; N]) -> [Cost; N] {
+    let turns: Vec<_> = (0..turns).map(|_| commands.each_mut().map(measure)).collect();
+    let best = |case: usize| turns.iter().map(|turn| turn[case]).min_by(|a, b| a.seconds.total_cmp(&b.seconds));
+    std::array::from_fn(|case| best(case).unwrap())
+}
+
+fn messages() {
+    let cases = [
+        ("stock madsim", peer("stock-madsim", 400)),
+        ("turmoil", peer("turmoil", 8)),
+        ("lean madsim, with no features", peer("lean-madsim", 2_000)),
+        ("a bare event loop", peer("bare-loop", 10_000)),
+        ("**splitbrain**", one_job(&format!("{REDLOCK} --seeds 2500"))),
+        ("splitbrain, `gc-pause`", one_job("gc-pause --variant fencing --seeds 10000")),
+        ("splitbrain, `raft-mixed-faults`", one_job("raft-mixed-faults --seeds 1000")),
+        ("splitbrain, `saga-mixed-faults`", one_job("saga-mixed-faults --seeds 2000")),
+    ];
+    let names = cases.each_ref().map(|(name, _)| *name);
+    let costs = best_of(TURNS, cases.map(|(_, command)| command));
+    println!("| Engine | ns a message | Against stock madsim |\n|---|--:|--:|");
+    for (name, cost) in names.into_iter().zip(costs) {
+        let nanos = cost.nanos_a_message();
+        println!("| {name} | {nanos:.0} | {:.3} |", nanos / costs[0].nanos_a_message());
+    }
+}
+
+fn jobs() {
+    let [one, two] = best_of(TURNS, [1, 2].map(|jobs| splitbrain(&format!("{REDLOCK} --seeds 6000 --jobs {jobs}"))));
+    println!("Two jobs are {:.2} times as fast as one.", one.seconds / two.seconds);
+}
+
+fn scale() {
+    println!("| Raised | Messages | Time | Peak memory |\n|---|--:|--:|--:|");
+    let lock = format!("{REDLOCK} --set params.rounds=1000000 --seeds 300 --set duration");
+    let raft = "raft-mixed-faults --seeds 100 --set";
+    for (what, line, small, large, turns) in [
+        ("Seeds, 10,000 to 100,000", format!("{REDLOCK} --seeds "), "10000", "100000", 1),
+        ("Redlock clients, 3 to 30", format!("{lock}=30s --set params.clients="), "3", "30", 3),
+        ("Redlock servers, 5 to 50", format!("{lock}=30s --set params.servers="), "5", "50", 3),
+        ("Redlock duration, 30s to 300s", format!("{lock}="), "30s", "300s", 3),
+        ("Raft nodes, 5 to 50", format!("{raft} params.nodes="), "5", "50", 3),
+        ("Raft duration, 10s to 100s", format!("{raft} duration="), "10s", "100s", 3),
+        ("Idle time, 4s to 1 day a round", format!("{REDLOCK} --seeds 1000 --set params.think="), "4s", "1day", 3),
+    ] {
+        let [small, large] = best_of(turns, [small, large].map(|value| one_job(&format!("{line}{value}"))));
+        println!(
+            "| {what} | × {:.1} | × {:.1} | {:.1} to {:.1} MiB |",
+            large.messages as f64 / small.messages as f64,
+            large.seconds / small.seconds,
+            small.mebibytes,
+            large.mebibytes,
+        );
+    }
+}
+
+fn main() {
+    let args: Vec<_> = env::args().skip(1).filter(|arg| arg != "--bench").collect();
+    if let [verb, engine, seeds] = &args[..]
+        && verb == "peer"
+    {
+        return println!("{}", peers::run(engine, seeds.parse().unwrap()));
+    }
+    for (name, table) in [("messages", messages as fn()), ("jobs", jobs), ("scale", scale)] {
+        if args.is_empty() || args.iter().any(|arg| arg == name) {
+            table();
+            println!();
+        }
+    }
+}
