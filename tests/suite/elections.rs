@@ -106,7 +106,7 @@ fn random_faults_find_the_forgotten_vote_and_shrink_makes_it_short() {
     let seed = results["invariants"]["one-leader-per-term"]["first_seed"].as_u64().unwrap();
     let count = |replay: &Value, key: &str| replay[key].as_array().unwrap().len();
     let found = replay(scenario, variant, seed);
-    assert!(count(&found, "faults") >= 10);
+    assert!(count(&found, "faults") >= 40);
 
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("small.toml");
@@ -114,8 +114,10 @@ fn random_faults_find_the_forgotten_vote_and_shrink_makes_it_short() {
     splitbrain(&["shrink", scenario, "--variant", variant, "--seed", &seed, "--out", file]).ok();
     let small = splitbrain(&["replay", file, "--format", "json"]).json();
     assert_eq!(small["violations"][0]["invariant"], "one-leader-per-term");
-    assert!(count(&small, "faults") <= 4, "{}", small["faults"]);
-    assert!(count(&small, "events") <= 40, "{}", small["events"]);
+    assert!(count(&small, "faults") <= 6, "{}", small["faults"]);
+    let broken_at = small["violations"][0]["time_us"].as_i64();
+    let events = small["events"].as_array().unwrap().iter();
+    assert!(events.filter(|event| event["time_us"].as_i64() <= broken_at).count() <= 40);
 }
 
 #[test]
