@@ -17,7 +17,7 @@ fn a_dead_instance_is_called_for_as_long_as_the_timers_add_up_to() {
         ("nacos", 15.0 - 2.5 + 2.5, 20.0, 2.0),
     ];
     for (variant, expected, longest, tolerance) in cases {
-        // The only instance of eight that is dead is called every two seconds.
+        // The dead instance is called every two seconds, so its last call is a second early.
         let calls = ["--set", "params.callers=1", "--set", "params.call_interval=250ms"];
         let results =
             run_variant("stale-registry", variant, &[&calls[..], &["--seeds", "40"]].concat());
@@ -51,4 +51,33 @@ fn a_period_of_zero_is_refused() {
         let text = format!("model = \"{model}\"\nparams.heartbeat = \"0s\"\n");
         with_file("check", &text, &[]).refused(&["heartbeat", "1ms"]);
     }
+}
+
+#[test]
+fn a_partition_costs_zookeeper_its_look_ups_and_eureka_its_freshness() {
+    let run = |variant| run_variant("registry-partition", variant, &["--seeds", "10"]);
+    let (cp, cached, ap) = (run("zookeeper"), run("zookeeper-cached"), run("eureka"));
+    // One caller asks every two seconds through two minutes, and then needs a server again.
+    assert!((58.0..70.0).contains(&mean(&cp, "refused_lookups")));
+    // A session of 30 s, half a tick for a follower to report it, and a tick of rounding.
+    assert!(extremes(&cp, "stale_for").1 < 33.1);
+    assert!(mean(&ap, "stale_answers") > 5.0 * mean(&cp, "stale_answers"));
+    // At worst, one instance of six is dead.
+    assert!(mean(&ap, "success_rate") > 5.0 / 6.0);
+    assert!(mean(&cached, "success_rate") > 5.0 / 6.0);
+    assert!(mean(&cp, "success_rate") < 0.6);
+}
+
+#[test]
+fn an_instance_whose_session_expired_registers_again() {
+    let text = r#"
+        model = "zookeeper-registry"
+        duration = "3min"
+        settle = "1s"
+        params = { instances = 1, callers = 1, warm_up = "2min" }
+        fault.gc = { kind = "pause", node = "instance-1", at = "10s", for = "1min" }
+    "#;
+    let results = run_text(text, &["--seeds", "5"]);
+    assert_eq!(mean(&results, "expired_sessions"), 1.0);
+    assert_eq!(mean(&results, "success_rate"), 1.0);
 }

@@ -25,3 +25,5 @@ mod sql_lock;
 mod reference;
 mod support;
 mod tcc;
+mod zab;
+mod zookeeper;

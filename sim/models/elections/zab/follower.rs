@@ -24,13 +24,13 @@ events! {
     );
     /// A follower or an observer has its leader's history, and starts to serve.
     "leader.joined" pub(super) struct Joined { leader: NodeId, epoch: u64 }
-        => ("is up to date with {leader}, in epoch {epoch}");
+        => ("follows {leader} in epoch {epoch}");
     /// A follower or an observer gives up its leader.
     "leader.lost" pub(super) struct Left { leader: NodeId, reason: &'static str }
         => ("gives up on {leader}: {reason}");
 }
 
-const CLOSED: &str = "the connection has closed";
+const CLOSED: &str = "connection closed";
 
 impl<M: StateMachine> Peer<'_, M> {
     /// Follows `leader` for as long as that works.
@@ -61,7 +61,7 @@ impl<M: StateMachine> Peer<'_, M> {
             let packet = match self.next(heard + patience, Some(link)).await {
                 Incoming::Packet(source, packet) if source == link => packet,
                 Incoming::Closed => return CLOSED,
-                Incoming::Deadline => return "it has been silent for too long",
+                Incoming::Deadline => return "silent too long",
                 other => {
                     match other {
                         Incoming::Packet(stray, _) => node.close(stray),

@@ -15,9 +15,9 @@ events! {
     /// A majority has the leader's history on disk. That history is committed, and new
     /// proposals can start.
     "epoch.established" pub(super) struct Established { epoch: u64 }
-        => ("has a majority on its history, and opens epoch {epoch}");
+        => ("opens epoch {epoch}");
     /// A nominee turns away a follower whose history is newer than its own.
-    "follower.refused" routine pub(super) struct FollowerAhead { follower: NodeId }
+    "follower.refused" pub(super) struct FollowerAhead { follower: NodeId }
         => ("refuses {follower}, whose history is newer");
     /// A nominee has not won a majority in time.
     "nominee.gave-up" pub(super) struct GaveUp {} => ("gives up: no majority has accepted it");

@@ -154,7 +154,11 @@ impl fmt::Display for Reply {
             Self::Connected { session } => write!(f, "session {session}"),
             Self::SessionExpired => f.write_str("session expired"),
             Self::Created(znode) => write!(f, "created {znode}"),
-            Self::Children(children) => write!(f, "{} nodes", children.len()),
+            Self::Children(children) => match &children[..] {
+                [] => f.write_str("no nodes"),
+                [only] => write!(f, "only {only}"),
+                _ => write!(f, "{} nodes", children.len()),
+            },
             Self::Exists(false) => f.write_str("no such node"),
             Self::Pong => f.write_str("pong"),
             _ => f.write_str(self.kind()),

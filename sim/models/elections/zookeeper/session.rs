@@ -13,7 +13,7 @@ pub(super) const RECONNECT_WAIT: Time = Time::secs(1);
 
 events! {
     /// A client has a session, on a new connection.
-    "session.connected" pub(super) struct Connected { server: NodeId, session: u64 }
+    "session.connected" routine pub(super) struct Connected { server: NodeId, session: u64 }
         => ("is connected to {server}, in session {session}");
     /// A client's connection has closed, or has been silent for two thirds of the session timeout.
     "session.disconnected" pub(super) struct Disconnected { server: NodeId }

@@ -1,0 +1,130 @@
+//! The ZooKeeper lock. The tests named `observed_…` repeat what ZooKeeper 3.8.0 did.
+
+use crate::{
+    support::*,
+    zab::{named, replay, replay_text},
+};
+use serde_json::Value;
+
+fn seconds(event: &Value) -> f64 {
+    event["time_us"].as_f64().unwrap() / 1e6
+}
+
+/// A scenario in which client-1 takes the lock at about 2 s, and client-2 queues behind it.
+fn two_clients(work: &str, faults: &str) -> String {
+    format!(
+        r#"
+        model = "zookeeper-lock"
+        duration = "30s"
+        settle = "60s"
+        params = {{ rounds = 1, think = "2s", stagger = "1s", work = "{work}", session_timeout = "10s" }}
+        {faults}
+        "#
+    )
+}
+
+fn second_grant(replay: &Value) -> f64 {
+    seconds(named(replay, "lock.acquired").nth(1).unwrap())
+}
+
+#[test]
+fn observed_a_killed_holder_is_freed_at_expiry_and_not_when_its_socket_closes() {
+    let kill = r#"fault.kill = { kind = "crash", node = "client-1", at = "4s..12s" }"#;
+    for seed in 0..20 {
+        let replay = replay_text(&two_clients("20s", kill), seed);
+        let (killed, granted) = (seconds(&replay["faults"][0]), second_grant(&replay));
+        // The last ping was up to a third of the timeout earlier. It takes a follower up to half
+        // a tick to pass it on, and expiry is rounded up to a tick.
+        assert!((10.0 - 3.34..10.0 + 3.1).contains(&(granted - killed)), "{killed} to {granted}");
+        assert!(granted % 2.0 < 0.1, "{granted}");
+    }
+}
+
+#[test]
+fn observed_twenty_waiters_get_210_notifications_on_the_parent_and_20_on_predecessors() {
+    for (variant, expected) in [("parent", 210.0), ("predecessor", 20.0)] {
+        let results = run_variant("zookeeper-herd", variant, &["--seeds", "10"]);
+        let notifications = &results["metrics"]["notifications"];
+        assert_eq!([&notifications["min"], &notifications["max"]], [expected; 2]);
+    }
+}
+
+#[test]
+fn observed_the_herd_gets_fewer_notifications_with_no_hold_time() {
+    let args = ["--seeds", "10", "--set", "params.work=0s", "--set", "params.stagger=0s"];
+    let notifications = mean(&run_variant("zookeeper-herd", "parent", &args), "notifications");
+    assert!(notifications > 20.0 && notifications < 210.0, "{notifications}");
+}
+
+#[test]
+fn grants_follow_the_order_of_the_queue() {
+    for variant in ["parent", "predecessor"] {
+        let replay = replay("zookeeper-herd", variant, 0);
+        let clients = |name| named(&replay, name).map(|event| &event["node"]).collect::<Vec<_>>();
+        assert_eq!(clients("lock.acquired"), clients("lock.queued"));
+        let tokens = named(&replay, "lock.acquired").map(|event| event["fields"]["token"].as_u64());
+        assert!(tokens.eq((0..21).map(Some)));
+    }
+}
+
+#[test]
+fn a_session_outlives_its_server_and_its_leader() {
+    for server in ["zk-1", "zk-2", "zk-3"] {
+        let crash = format!(r#"fault.crash = {{ kind = "crash", node = "{server}", at = "5s" }}"#);
+        let results = run_text(&two_clients("20s", &crash), &["--seeds", "10"]);
+        assert_eq!(mean(&results, "expired_sessions"), 0.0, "{server}");
+        assert_eq!(mean(&results, "writes"), 2.0, "{server}");
+        assert_eq!(rate(&results, "mutual-exclusion"), 0.0, "{server}");
+    }
+}
+
+#[test]
+fn a_new_leader_restarts_a_dead_holders_session_timer() {
+    let faults = r#"
+        fault.kill = { kind = "crash", node = "client-1", at = "4s" }
+        fault.leader = { kind = "crash", node = "zk-3", at = "11s" }
+    "#;
+    assert!((21.0..24.1).contains(&second_grant(&replay_text(&two_clients("20s", faults), 0))));
+}
+
+#[test]
+fn a_waiter_that_dies_does_not_let_the_next_one_in() {
+    let text =
+        two_clients("25s", r#"fault.kill = { kind = "crash", node = "client-2", at = "5s" }"#);
+    let results = run_text(&text, &["--seeds", "10", "--set", "params.clients=3"]);
+    assert_eq!(mean(&results, "notifications"), 2.0);
+    assert_eq!(mean(&results, "writes"), 2.0);
+    assert_eq!(rate(&results, "mutual-exclusion"), 0.0);
+}
+
+#[test]
+fn a_nested_acquisition_does_not_queue_behind_itself() {
+    let results = run_text(&two_clients("1s", ""), &["--seeds", "5", "--set", "params.nesting=3"]);
+    assert_eq!(mean(&results, "writes"), 2.0);
+}
+
+#[test]
+fn readers_hold_the_lock_together_and_the_writer_is_not_starved() {
+    let replay = replay("zookeeper-read-write", "read-write", 0);
+    let (mut holders, mut most) = (0, 0);
+    for event in replay["events"].as_array().unwrap() {
+        holders += i32::from(event["name"] == "lock.acquired");
+        holders -= i32::from(event["name"] == "lock.releasing");
+        most = most.max(holders);
+    }
+    assert_eq!(most, 3);
+    assert!(replay["metrics"]["writes"].as_f64().unwrap() >= 5.0);
+}
+
+#[test]
+fn the_remedies_get_work_done() {
+    let cases = [
+        ("zookeeper-session", "fencing", 6.0),
+        ("zookeeper-orphan", "protect", 7.0),
+        ("zookeeper-mixed-faults", "fencing", 15.0),
+    ];
+    for (scenario, variant, least) in cases {
+        let writes = mean(&run_variant(scenario, variant, &["--seeds", "30"]), "writes");
+        assert!(writes > least, "{scenario}: {writes}");
+    }
+}
