@@ -37,6 +37,8 @@ pub(super) struct Page {
     /// Above the player: the answer to the question that was asked.
     pub answers: Vec<Table>,
     pub notes: Vec<Cell>,
+    /// Of a search, the chart is the answer, and comes before the player.
+    pub leads_with_figures: bool,
     /// Below the figures.
     pub details: Vec<Table>,
     pub commands: Vec<String>,

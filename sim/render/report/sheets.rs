@@ -47,6 +47,7 @@ pub(super) fn page<'a>(
             scan(draft(&result.heading, &extent), result)
         }
     };
+    draft.page.leads_with_figures = !matches!(results.body, Body::Run(_));
     // With no violation to show, the player shows an ordinary run.
     match source {
         Some(_) if draft.has_runs() => {}

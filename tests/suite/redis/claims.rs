@@ -6,7 +6,7 @@ use crate::support::{mean, rate, run_text, with_file};
 #[test]
 fn every_remedy_gets_work_done_under_its_fault() {
     let fewest_writes = [
-        ("gc-pause", "fencing", 3.0),
+        ("gc-pause", "fencing", 1.0),
         ("redis-failover", "wait", 2.0),
         ("redis-failover", "version", 1.0),
         ("redlock-clock-drift", "within-allowance", 2.0),

@@ -49,7 +49,7 @@ fn the_gc_pause_sweep_lies_on_its_curve() {
     let table = splitbrain(&args).ok();
     let points: Vec<BTreeMap<String, String>> =
         csv::Reader::from_reader(table.as_bytes()).deserialize().map(Result::unwrap).collect();
-    assert_eq!(points.len(), 13);
+    assert_eq!(points.len(), 21);
     for point in points {
         let number = |column: &str| point[column].parse::<f64>().unwrap();
         let expected =

@@ -14,7 +14,7 @@ fault.kill = { kind = "crash", node = "redis-1", on = "lock.granted", after = "1
 
 #[test]
 fn a_holder_stopped_past_its_ttl_leaves_one_of_two_increments() {
-    let story = Story::of("gc-pause", "lease-only", 0, &["fault.gc.for=35s", "params.rounds=1"]);
+    let story = Story::of("gc-pause", "lease-only", 0, &["fault.gc.for=35s"]);
     assert!(story.breaks("mutual-exclusion"));
     assert_eq!(story.fields("store.applied", "value"), [1, 1]);
 }
@@ -102,7 +102,7 @@ fn redlock_fails_on_an_empty_restart_but_not_with_a_log_or_a_delay() {
 fn a_token_checked_only_on_writes_lets_both_writes_through() {
     // The first client wakes between the second's read and its write.
     let story =
-        |variant| Story::of("gc-pause", variant, 0, &["fault.gc.for=29.8s", "params.rounds=1"]);
+        |variant| Story::of("gc-pause", variant, 0, &["fault.gc.for=29.8s"]);
     let on_writes = story("write-fencing");
     assert_eq!(on_writes.fields("store.applied", "writer"), ["client-1", "client-2"]);
     assert!(on_writes.breaks("no-lost-update"));

@@ -149,8 +149,14 @@ impl Replication {
 
     fn show_role(&self) {
         match self.master() {
-            Some(master) => self.node.show("role", format_args!("replica of {master}")),
-            None => self.node.show("role", "master"),
+            Some(master) => {
+                self.node.show("role", format_args!("replica of {master}"));
+                self.node.end("role");
+            }
+            None => {
+                self.node.show("role", "master");
+                self.node.begin("role", Bar::Belief, "acts as master");
+            }
         }
     }
 

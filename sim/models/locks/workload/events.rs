@@ -59,7 +59,7 @@ events! {
         => ("grants {key} to {holder}");
     /// A server has ended a lease that ran out.
     "lock.expired" pub(crate) struct Expired { key: Key, holder: NodeId }
-        => ("ends {holder}'s lease on {key}: it has expired");
+        => ("expires {holder}'s lease{}", clause(" on ", (key.0 > 0).then_some(key)));
     /// A server has removed a lock at a client's request.
     "lock.removed" routine pub(crate) struct Removed { key: Key, holder: NodeId, by: NodeId }
         => ("removes {holder}'s hold on {key}, as {by} asks");

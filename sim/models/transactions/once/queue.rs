@@ -23,7 +23,7 @@ pub(super) fn declare(about: &mut About) {
 pub(super) async fn serve(node: Node, consumer: NodeId, timeout: Time) {
     let deliver = |offset: usize, id| {
         node.spawn("delivery", async move {
-            node.begin(offset, Bar::Phase, format_args!("#{id} unacknowledged"));
+            node.begin(offset, Bar::Phase, format_args!("#{id} pending"));
             insist(node, consumer, Note { kind: "deliver", id }, timeout).await;
             // Losing this only means delivering again, so it is not synced.
             node.append("acknowledged", offset);

@@ -222,7 +222,7 @@ export class Timeline {
     let ticks = "";
     for (const entry of entries.slice(from, this.axis.momentAt(this.view.to).index + 1)) {
       const lane = this.lanes.get(entry.node ?? -1);
-      if (!lane || isSilent(entry) || drawn.has(entry)) continue;
+      if (!lane || isSilent(entry) || entry.kind === "lost" || drawn.has(entry)) continue;
       const x = this.#xOf(entry);
       if (x < (lastTick.get(lane) ?? -Infinity) + 3) continue;
       lastTick.set(lane, x);
@@ -307,9 +307,14 @@ export class Timeline {
     const attributes = { class: `message ${this.#emphasis(sent)}`, "data-entry": sent.index };
     // Beside a steep arrow, a label could as well be its neighbour's.
     if (x2 - x1 < 36) return undefined;
-    const [x, y] = [(x1 + x2) / 2, (y1 + y2) / 2 + 4];
-    const text = shortened(sent.text ?? "", Math.max(90, x2 - x1));
-    return () => void this.labels.place(text, x, [y], attributes, true);
+    const text = sent.text ?? "";
+    const lines = [...this.lanes.values()].map(({ line }) => line);
+    const spots = [0.5, 0.7, 0.3, 0.85]
+      .map((share) => ({ x: x1 + share * (x2 - x1), y: y1 + share * (y2 - y1) }))
+      .filter(({ y }) => lines.every((line) => Math.abs(line - y) > 12));
+    if (measure(text) > 160 + (x2 - x1) / 2) return undefined;
+    return () =>
+      void spots.some(({ x, y }) => this.labels.place(text, x, [y + 4], attributes, true));
   }
 
   /** @param {Entry} event */
