@@ -5,19 +5,19 @@ use super::{
     measured::Measurements,
     overlay::{Change, merge, overlay},
     problem::{Source, unknown},
-    resolve::{VARIANT_KEYS, at_most, resolve},
+    resolve::{VARIANT_KEYS, resolve},
     setting::{Setting, path_keys},
+    variants::variant_settings,
 };
 use crate::model::Registry;
 use serde_json::Value;
 use std::{ops::Range, path::Path, sync::Arc};
 
 /// The keys that belong to the file as a whole.
-const FILE_KEYS: [&str; 7] =
-    ["format", "title", "description", "seeds", "variant", "sweep", "replay"];
+const FILE_KEYS: [&str; 9] =
+    ["format", "title", "description", "seeds", "variant", "row", "column", "sweep", "replay"];
 const DEFAULT_SEEDS: u64 = 1_000;
 const MAX_SEEDS: u64 = 1_000_000_000;
-const MAX_VARIANTS: usize = 1_000;
 
 /// What is needed to resolve a variant again, at a sweep point.
 pub(super) struct Layers {
@@ -173,22 +173,6 @@ impl Scenario {
             replay,
         })
     }
-}
-
-fn variant_settings(
-    file: &Setting,
-    registry: &Registry,
-) -> Result<Vec<(String, Setting)>, Problem> {
-    let mut base = file.clone();
-    base.retain(|key| VARIANT_KEYS.contains(&key));
-    let mut variants = Vec::new();
-    for (name, variant) in at_most(file, "variant", MAX_VARIANTS)? {
-        variant.only("variant key", &[&VARIANT_KEYS[..], &["description"]].concat())?;
-        let mut settings = base.clone();
-        overlay(&mut settings, variant, registry);
-        variants.push((name.clone(), settings));
-    }
-    Ok(if variants.is_empty() { vec![("default".to_owned(), base)] } else { variants })
 }
 
 fn axes(file: &Setting) -> Result<Vec<(Axis, Setting)>, Problem> {

@@ -15,6 +15,7 @@ mod setting;
 #[cfg(test)]
 mod tests;
 mod text_file;
+mod variants;
 mod written;
 
 pub(crate) use axis::{Axis, MAX_POINTS};

@@ -112,6 +112,8 @@ pub(crate) fn schema(registry: &Registry) -> Value {
         "title": { "type": "string", "description": "The heading of tables and figures." },
         "seeds": { "type": ["integer", "string"], "default": 1000, "description": "A count, or a range such as \"500..600\"." },
         "variant": named(joined(closed(variant(registry)), &by_model)),
+        "row": named(joined(closed(variant(registry)), &by_model)),
+        "column": named(joined(closed(variant(registry)), &by_model)),
         "sweep": named(json!({ "type": ["array", "object"], "description": "A list of values, or { from, to, steps }." })),
         "replay": closed(json!({
             "seed": { "type": "integer", "minimum": 0, "description": "The seed that `replay` takes." },

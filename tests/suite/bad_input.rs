@@ -1,6 +1,6 @@
 //! Bad input gets exit 2, its place, the offending text and the likely fix.
 
-use crate::support::{splitbrain, splitbrain_in, with_file};
+use crate::support::{mean, splitbrain, splitbrain_in, with_file};
 
 const HEAD: &str = "model = \"redis-lock\"\nduration = \"10s\"\n";
 
@@ -28,6 +28,8 @@ fn a_mistake_is_shown_at_its_line_with_the_likely_fix() {
         ("expect.progress = 'hold'".into(), "`held`"),
         ("variant.a.parms.ttl = '1s'".into(), "`params`"),
         ("variant.a.model = 'redlok'".into(), "`redlock`"),
+        ("row.a.params.ttl = '1s'".into(), "needs both"),
+        ("column.a.parms.ttl = '1s'".into(), "`params`"),
         ("sweep.'params.tll' = ['1s', '2s']".into(), "`ttl`"),
         ("seeds = '5..5'".into(), "empty"),
         ("format = 2".into(), "format 1"),
@@ -56,6 +58,28 @@ fn a_mistake_is_shown_at_its_line_with_the_likely_fix() {
             fix,
         ]);
     }
+}
+
+#[test]
+fn rows_and_columns_make_a_variant_of_each_cell() {
+    let grid = format!(
+        "{HEAD}seeds = 1
+        row.one = {{ description = 'One.', params = {{ clients = 1, rounds = 9 }} }}
+        row.three = {{ model = 'redlock', params = {{ clients = 3, keys = 1000 }} }}
+        column.once = {{ description = 'Once.', params.rounds = 1 }}
+        column.twice.params.rounds = 2\n"
+    );
+    let cell = |name| format!("{grid}variant.'{name}'.params.rounds = 4");
+    let results = with_file("run", &cell("three/once"), &["--format", "json"]).json();
+    let variants = results["scenarios"][0]["variants"].as_array().unwrap();
+    let found: Vec<_> =
+        variants.iter().map(|it| (it["name"].as_str().unwrap(), mean(it, "acquisitions"))).collect();
+    let expected =
+        [("one/once", 1.0), ("one/twice", 2.0), ("three/once", 12.0), ("three/twice", 6.0)];
+    assert_eq!(found, expected);
+    assert_eq!(variants[0]["description"], "One. Once.");
+    with_file("run", &cell("three/onse"), &[]).refused(&["scenario.toml:8:", "`three/once`"]);
+    with_file("run", &format!("{grid}row.'a/b' = {{}}"), &[]).refused(&["leave it out"]);
 }
 
 #[test]

@@ -43,7 +43,9 @@ pub(super) fn declare(about: &mut About) {
             Fold::Last,
             Unit::Count,
             "The acquisitions of the client that had fewest.",
-        );
+        )
+        .metric("acquired_by_first", Fold::Sum, Unit::Count, "The acquisitions of `client-1`.")
+        .metric("acquired_by_others", Fold::Sum, Unit::Count, "Those of all other clients.");
 }
 
 pub(super) fn add(cluster: &mut Cluster, clients: Group, stock: Option<u64>) {
@@ -219,6 +221,9 @@ impl Checker for Progress {
     fn finish(&mut self, judge: &mut Judge) {
         for (client, rounds) in self.clients.iter().zip(&self.rounds) {
             judge.measure("acquisitions", rounds.acquisitions.into());
+            let is_first = client == self.clients.get(0);
+            let side = if is_first { "acquired_by_first" } else { "acquired_by_others" };
+            judge.measure(side, rounds.acquisitions.into());
             judge.measure("refusals", rounds.refusals.into());
             if let Some(begun) = rounds.begun.filter(|_| judge.is_running(client)) {
                 let length = judge.now() - begun;
