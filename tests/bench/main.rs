@@ -53,14 +53,21 @@ fn measure(command: &mut Command) -> Cost {
     let output = read_to_string(child.stdout.take().unwrap()).unwrap();
     let usage = child.wait4().unwrap().rusage;
     let seconds = start.elapsed().as_secs_f64();
-    let output: Value = serde_json::from_str(&output).unwrap_or_else(|_| panic!("{command:?} failed"));
+    let output: Value =
+        serde_json::from_str(&output).unwrap_or_else(|_| panic!("{command:?} failed"));
     let messages = output.pointer("/scenarios/0/variants/0/messages").unwrap_or(&output);
-    Cost { seconds, mebibytes: usage.maxrss as f64 / 1048576.0, messages: messages.as_u64().unwrap() }
+    Cost {
+        seconds,
+        mebibytes: usage.maxrss as f64 / 1048576.0,
+        messages: messages.as_u64().unwrap(),
+    }
 }
 
 fn best_of<const N: usize>(turns: usize, mut commands: [Command; N]) -> [Cost; N] {
     let turns: Vec<_> = (0..turns).map(|_| commands.each_mut().map(measure)).collect();
-    let best = |case: usize| turns.iter().map(|turn| turn[case]).min_by(|a, b| a.seconds.total_cmp(&b.seconds));
+    let best = |case: usize| {
+        turns.iter().map(|turn| turn[case]).min_by(|a, b| a.seconds.total_cmp(&b.seconds))
+    };
     std::array::from_fn(|case| best(case).unwrap())
 }
 
@@ -85,7 +92,10 @@ fn messages() {
 }
 
 fn jobs() {
-    let [one, two] = best_of(TURNS, [1, 2].map(|jobs| splitbrain(&format!("{REDLOCK} --seeds 6000 --jobs {jobs}"))));
+    let [one, two] = best_of(
+        TURNS,
+        [1, 2].map(|jobs| splitbrain(&format!("{REDLOCK} --seeds 6000 --jobs {jobs}"))),
+    );
     println!("Two jobs are {:.2} times as fast as one.", one.seconds / two.seconds);
 }
 
@@ -100,9 +110,16 @@ fn scale() {
         ("Redlock duration, 30s to 300s", format!("{lock}="), "30s", "300s", 3),
         ("Raft nodes, 5 to 50", format!("{raft} params.nodes="), "5", "50", 3),
         ("Raft duration, 10s to 100s", format!("{raft} duration="), "10s", "100s", 3),
-        ("Idle time, 4s to 1 day a round", format!("{REDLOCK} --seeds 1000 --set params.think="), "4s", "1day", 3),
+        (
+            "Idle time, 4s to 1 day a round",
+            format!("{REDLOCK} --seeds 1000 --set params.think="),
+            "4s",
+            "1day",
+            3,
+        ),
     ] {
-        let [small, large] = best_of(turns, [small, large].map(|value| one_job(&format!("{line}{value}"))));
+        let [small, large] =
+            best_of(turns, [small, large].map(|value| one_job(&format!("{line}{value}"))));
         println!(
             "| {what} | × {:.1} | × {:.1} | {:.1} to {:.1} MiB |",
             large.messages as f64 / small.messages as f64,

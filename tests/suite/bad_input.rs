@@ -72,8 +72,10 @@ fn rows_and_columns_make_a_variant_of_each_cell() {
     let cell = |name| format!("{grid}variant.'{name}'.params.rounds = 4");
     let results = with_file("run", &cell("three/once"), &["--format", "json"]).json();
     let variants = results["scenarios"][0]["variants"].as_array().unwrap();
-    let found: Vec<_> =
-        variants.iter().map(|it| (it["name"].as_str().unwrap(), mean(it, "acquisitions"))).collect();
+    let found: Vec<_> = variants
+        .iter()
+        .map(|it| (it["name"].as_str().unwrap(), mean(it, "acquisitions")))
+        .collect();
     let expected =
         [("one/once", 1.0), ("one/twice", 2.0), ("three/once", 12.0), ("three/twice", 6.0)];
     assert_eq!(found, expected);

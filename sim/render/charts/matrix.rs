@@ -20,7 +20,7 @@ use crate::{
 
 const LINE: f64 = 15.0;
 const PADDING: f64 = 5.0;
-const LEAST_CELL: f64 = 124.0;
+const LEAST_CELL: f64 = 142.0;
 
 /// The row and column of each variant, if all are named so.
 pub(super) fn places(run: &ScenarioResult) -> Option<Vec<(&str, &str)>> {
@@ -121,6 +121,8 @@ fn abbreviations(names: &[String], invariants: usize, room: f64) -> Vec<String> 
     for (index, name) in names.iter().enumerate() {
         let seams = name.match_indices(['-', '_']).map(|(at, _)| at);
         let parts: Vec<_> = match index < invariants {
+            // Without its first word, such a name would say the opposite.
+            true if name.starts_with("no-") => Vec::new(),
             true => seams.map(|at| &name[at + 1..]).collect(),
             false => seams.rev().map(|at| &name[..at]).collect(),
         };

@@ -7,7 +7,7 @@ use super::{
     numbers::{counted, grouped, percent, rounded},
     styled, title, verdict,
 };
-use crate::explore::{InvariantResult, Results, ScenarioResult, Summary, Verdict};
+use crate::explore::{InvariantResult, Results, ScenarioResult, Summary, VariantResult, Verdict};
 
 pub(super) fn paragraphs(results: &Results, scenarios: &[ScenarioResult]) -> Vec<String> {
     let mut paragraphs = Vec::new();
@@ -22,9 +22,12 @@ pub(super) fn paragraphs(results: &Results, scenarios: &[ScenarioResult]) -> Vec
             }
             grid.render()
         };
+        let (idle, judged): (Vec<_>, Vec<_>) =
+            columns.invariants.iter().partition(|name| is_idle(scenario, name));
+        let untested = format!("Untested, as what they guard never happened: {}.", idle.join(", "));
         paragraphs.extend([
             title(&scenario.heading, &extent(results, &scenario.heading)),
-            table("", &columns.invariants, verdict),
+            table("", &judged, verdict) + &lines((!idle.is_empty()).then_some(untested)),
             table("ends as", &columns.outcomes, share),
             table("mean of a run", &columns.metrics, mean),
             frequencies(scenario),
@@ -43,6 +46,15 @@ pub(super) fn paragraphs(results: &Results, scenarios: &[ScenarioResult]) -> Vec
         });
     }
     paragraphs
+}
+
+/// Whether no variant tested the invariant or expected anything of it.
+fn is_idle(scenario: &ScenarioResult, name: &str) -> bool {
+    scenario.variants.iter().all(|VariantResult { summary, .. }| {
+        let is_idle =
+            |it: &InvariantResult| it.verdict == Verdict::Untested && it.expected.is_none();
+        summary.seeds > 0 && summary.invariant(name).is_none_or(is_idle)
+    })
 }
 
 fn has_failed(results: &Results, scenario: &ScenarioResult) -> bool {

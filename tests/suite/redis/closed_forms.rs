@@ -1,4 +1,4 @@
-//! Rates against the formulas of `book/src/validation/redis.md`. Times are in seconds.
+//! Rates against the formulas of `book/src/design/validation.md`. Times are in seconds.
 
 use super::run;
 use crate::support::{assert_rate, rate, splitbrain};

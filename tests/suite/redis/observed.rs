@@ -101,8 +101,7 @@ fn redlock_fails_on_an_empty_restart_but_not_with_a_log_or_a_delay() {
 #[test]
 fn a_token_checked_only_on_writes_lets_both_writes_through() {
     // The first client wakes between the second's read and its write.
-    let story =
-        |variant| Story::of("gc-pause", variant, 0, &["fault.gc.for=29.8s"]);
+    let story = |variant| Story::of("gc-pause", variant, 0, &["fault.gc.for=29.8s"]);
     let on_writes = story("write-fencing");
     assert_eq!(on_writes.fields("store.applied", "writer"), ["client-1", "client-2"]);
     assert!(on_writes.breaks("no-lost-update"));
