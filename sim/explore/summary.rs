@@ -266,6 +266,12 @@ impl Summary {
         wilson(seeds, self.seeds, Z_95)
     }
 
+    /// The seed to show: the lowest that violates the first of the violated invariants, as a model
+    /// declares the gravest first.
+    pub fn telling_seed(&self) -> Option<u64> {
+        self.invariants.iter().find_map(|invariant| invariant.first_seed)
+    }
+
     /// The lowest seed that violates anything.
     pub fn first_seed(&self) -> Option<u64> {
         self.invariants.iter().filter_map(|invariant| invariant.first_seed).min()

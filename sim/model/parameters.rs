@@ -177,5 +177,6 @@ pub(crate) fn closest<'a>(
     let given: String = given.to_lowercase().chars().take(100).collect();
     let distances = known.into_iter().map(|name| (strsim::damerau_levenshtein(&given, name), name));
     let (distance, name) = distances.min_by_key(|(distance, _)| *distance)?;
-    (distance <= name.len().max(given.len()).div_ceil(3)).then_some(name)
+    let (shorter, longer) = (name.len().min(given.len()), name.len().max(given.len()));
+    (distance < shorter && distance <= longer.div_ceil(3)).then_some(name)
 }

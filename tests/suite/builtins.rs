@@ -43,9 +43,9 @@ fn each_meets_its_expectations_and_tells_its_story() {
         unmet.extend(faults_of(variants).into_iter().map(|fault| format!("{name}: {fault}")));
 
         let failing = variants.iter().find_map(|variant| {
-            let seeds =
+            let mut seeds =
                 entries(&variant["invariants"]).filter_map(|(_, it)| it["first_seed"].as_u64());
-            Some((variant, seeds.min()?))
+            Some((variant, seeds.next()?))
         });
         let (variant, seed) = failing.unwrap_or((&variants[0], 0));
         let args = [

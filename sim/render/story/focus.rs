@@ -188,13 +188,19 @@ pub(crate) struct Folded {
     pub routine: Vec<Group>,
 }
 
-/// Folds the records in view. The act that breaks an invariant is notable even if routine.
+/// Folds the records in view. The act that breaks an invariant is notable even if routine, and so
+/// is one that sets off a suspect fault.
 pub(crate) fn fold(trace: &Trace, view: &View) -> Folded {
     let culprits = firsts(trace.violations.iter().filter(|it| view.has_time(it.time)));
-    let culprits: Vec<usize> = culprits
+    let mut culprits: Vec<usize> = culprits
         .iter()
         .filter_map(|it| it.record.filter(|&at| trace.records[at].time == it.time))
         .collect();
+    let suspects = suspects(trace);
+    culprits.extend(trace.records.iter().filter_map(|record| match record.what {
+        What::FaultBegan(firing) if suspects.contains(&firing) => record.cause,
+        _ => None,
+    }));
     let (mut notable, mut runs) = (Vec::<Group>::new(), Vec::new());
     // For each node: its latest group of events, and the routine ones since, by name.
     let mut latest = vec![None::<usize>; trace.nodes.len()];

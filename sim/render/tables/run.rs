@@ -116,7 +116,7 @@ fn conclusion(results: &Results, scenario: &ScenarioResult) -> String {
         return text;
     }
     let mut variants = scenario.variants.iter();
-    let violating = variants.find_map(|it| Some((&it.heading.name, it.summary.first_seed()?)));
+    let violating = variants.find_map(|it| Some((&it.heading.name, it.summary.telling_seed()?)));
     let hint = match violating {
         Some((variant, seed)) => format!("See why: {}", heading.replay(variant, &[], seed)),
         None => {

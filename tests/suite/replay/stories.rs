@@ -23,7 +23,7 @@ fn a_story_goes_from_the_fault_to_the_violation() {
     let phrases = [
         "acquires",
         "pauses for 13s (gc)",
-        "expired",
+        "expires",
         "acquires",
         "✗ mutual-exclusion",
         "resumes",
@@ -31,6 +31,12 @@ fn a_story_goes_from_the_fault_to_the_violation() {
     ];
     assert_in_order(&story, &phrases);
     assert!(story.lines().count() < 50, "{story}");
+}
+
+#[test]
+fn a_story_tells_the_routine_event_that_set_a_fault_off() {
+    let story = crate::support::splitbrain(&["replay", "redlock-pause", "--seed", "1"]).ok();
+    assert_in_order(&story, &["client-1  asks every server", "client-1  pauses"]);
 }
 
 #[test]
