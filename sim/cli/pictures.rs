@@ -27,7 +27,8 @@ impl Cast {
     pub fn contrast(run: &ScenarioResult) -> Self {
         let summaries: Vec<_> = run.variants.iter().map(|variant| &variant.summary).collect();
         let mut failing = summaries.iter().enumerate();
-        let Some((broken, seed)) = failing.find_map(|(index, it)| Some((index, it.telling_seed()?)))
+        let Some((broken, seed)) =
+            failing.find_map(|(index, it)| Some((index, it.telling_seed()?)))
         else {
             let variants = (0..summaries.len().min(2)).collect();
             return Self { variants, seed: run.heading.seed_range.start };
@@ -42,10 +43,7 @@ impl Cast {
                 summaries[other].invariant(name).is_some_and(|it| it.verdict == Verdict::Held)
             };
             let mut mended = summaries[broken].invariants.iter().filter(|it| holds(&it.name));
-            Some(Self {
-                variants: vec![broken, other],
-                seed: mended.find_map(|it| it.first_seed)?,
-            })
+            Some(Self { variants: vec![broken, other], seed: mended.find_map(|it| it.first_seed)? })
         });
         mended.unwrap_or(Self { variants: vec![broken], seed })
     }

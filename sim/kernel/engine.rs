@@ -236,9 +236,8 @@ fn take_turns(me: Option<NodeId>, mut first: Option<TaskFuture>) {
                         keep_in_step(&engine.clock, now);
                         if Some(node) == me { Some(future) } else { engine.hand_over(node, future) }
                     });
-                    if first.is_none() {
-                        return None;
-                    }
+                    // It is another node's turn, and that node has been woken.
+                    first.as_ref()?;
                 }
                 Turn::Drop => drop(with_world(|world| std::mem::take(&mut world.discarded))),
                 Turn::Supervisor => return Some(false),

@@ -53,7 +53,7 @@ impl Future for Sleep {
 impl Drop for Sleep {
     #[inline]
     fn drop(&mut self) {
-        tidy_world(|world| drop(world.timers.remove(self.0)));
+        tidy_world(|world| _ = world.timers.remove(self.0));
     }
 }
 

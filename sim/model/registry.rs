@@ -6,6 +6,8 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value};
 use std::{rc::Rc, sync::Arc};
 
+type Configure = fn(&Arc<Entry>, &Map<String, Value>) -> Result<Configured, Invalid>;
+
 pub(crate) const MAX_NODES: usize = 1_000;
 
 /// A set of models, which the command line runs.
@@ -39,7 +41,7 @@ pub(crate) struct Entry {
     pub parameters: Vec<Parameter>,
     /// The JSON Schema of its `[params]`, with no references.
     pub schema: Value,
-    configure: fn(&Arc<Entry>, &Map<String, Value>) -> Result<Configured, Invalid>,
+    configure: Configure,
 }
 
 impl Entry {

@@ -46,7 +46,6 @@ fn peer(engine: &str, seeds: u64) -> Command {
     command
 }
 
-#[expect(clippy::zombie_processes, reason = "wait4 reaps it")]
 fn measure(command: &mut Command) -> Cost {
     let start = Instant::now();
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();

@@ -12,11 +12,14 @@ use crate::{
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
+/// A node, or none for the whole run, and a kind of slice.
+type RowName = (Option<usize>, &'static str);
+
 /// The tracks made so far, and the entries on them.
 struct Tracks<'a> {
     trace: &'a Trace,
     /// By node (None for the run as a whole) and name: each row's thread and when it is next free.
-    rows: BTreeMap<(Option<usize>, &'static str), Vec<(usize, Time)>>,
+    rows: BTreeMap<RowName, Vec<(usize, Time)>>,
     threads: usize,
     entries: Vec<Value>,
 }

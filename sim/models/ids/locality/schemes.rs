@@ -97,7 +97,7 @@ mod tests {
     fn uuids_match_the_vectors_of_rfc_9562() {
         let v4 = uuid(4, 0x919108f7_52d1_3320_5bac_f847db4148a8);
         assert_eq!(v4.to_string(), "919108f7-52d1-4320-9bac-f847db4148a8");
-        let v7 = uuid_v7(1_645_557_742_000, 0x0cc3_18c4_dc0c0c07398f);
+        let v7 = uuid_v7(1_645_557_742_000, 0x0cc3_18c4_dc0c_0c07_398f);
         assert_eq!(v7.to_string(), "017f22e2-79b0-7cc3-98c4-dc0c0c07398f");
     }
 }

@@ -218,7 +218,7 @@ async fn serve_airline(mut airline: Participant<Trip, Seller>, seats: u32) {
     let node = airline.node;
     loop {
         match race(node.receive(), node.receive::<GetSeats>()).await {
-            Either::First(order) => drop(airline.handle(order).await),
+            Either::First(order) => _ = airline.handle(order).await,
             Either::Second(Received { body: GetSeats(flight), reply_to, .. }) => {
                 let is_free =
                     |&number: &u32| airline.service.is_free(Item::Seat(Seat { flight, number }));
