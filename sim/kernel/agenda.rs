@@ -1,7 +1,20 @@
 //! The one queue of all that is due: deliveries, timers, syncs and faults.
 
-use super::{Time, random::stable_hash};
-use std::{cmp::Ordering, collections::BinaryHeap};
+use super::{
+    Time,
+    random::{fold, stable_hash},
+};
+use std::{cmp::Ordering, collections::BinaryHeap, hash::Hash};
+
+/// A link or a node, whose entries keep their order when they fall on one microsecond.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Lane(u64);
+
+impl Lane {
+    pub fn new(seed: u64, name: impl Hash) -> Self {
+        Self(stable_hash((seed, name)))
+    }
+}
 
 /// Something due, as an index into the part of the world that owns it.
 #[derive(Clone, Copy)]
@@ -59,26 +72,23 @@ impl Eq for Entry {}
 
 /// Most entries are due soon after they are added, and a short sorted list takes and gives those
 /// at a third of a heap's cost.
-const SOON: usize = 32;
+const SOON: usize = 64;
 
+#[derive(Default)]
 pub(super) struct Agenda {
     /// The next entries, the very next last. All come before any that is `later`.
     soon: Vec<Entry>,
     later: BinaryHeap<Entry>,
-    seed: u64,
+    /// How long `later` may grow before it is swept again.
+    room: usize,
     serial: u64,
 }
 
 impl Agenda {
-    pub fn new(seed: u64) -> Self {
-        Self { soon: Vec::with_capacity(SOON + 1), later: BinaryHeap::new(), seed, serial: 0 }
-    }
-
-    /// Entries of one `lane` (a link, a node) that fall on one microsecond keep their order.
     /// Between lanes a keyed hash decides, so that no third party can swap two of them.
     #[inline]
-    pub fn add(&mut self, time: Time, lane: u64, due: Due) -> u64 {
-        let hash = stable_hash((self.seed, lane, time));
+    pub fn add(&mut self, time: Time, lane: Lane, due: Due) -> u64 {
+        let hash = fold(lane.0, fold(lane.0, time.as_micros() as u64));
         self.insert(time, FIRST_LANE_RANK | hash >> (SERIAL_BITS + 1), due)
     }
 
@@ -89,7 +99,7 @@ impl Agenda {
         self.insert(time, starts + rank as u64, due);
     }
 
-    #[inline]
+    #[inline(always)]
     fn insert(&mut self, time: Time, rank: u64, due: Due) -> u64 {
         self.serial += 1;
         let key = (time.as_micros() as u128) << 64 | u128::from(rank << SERIAL_BITS | self.serial);
@@ -98,18 +108,23 @@ impl Agenda {
             self.later.push(entry);
             return self.serial;
         }
-        let mut place = self.soon.len();
         self.soon.push(entry);
-        let soon = &mut self.soon[..=place];
-        while place > 0 && soon[place - 1].key < key {
-            soon[place] = soon[place - 1];
-            place -= 1;
+        let mut places = self.soon.iter_mut().rev();
+        let mut hole = places.next().expect("it was just pushed");
+        for earlier in places.take_while(|other| other.key < key) {
+            *hole = *earlier;
+            hole = earlier;
         }
-        soon[place] = entry;
+        *hole = entry;
         if self.soon.len() > SOON {
-            self.later.push(self.soon.remove(0));
+            self.spill();
         }
         self.serial
+    }
+
+    #[cold]
+    fn spill(&mut self) {
+        self.later.extend(self.soon.drain(..self.soon.len().saturating_sub(SOON / 2)));
     }
 
     #[inline]
@@ -117,12 +132,20 @@ impl Agenda {
         self.soon.pop().or_else(|| self.later.pop())
     }
 
-    pub fn len(&self) -> usize {
-        self.soon.len() + self.later.len()
+    /// Cancelled timers stay on the agenda. This says when to sweep them out: before they push live
+    /// entries onto the heap, and before they outnumber the rest of it.
+    #[inline]
+    pub fn is_crowded(&self) -> bool {
+        self.soon.len() > SOON * 3 / 4 || self.later.len() > self.room
     }
 
-    pub fn retain(&mut self, mut keep: impl FnMut(&Entry) -> bool) {
-        self.soon.retain(&mut keep);
-        self.later.retain(keep);
+    #[cold]
+    pub fn sweep(&mut self, keep: impl Fn(&Entry) -> bool) {
+        self.soon.retain(&keep);
+        self.spill();
+        if self.later.len() > self.room {
+            self.later.retain(keep);
+            self.room = 256 + 2 * self.later.len();
+        }
     }
 }

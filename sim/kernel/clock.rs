@@ -84,11 +84,8 @@ impl Timer {
 impl World {
     #[inline]
     pub fn start_timer(&mut self, node: NodeId, deadline: Deadline) -> usize {
-        // Cancelled timers stay on the agenda. Sweep them out before they outnumber the rest.
-        if self.agenda.len() > 256 + 2 * self.sweep_mark {
-            let timers = &self.timers;
-            self.agenda.retain(|entry| !is_stale(timers, entry));
-            self.sweep_mark = self.agenda.len();
+        if self.agenda.is_crowded() {
+            self.agenda.sweep(|entry| !is_stale(&self.timers, entry));
         }
         let slot = self.timers.insert(Timer { node, deadline, waiter: None, entry: None });
         self.arm(slot);
@@ -98,8 +95,9 @@ impl World {
     #[inline]
     fn arm(&mut self, slot: usize) {
         let timer = &mut self.timers[slot];
-        let time = self.hosts[timer.node.index()].clocks.reaches(timer.deadline, self.judge.now);
-        timer.entry = Some(self.agenda.add(time, timer.node.0.into(), Due::Timer(slot as u32)));
+        let host = &self.hosts[timer.node.index()];
+        let time = host.clocks.reaches(timer.deadline, self.judge.now);
+        timer.entry = Some(self.agenda.add(time, host.lane, Due::Timer(slot as u32)));
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! Connections on top of the links: order without gaps, closing and resets.
 
 use super::{Connection, NodeId, Time, network::Packet, tasks::TaskId, world::World};
+use std::num::NonZeroU32;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
@@ -21,16 +22,32 @@ struct End {
 }
 
 #[derive(Default)]
-pub(super) struct Connections(Vec<[End; 2]>);
+pub(super) struct Connections(Vec<End>);
+
+/// Ends are numbered from here, so that an absent connection takes no room in a packet.
+const FIRST_END: u32 = 2;
+
+impl Connection {
+    #[inline]
+    fn new(end: u32, peer: NodeId) -> Self {
+        Self { end: NonZeroU32::new(end).unwrap_or(NonZeroU32::MAX), peer }
+    }
+
+    #[inline]
+    fn index(self) -> usize {
+        (self.end.get() - FIRST_END) as usize
+    }
+}
 
 impl Connections {
+    #[inline]
     fn end(&mut self, end: Connection) -> &mut End {
-        &mut self.0[end.index as usize][usize::from(end.side)]
+        &mut self.0[end.index()]
     }
 
     #[inline]
     pub fn is_open(&self, end: Connection) -> bool {
-        self.0[end.index as usize][usize::from(end.side)].phase == Phase::Open
+        self.0[end.index()].phase == Phase::Open
     }
 
     /// Numbers an outgoing packet, and keeps its arrival behind the one before.
@@ -54,7 +71,7 @@ impl Packet {
     /// The receiver's end of the connection that it travels on.
     #[inline]
     pub fn receiving_end(&self) -> Option<Connection> {
-        self.route.connection.map(|end| Connection { side: 1 - end.side, peer: self.from, ..end })
+        self.route.connection.map(|end| Connection::new(end.end.get() ^ 1, self.from))
     }
 }
 
@@ -69,8 +86,8 @@ impl World {
             last_arrival: Time::ZERO,
             watchers: Vec::new(),
         };
-        let connection = Connection { index: self.connections.0.len() as u32, side: 0, peer: to };
-        self.connections.0.push([end(from, Phase::Open), end(to, Phase::Unborn)]);
+        let connection = Connection::new(FIRST_END + self.connections.0.len() as u32, to);
+        self.connections.0.extend([end(from, Phase::Open), end(to, Phase::Unborn)]);
         self.hosts[from.index()].connections.push(connection);
         connection
     }

@@ -90,7 +90,11 @@ impl World {
         let writes = self.hosts[node.index()].disk.writes;
         let slot =
             self.syncs.insert(Sync { node, writes, waiter: None, done: false, abandoned: false });
-        self.agenda.add(self.judge.now + length, node.0.into(), Due::Sync(slot as u32));
+        self.agenda.add(
+            self.judge.now + length,
+            self.hosts[node.index()].lane,
+            Due::Sync(slot as u32),
+        );
         slot
     }
 

@@ -10,7 +10,7 @@ use super::{
     judge::{Criteria, Tally},
     plan::Plan,
     trace::Trace,
-    world::{OutOfSteps, WORLD, World, with_world},
+    world::{OutOfSteps, World, replace_world, with_world},
 };
 use madsim::{
     runtime::{Handle, Runtime},
@@ -21,6 +21,7 @@ use std::{
     cell::{Cell, RefCell},
     future::poll_fn,
     hash::Hasher,
+    mem::ManuallyDrop,
     panic::{self, AssertUnwindSafe},
     sync::{Arc, Once},
     task::{Context, Poll, Waker},
@@ -73,7 +74,7 @@ struct Engine {
 }
 
 thread_local! {
-    static ENGINE: RefCell<Option<Engine>> = const { RefCell::new(None) };
+    static ENGINE: ManuallyDrop<RefCell<Option<Engine>>> = const { ManuallyDrop::new(RefCell::new(None)) };
     /// During a run, the last panic's message and place.
     static PANIC: Cell<Option<String>> = const { Cell::new(None) };
 }
@@ -94,7 +95,7 @@ pub(crate) fn run(
         let Cluster { names, programs, checkers } = cluster;
         let trace = traced.then(|| Box::new(Trace { nodes: names.clone(), ..Trace::default() }));
         let judge = Judge::new(criteria.clone(), plan.duration, names.len(), trace);
-        WORLD.set(Some(Box::new(World::new(
+        replace_world(Some(Box::new(World::new(
             seed,
             plan.clone(),
             &names,
@@ -109,7 +110,7 @@ pub(crate) fn run(
         with_world(World::finish_checkers);
     }));
     // With the world gone, whatever the tasks do as they are dropped changes nothing.
-    let mut world = WORLD.take();
+    let mut world = replace_world(None);
     let futures = world.as_mut().map(|world| world.take_all_futures());
     let _ = panic::catch_unwind(AssertUnwindSafe(|| drop(futures)));
     let message = PANIC.take().unwrap_or_default();
@@ -159,6 +160,10 @@ fn capture_panics() {
     });
 }
 
+fn replace_engine(engine: Option<Engine>) -> Option<Engine> {
+    ENGINE.with(|current| current.replace(engine))
+}
+
 #[inline]
 fn with_engine<T>(action: impl FnOnce(&mut Engine) -> T) -> T {
     const BEGUN: &str = "the supervisor has begun";
@@ -167,7 +172,7 @@ fn with_engine<T>(action: impl FnOnce(&mut Engine) -> T) -> T {
 
 async fn supervise(nodes: usize) -> Result<(), Box<dyn Any + Send>> {
     let handle = Handle::current();
-    ENGINE.set(Some(Engine {
+    replace_engine(Some(Engine {
         clock: TimeHandle::current(),
         processes: (0..nodes)
             .map(|_| Process { id: handle.create_node().build().id(), waker: None })
@@ -195,8 +200,7 @@ async fn supervise(nodes: usize) -> Result<(), Box<dyn Any + Send>> {
     })
     .await;
     // A runtime that is dropped with live tasks leaks them.
-    ENGINE
-        .take()
+    replace_engine(None)
         .iter()
         .flat_map(|engine| &engine.processes)
         .for_each(|process| handle.kill(process.id));

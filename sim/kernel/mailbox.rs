@@ -1,17 +1,17 @@
 //! Where arrived messages wait for a task: one queue for each type, and one slot for each call.
 
 use super::{
-    Connection, Message, NodeId, Received, Route, message::CallId, tasks::TaskId, trace::What,
+    Connection, Message, NodeId, Received, Route,
+    envelopes::{Envelope, Shape},
+    message::CallId,
+    tasks::TaskId,
+    trace::What,
     world::World,
 };
-use std::{
-    any::{Any, TypeId, type_name},
-    collections::VecDeque,
-    num::NonZeroU32,
-};
+use std::{any::type_name, collections::VecDeque, num::NonZeroU32};
 
+#[derive(Default)]
 pub(super) struct Mailbox {
-    kind: TypeId,
     pub packets: VecDeque<usize>,
     waiters: Vec<TaskId>,
 }
@@ -27,14 +27,12 @@ pub(super) struct CallSlot {
 
 impl World {
     #[inline]
-    fn mailbox(&mut self, node: NodeId, kind: TypeId) -> &mut Mailbox {
+    fn mailbox(&mut self, node: NodeId, shape: Shape) -> &mut Mailbox {
         let mailboxes = &mut self.hosts[node.index()].mailboxes;
-        let index =
-            mailboxes.iter().position(|mailbox| mailbox.kind == kind).unwrap_or_else(|| {
-                mailboxes.push(Mailbox { kind, packets: VecDeque::new(), waiters: Vec::new() });
-                mailboxes.len() - 1
-            });
-        &mut mailboxes[index]
+        if mailboxes.len() <= shape.index() {
+            mailboxes.resize_with(shape.index() + 1, Mailbox::default);
+        }
+        &mut mailboxes[shape.index()]
     }
 
     /// Hands an arrived packet to its call or its queue. A late or repeated answer is dropped.
@@ -43,16 +41,15 @@ impl World {
         if let Some(call) = route.answers {
             return self.answer(call, slot);
         }
-        let Some(body) = &self.network.packets[slot].body else { return };
-        let kind = (&**body as &dyn Any).type_id();
-        let mut mailbox = self.mailbox(route.to, kind);
+        let Some(Envelope { shape, .. }) = self.network.packets[slot].body else { return };
+        let mut mailbox = self.mailbox(route.to, shape);
         mailbox.packets.push_back(slot);
         while let Some(task) = mailbox.waiters.pop() {
             if mailbox.waiters.is_empty() {
                 return self.wake(task);
             }
             self.wake(task);
-            mailbox = self.mailbox(route.to, kind);
+            mailbox = self.mailbox(route.to, shape);
         }
     }
 
@@ -75,8 +72,8 @@ impl World {
     /// Takes the oldest `M`. If there is none and the task will `wait`, the next one wakes it.
     #[inline]
     pub fn take<M: Message>(&mut self, node: NodeId, wait: bool) -> Option<Received<M>> {
-        let task = self.current;
-        let mailbox = self.mailbox(node, TypeId::of::<M>());
+        let (task, shape) = (self.current, self.network.envelopes.shape::<M>());
+        let mailbox = self.mailbox(node, shape);
         let Some(slot) = mailbox.packets.pop_front() else {
             if wait && !mailbox.waiters.contains(&task) {
                 mailbox.waiters.push(task);
@@ -97,9 +94,9 @@ impl World {
             self.cause = Some(trace.messages[index as usize].record);
             self.note(packet.route.to, || What::Received(index as usize));
         }
-        match packet.body.map(|body| (body as Box<dyn Any>).downcast()) {
-            Some(Ok(body)) => *body,
-            _ => panic!(
+        match packet.body.and_then(|body| self.network.envelopes.open(body)) {
+            Some(body) => body,
+            None => panic!(
                 "{} answered a call with something other than {}",
                 packet.from,
                 type_name::<M>()

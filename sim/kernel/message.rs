@@ -1,7 +1,7 @@
 //! What nodes send each other, and the ways to address it.
 
 use super::NodeId;
-use std::{any::Any, fmt::Display};
+use std::{fmt::Display, num::NonZeroU32};
 
 /// A value that can cross the network. `Display` labels its arrow in a timeline.
 pub trait Message: Clone + Display + 'static {
@@ -40,9 +40,8 @@ pub struct Received<M> {
 /// next one to get through resets both ends. After a power loss it is silent until the restart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Connection {
-    pub(super) index: u32,
-    /// Which end this is: 0 for the node that connected.
-    pub(super) side: u8,
+    /// This end's place among all ends. The other's differs in the last bit.
+    pub(super) end: NonZeroU32,
     pub(super) peer: NodeId,
 }
 
@@ -89,30 +88,9 @@ impl From<Connection> for Route {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct CallId {
     pub slot: u32,
-    pub serial: std::num::NonZeroU32,
+    pub serial: NonZeroU32,
 }
 
 /// No answer came: time ran out or the connection closed. The request may still have taken effect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct NoReply;
-
-/// A [`Message`] of any type.
-pub(super) trait Payload: Any + Display {
-    fn kind(&self) -> &'static str;
-    fn is_routine(&self) -> bool;
-    fn duplicate(&self) -> Box<dyn Payload>;
-}
-
-impl<M: Message> Payload for M {
-    fn kind(&self) -> &'static str {
-        Message::kind(self)
-    }
-
-    fn is_routine(&self) -> bool {
-        Message::is_routine(self)
-    }
-
-    fn duplicate(&self) -> Box<dyn Payload> {
-        Box::new(self.clone())
-    }
-}

@@ -10,6 +10,7 @@ mod connections;
 mod disk;
 mod distribution;
 mod engine;
+mod envelopes;
 mod event;
 mod faults;
 pub(crate) mod judge;

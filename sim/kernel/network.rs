@@ -2,9 +2,10 @@
 
 use super::{
     NodeId, Route, Time,
-    agenda::Due,
+    agenda::{Due, Lane},
     distribution::fraction,
-    message::{CallId, Payload},
+    envelopes::{Envelope, Envelopes},
+    message::CallId,
     plan::{Effect, Link},
     random::Stream,
     trace::{Transit, What},
@@ -27,7 +28,7 @@ pub(super) struct Packet {
     /// Its number on its connection.
     pub sequence: u32,
     /// None for the news that a connection has closed.
-    pub body: Option<Box<dyn Payload>>,
+    pub body: Option<Envelope>,
     /// Its place among the trace's messages.
     pub transit: Option<u32>,
     /// Whether a partition has begun since it was sent. It means nothing once it has arrived.
@@ -36,6 +37,7 @@ pub(super) struct Packet {
 
 struct LinkState {
     stream: Stream,
+    lane: Lane,
     link: Link,
     last_arrival: Time,
 }
@@ -76,6 +78,7 @@ pub(super) struct Network {
     pub packets: Slab<Packet>,
     /// What waits behind a partition with `hold`, in order of arrival.
     held: Vec<usize>,
+    pub envelopes: Envelopes,
     pub messages: u64,
 }
 
@@ -94,8 +97,10 @@ impl World {
         let Network { links, link_index, .. } = &mut self.network;
         let rules =
             self.plan.links.iter().filter(|rule| rule.from.covers(from) && rule.to.covers(to));
+        let name = ("link", self.hosts[from].key, self.hosts[to].key);
         links.push(LinkState {
-            stream: Stream::new(self.seed, ("link", self.hosts[from].key, self.hosts[to].key)),
+            stream: Stream::new(self.seed, name),
+            lane: Lane::new(self.seed, name),
             link: rules.fold(self.plan.network.clone(), |link, rule| rule.over(&link)),
             last_arrival: Time::ZERO,
         });
@@ -107,13 +112,7 @@ impl World {
 
     /// Sends a model's message.
     #[inline]
-    pub fn send(
-        &mut self,
-        from: NodeId,
-        route: Route,
-        call: Option<CallId>,
-        body: Box<dyn Payload>,
-    ) {
+    pub fn send(&mut self, from: NodeId, route: Route, call: Option<CallId>, body: Envelope) {
         self.step();
         if self.judge.is_alive(from)
             && route.connection.is_none_or(|end| self.connections.is_open(end))
@@ -163,8 +162,7 @@ impl World {
                 self.connections.enqueue(end, earliest);
         }
         if fate.lost.is_none() {
-            let lane = u64::from(from.0 + 1) << 32 | u64::from(to.0);
-            self.agenda.add(arrival, lane, Due::Arrival(slot as u32));
+            self.agenda.add(arrival, state.lane, Due::Arrival(slot as u32));
         }
         if fate.lost.is_some() || fate.is_duplicated {
             self.lose_or_duplicate(slot, &fate);
@@ -174,7 +172,7 @@ impl World {
     /// Gives the delay that faults add, and notes whether they lose the packet.
     fn meet_faults(&mut self, slot: usize, fate: &mut Fate) -> Time {
         let Packet { from, route: Route { to, .. }, ref body, .. } = self.network.packets[slot];
-        let kind = body.as_ref().map(|body| body.kind());
+        let kind = body.as_ref().map(|body| body.contents().kind());
         let delay = self.faults.delay(from, to, kind);
         fate.lost = fate.lost.or_else(|| self.faults.cuts(from, to, false).then_some("partition"));
         fate.lost = fate.lost.or_else(|| self.drops(from, to, kind).then_some("dropped"));
@@ -198,7 +196,7 @@ impl World {
     fn trace_sending(&mut self, slot: usize) {
         let packet = &mut self.network.packets[slot];
         if let (Some(trace), Some(body)) = (&mut self.judge.trace, &packet.body) {
-            let index = trace.messages.len();
+            let (index, body) = (trace.messages.len(), body.contents());
             trace.messages.push(Transit {
                 from: packet.from.index(),
                 to: packet.route.to.index(),

@@ -141,8 +141,11 @@ impl Node {
     /// Sends a message to a node, over a connection, or back along a `reply_to`.
     #[inline]
     pub fn send(self, to: impl Into<Route>, message: impl Message) {
-        let (route, body) = (to.into(), Box::new(message));
-        with_world(|world| world.send(self.id, route, None, body));
+        let route = to.into();
+        with_world(|world| {
+            let body = world.network.envelopes.seal(message);
+            world.send(self.id, route, None, body);
+        });
     }
 
     /// Waits for the oldest message of type `M`. Dropping the future loses nothing.
@@ -161,9 +164,10 @@ impl Node {
     /// Sends a request now. The receiver answers by sending to its `reply_to`.
     #[inline]
     pub fn request<R: Request>(self, to: impl Into<Route>, request: R) -> Call<R::Reply> {
-        let (route, body) = (Route { answers: None, ..to.into() }, Box::new(request));
+        let route = Route { answers: None, ..to.into() };
         with_world(|world| {
             let id = world.open_call(route.connection);
+            let body = world.network.envelopes.seal(request);
             world.send(self.id, route, Some(id), body);
             Call { id, connection: route.connection, reply: PhantomData }
         })

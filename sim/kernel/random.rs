@@ -30,6 +30,13 @@ pub fn stable_hash(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
+/// Stirs one word into a hash.
+#[inline]
+pub(super) fn fold(state: u64, word: u64) -> u64 {
+    let product = u128::from(state ^ word ^ 0x2d35_8dcc_aa6c_78a5) * 0x9e37_79b9_7f4a_7c15;
+    (product >> 64) as u64 ^ product as u64
+}
+
 /// The running state of [`stable_hash`].
 #[derive(Default)]
 pub(super) struct Digest(u64);
@@ -52,8 +59,7 @@ impl Hasher for Digest {
 
     #[inline]
     fn write_u64(&mut self, word: u64) {
-        let product = u128::from(self.0 ^ word ^ 0x2d35_8dcc_aa6c_78a5) * 0x9e37_79b9_7f4a_7c15;
-        self.0 = (product >> 64) as u64 ^ product as u64;
+        self.0 = fold(self.0, word);
     }
 
     // The default methods hash native bytes, whose width and order differ between platforms.

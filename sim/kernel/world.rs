@@ -2,7 +2,7 @@
 
 use super::{
     Checker, Event, Group, Judge, Node, NodeId, Seen, Time,
-    agenda::{Agenda, Due},
+    agenda::{Agenda, Due, Lane},
     clock::{Clocks, Timer, is_stale},
     cluster::{Program, TaskFuture},
     connections::Connections,
@@ -19,13 +19,18 @@ use super::{
 };
 use slab::Slab;
 use std::{
-    any::TypeId, cell::RefCell, collections::VecDeque, hash::Hash, num::NonZeroU32, panic,
-    sync::Arc,
+    any::TypeId, cell::RefCell, collections::VecDeque, hash::Hash, mem::ManuallyDrop,
+    num::NonZeroU32, panic, sync::Arc,
 };
 
 thread_local! {
     /// A run never leaves its thread. Keeping the world here makes a [`Node`] a plain `Copy` value.
-    pub(super) static WORLD: RefCell<Option<Box<World>>> = const { RefCell::new(None) };
+    /// Each run takes its world out again, so no use need pay for a destructor's bookkeeping.
+    static WORLD: ManuallyDrop<RefCell<Option<Box<World>>>> = const { ManuallyDrop::new(RefCell::new(None)) };
+}
+
+pub(super) fn replace_world(world: Option<Box<World>>) -> Option<Box<World>> {
+    WORLD.with(|current| current.replace(world))
 }
 
 /// `try_with` is inlined across codegen units and `with` is not, which costs a tenth of a run.
@@ -53,6 +58,8 @@ pub(super) struct OutOfSteps;
 pub(super) struct Host {
     /// The hash of its name, which keys its streams and its links' streams.
     pub key: u64,
+    /// That of its timers and syncs.
+    pub lane: Lane,
     pub clocks: Clocks,
     pub disk: Disk,
     pub mailboxes: Vec<Mailbox>,
@@ -72,8 +79,6 @@ pub(super) struct World {
     pub steps: u64,
     pub digest: Digest,
     pub agenda: Agenda,
-    /// The agenda's length after stale timers were last swept out.
-    pub sweep_mark: usize,
     pub hosts: Vec<Host>,
     pub network: Network,
     pub connections: Connections,
@@ -115,11 +120,11 @@ impl World {
             horizon: plan.duration + settle,
             steps: 0,
             digest: Digest::default(),
-            agenda: Agenda::new(seed),
-            sweep_mark: 0,
+            agenda: Agenda::default(),
             hosts: names
                 .iter()
-                .map(|name| Host { key: stable_hash(name), ..Host::default() })
+                .map(stable_hash)
+                .map(|key| Host { key, lane: Lane::new(seed, key), ..Host::default() })
                 .collect(),
             network: Network::default(),
             connections: Connections::default(),
@@ -143,7 +148,7 @@ impl World {
             plan,
         };
         for node in 0..names.len() as u32 {
-            world.agenda.add(Time::ZERO, node.into(), Due::Boot(node));
+            world.agenda.add(Time::ZERO, world.hosts[node as usize].lane, Due::Boot(node));
         }
         world.schedule_timed_faults();
         world

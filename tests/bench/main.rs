@@ -78,8 +78,14 @@ fn messages() {
         ("a bare event loop", peer("bare-loop", 10_000)),
         ("**splitbrain**", one_job(&format!("{REDLOCK} --seeds 2500"))),
         ("splitbrain, `gc-pause`", one_job("gc-pause --variant fencing --seeds 10000")),
-        ("splitbrain, `raft-mixed-faults`", one_job("raft-mixed-faults --seeds 1000")),
-        ("splitbrain, `saga-mixed-faults`", one_job("saga-mixed-faults --seeds 2000")),
+        (
+            "splitbrain, `raft-mixed-faults`",
+            one_job("raft-mixed-faults --variant raft --seeds 1000"),
+        ),
+        (
+            "splitbrain, `saga-mixed-faults`",
+            one_job("saga-mixed-faults --variant orchestrated --seeds 2000"),
+        ),
     ];
     let names = cases.each_ref().map(|(name, _)| *name);
     let costs = best_of(TURNS, cases.map(|(_, command)| command));
@@ -101,7 +107,7 @@ fn jobs() {
 fn scale() {
     println!("| Raised | Messages | Time | Peak memory |\n|---|--:|--:|--:|");
     let lock = format!("{REDLOCK} --set params.rounds=1000000 --seeds 300 --set duration");
-    let raft = "raft-mixed-faults --seeds 100 --set";
+    let raft = "raft-mixed-faults --variant raft --seeds 100 --set";
     for (what, line, small, large, turns) in [
         ("Seeds, 10,000 to 100,000", format!("{REDLOCK} --seeds "), "10000", "100000", 1),
         ("Redlock clients, 3 to 30", format!("{lock}=30s --set params.clients="), "3", "30", 3),

@@ -4,10 +4,7 @@
 
 use super::{Command, Error, Owner, Reply, Word};
 use crate::prelude::NodeId;
-use std::{
-    collections::{BTreeMap, btree_map::Entry::Occupied},
-    rc::Rc,
-};
+use std::rc::Rc;
 
 #[derive(Clone, Debug)]
 pub(super) enum Value {
@@ -51,7 +48,9 @@ pub(super) struct Change {
 
 #[derive(Default)]
 pub(super) struct Keyspace {
-    entries: BTreeMap<Word, Entry>,
+    /// A lock server holds few, for which a list is quicker than a tree. They are in falling order,
+    /// so that locks, which come and go, lie behind the counters, which stay.
+    entries: Vec<(Word, Entry)>,
     /// The clock in milliseconds. It stands still during a command or a script.
     pub now: i64,
     /// What has been written since the server last took these.
@@ -122,13 +121,20 @@ impl Keyspace {
         })
     }
 
+    /// Where the key is, or else where it belongs.
+    #[inline]
+    fn place(&self, key: Word) -> Result<usize, usize> {
+        self.entries.binary_search_by(|(other, _)| key.cmp(other))
+    }
+
     /// Looks a key up, and deletes it if its deadline has passed.
+    #[inline]
     pub fn find(&mut self, key: Word) -> Option<&Entry> {
-        let Occupied(found) = self.entries.entry(key) else { return None };
-        if found.get().deadline.is_none_or(|deadline| self.now <= deadline) {
-            return Some(found.into_mut());
+        let place = self.place(key).ok()?;
+        if self.entries[place].1.deadline.is_none_or(|deadline| self.now <= deadline) {
+            return Some(&self.entries[place].1);
         }
-        let former_holder = found.remove().holder();
+        let former_holder = self.entries.remove(place).1.holder();
         self.changes.push(Change { key, entry: None, former_holder, is_expiry: true });
         None
     }
@@ -157,7 +163,7 @@ impl Keyspace {
 
     /// Changes a value, and keeps its deadline.
     pub fn update(&mut self, key: Word, value: Value) {
-        let deadline = self.entries.get(&key).and_then(|entry| entry.deadline);
+        let deadline = self.place(key).ok().and_then(|place| self.entries[place].1.deadline);
         self.write(key, Some(Entry { value, deadline }));
     }
 
@@ -171,16 +177,20 @@ impl Keyspace {
 
     /// Repeats a write that was made elsewhere or earlier, and gives what the key held.
     pub fn apply(&mut self, key: Word, entry: Option<Entry>) -> Option<Entry> {
-        match entry {
-            Some(entry) => self.entries.insert(key, entry),
-            None => self.entries.remove(&key),
+        match (self.place(key), entry) {
+            (Ok(place), Some(entry)) => Some(std::mem::replace(&mut self.entries[place].1, entry)),
+            (Ok(place), None) => Some(self.entries.remove(place).1),
+            (Err(place), entry) => {
+                entry.into_iter().for_each(|entry| self.entries.insert(place, (key, entry)));
+                None
+            }
         }
     }
 
     /// Deletes the keys whose deadline has passed, and gives the earliest deadline that is left.
     pub fn expire(&mut self, now: i64) -> Option<i64> {
         self.now = now;
-        let keys: Vec<_> = self.entries.keys().copied().collect();
+        let keys: Vec<_> = self.entries.iter().map(|(key, _)| *key).collect();
         keys.into_iter().filter_map(|key| self.find(key)?.deadline).min()
     }
 

@@ -99,7 +99,9 @@ impl Server {
                 Replication::answer_wait(&self, replicas, timeout, reply_to);
             } else {
                 let reply = self.keyspace.borrow_mut().execute(self.now(), body);
-                self.commit(from).await;
+                if self.has_changes() {
+                    self.commit(from).await;
+                }
                 node.send(reply_to, reply);
                 if let Some(waiter) = self.keyspace.borrow_mut().published.take() {
                     node.send(waiter.client, Unlocked(waiter));
@@ -116,12 +118,13 @@ impl Server {
         }
     }
 
+    fn has_changes(&self) -> bool {
+        !self.keyspace.borrow().changes.is_empty()
+    }
+
     /// Logs, forwards and reports what a command from `sender` has just written.
     async fn commit(&self, sender: NodeId) {
         let node = self.node;
-        if self.keyspace.borrow().changes.is_empty() {
-            return;
-        }
         let mut changes = std::mem::take(&mut self.keyspace.borrow_mut().changes);
         if self.file.is_on() || self.replication.is_some() {
             let batch: Batch = changes.iter().map(|it| (it.key, it.entry.clone())).collect();
@@ -193,7 +196,9 @@ impl Server {
                 continue;
             }
             self.next_deadline.set(self.keyspace.borrow_mut().expire(self.now()));
-            self.commit(self.node.id()).await;
+            if self.has_changes() {
+                self.commit(self.node.id()).await;
+            }
         }
     }
 }
