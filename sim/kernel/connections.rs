@@ -111,7 +111,16 @@ impl World {
     fn send_reset(&mut self, from: NodeId, end: Connection) {
         let route = end.into();
         self.transmit(
-            Packet { from, route, call: None, sequence: 0, body: None, transit: None, cut: false },
+            Packet {
+                from,
+                route,
+                call: None,
+                sequence: 0,
+                body: None,
+                queue: 0,
+                transit: None,
+                cut: false,
+            },
             false,
         );
     }

@@ -1,14 +1,32 @@
 //! Where arrived messages wait for a task: one queue for each type, and one slot for each call.
 
 use super::{
-    Connection, Message, NodeId, Received, Route,
-    envelopes::{Envelope, Shape},
-    message::CallId,
-    tasks::TaskId,
-    trace::What,
+    Connection, Message, NodeId, Received, Route, message::CallId, tasks::TaskId, trace::What,
     world::World,
 };
-use std::{any::type_name, collections::VecDeque, num::NonZeroU32};
+use std::{
+    any::{Any, TypeId, type_name},
+    collections::VecDeque,
+    num::NonZeroU32,
+};
+
+/// Numbers the message types that a run queues, in order of first use.
+#[derive(Default)]
+pub(super) struct Queues(Vec<TypeId>);
+
+impl Queues {
+    #[inline]
+    pub fn of<M: Message>(&mut self) -> u32 {
+        let known = self.0.iter().position(|known| *known == TypeId::of::<M>());
+        known.unwrap_or_else(|| self.add(TypeId::of::<M>())) as u32
+    }
+
+    #[cold]
+    fn add(&mut self, kind: TypeId) -> usize {
+        self.0.push(kind);
+        self.0.len() - 1
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Mailbox {
@@ -27,12 +45,12 @@ pub(super) struct CallSlot {
 
 impl World {
     #[inline]
-    fn mailbox(&mut self, node: NodeId, shape: Shape) -> &mut Mailbox {
+    fn mailbox(&mut self, node: NodeId, queue: u32) -> &mut Mailbox {
         let mailboxes = &mut self.hosts[node.index()].mailboxes;
-        if mailboxes.len() <= shape.index() {
-            mailboxes.resize_with(shape.index() + 1, Mailbox::default);
+        if mailboxes.len() <= queue as usize {
+            mailboxes.resize_with(queue as usize + 1, Mailbox::default);
         }
-        &mut mailboxes[shape.index()]
+        &mut mailboxes[queue as usize]
     }
 
     /// Hands an arrived packet to its call or its queue. A late or repeated answer is dropped.
@@ -41,15 +59,15 @@ impl World {
         if let Some(call) = route.answers {
             return self.answer(call, slot);
         }
-        let Some(Envelope { shape, .. }) = self.network.packets[slot].body else { return };
-        let mut mailbox = self.mailbox(route.to, shape);
+        let queue = self.network.packets[slot].queue;
+        let mut mailbox = self.mailbox(route.to, queue);
         mailbox.packets.push_back(slot);
         while let Some(task) = mailbox.waiters.pop() {
             if mailbox.waiters.is_empty() {
                 return self.wake(task);
             }
             self.wake(task);
-            mailbox = self.mailbox(route.to, shape);
+            mailbox = self.mailbox(route.to, queue);
         }
     }
 
@@ -71,9 +89,9 @@ impl World {
 
     /// Takes the oldest `M`. If there is none and the task will `wait`, the next one wakes it.
     #[inline]
-    pub fn take<M: Message>(&mut self, node: NodeId, wait: bool) -> Option<Received<M>> {
-        let (task, shape) = (self.current, self.network.envelopes.shape::<M>());
-        let mailbox = self.mailbox(node, shape);
+    pub fn take<M: Message>(&mut self, node: NodeId, wait: bool) -> Option<Received<Box<M>>> {
+        let (task, queue) = (self.current, self.network.queues.of::<M>());
+        let mailbox = self.mailbox(node, queue);
         let Some(slot) = mailbox.packets.pop_front() else {
             if wait && !mailbox.waiters.contains(&task) {
                 mailbox.waiters.push(task);
@@ -86,15 +104,16 @@ impl World {
         Some(Received { from: packet.from, reply_to, body: self.open(slot) })
     }
 
-    /// The packet's message, which the running task has now received.
+    /// The packet's message, which the running task has now received. It stays in its box until
+    /// the last moment, as a large one is slow to pass along.
     #[inline]
-    pub fn open<M: Message>(&mut self, slot: usize) -> M {
+    pub fn open<M: Message>(&mut self, slot: usize) -> Box<M> {
         let packet = self.network.packets.remove(slot);
         if let (Some(trace), Some(index)) = (&self.judge.trace, packet.transit) {
             self.cause = Some(trace.messages[index as usize].record);
             self.note(packet.route.to, || What::Received(index as usize));
         }
-        match packet.body.and_then(|body| self.network.envelopes.open(body)) {
+        match packet.body.and_then(|body| (body as Box<dyn Any>).downcast().ok()) {
             Some(body) => body,
             None => panic!(
                 "{} answered a call with something other than {}",

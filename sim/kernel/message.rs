@@ -1,7 +1,7 @@
 //! What nodes send each other, and the ways to address it.
 
 use super::NodeId;
-use std::{fmt::Display, num::NonZeroU32};
+use std::{any::Any, fmt::Display, num::NonZeroU32};
 
 /// A value that can cross the network. `Display` labels its arrow in a timeline.
 pub trait Message: Clone + Display + 'static {
@@ -31,6 +31,13 @@ pub struct Received<M> {
     /// The way back: what is sent here answers the sender's call if there was one, and uses the
     /// connection if there was one. It can be kept to answer later.
     pub reply_to: Route,
+}
+
+impl<M> Received<Box<M>> {
+    #[inline]
+    pub(super) fn unbox(self) -> Received<M> {
+        Received { from: self.from, body: *self.body, reply_to: self.reply_to }
+    }
 }
 
 /// An ordered stream between two processes, with no gap or duplicate until it breaks.
@@ -94,3 +101,24 @@ pub(super) struct CallId {
 /// No answer came: time ran out or the connection closed. The request may still have taken effect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct NoReply;
+
+/// A [`Message`] of any type.
+pub(super) trait Payload: Any + Display {
+    fn kind(&self) -> &'static str;
+    fn is_routine(&self) -> bool;
+    fn duplicate(&self) -> Box<dyn Payload>;
+}
+
+impl<M: Message> Payload for M {
+    fn kind(&self) -> &'static str {
+        Message::kind(self)
+    }
+
+    fn is_routine(&self) -> bool {
+        Message::is_routine(self)
+    }
+
+    fn duplicate(&self) -> Box<dyn Payload> {
+        Box::new(self.clone())
+    }
+}

@@ -10,7 +10,6 @@ mod connections;
 mod disk;
 mod distribution;
 mod engine;
-mod envelopes;
 mod event;
 mod faults;
 pub(crate) mod judge;

@@ -1,11 +1,11 @@
 //! Links: how long a message takes, and whether it gets there.
 
 use super::{
-    NodeId, Route, Time,
+    Connection, Message, NodeId, Route, Time,
     agenda::{Due, Lane},
     distribution::fraction,
-    envelopes::{Envelope, Envelopes},
-    message::CallId,
+    mailbox::Queues,
+    message::{CallId, Payload},
     plan::{Effect, Link},
     random::Stream,
     trace::{Transit, What},
@@ -28,7 +28,9 @@ pub(super) struct Packet {
     /// Its number on its connection.
     pub sequence: u32,
     /// None for the news that a connection has closed.
-    pub body: Option<Envelope>,
+    pub body: Option<Box<dyn Payload>>,
+    /// The queue that it joins, unless it answers a call.
+    pub queue: u32,
     /// Its place among the trace's messages.
     pub transit: Option<u32>,
     /// Whether a partition has begun since it was sent. It means nothing once it has arrived.
@@ -78,7 +80,7 @@ pub(super) struct Network {
     pub packets: Slab<Packet>,
     /// What waits behind a partition with `hold`, in order of arrival.
     held: Vec<usize>,
-    pub envelopes: Envelopes,
+    pub queues: Queues,
     pub messages: u64,
 }
 
@@ -112,7 +114,14 @@ impl World {
 
     /// Sends a model's message.
     #[inline]
-    pub fn send(&mut self, from: NodeId, route: Route, call: Option<CallId>, body: Envelope) {
+    pub fn send<M: Message>(
+        &mut self,
+        from: NodeId,
+        route: Route,
+        call: Option<CallId>,
+        body: Box<M>,
+    ) {
+        let queue = if route.answers.is_none() { self.network.queues.of::<M>() } else { 0 };
         self.step();
         if self.judge.is_alive(from)
             && route.connection.is_none_or(|end| self.connections.is_open(end))
@@ -125,6 +134,7 @@ impl World {
                     call,
                     sequence: 0,
                     body: Some(body),
+                    queue,
                     transit: None,
                     cut: false,
                 },
@@ -134,10 +144,22 @@ impl World {
     }
 
     /// Puts a packet on its link. Only an `original` can be duplicated.
-    #[inline]
+    #[inline(always)]
     pub fn transmit(&mut self, packet: Packet, original: bool) {
-        let (from, Route { to, connection, .. }, now) = (packet.from, packet.route, self.judge.now);
+        let (from, Route { to, connection, .. }) = (packet.from, packet.route);
         let slot = self.network.packets.insert(packet);
+        self.launch(slot, from, to, connection, original);
+    }
+
+    fn launch(
+        &mut self,
+        slot: usize,
+        from: NodeId,
+        to: NodeId,
+        connection: Option<Connection>,
+        original: bool,
+    ) {
+        let now = self.judge.now;
         let index = self.link(from, to);
         let LinkState { link, stream, .. } = &mut self.network.links[index];
         let mut arrival = now + link.latency.sample(stream.word());
@@ -172,7 +194,7 @@ impl World {
     /// Gives the delay that faults add, and notes whether they lose the packet.
     fn meet_faults(&mut self, slot: usize, fate: &mut Fate) -> Time {
         let Packet { from, route: Route { to, .. }, ref body, .. } = self.network.packets[slot];
-        let kind = body.as_ref().map(|body| body.contents().kind());
+        let kind = body.as_ref().map(|body| body.kind());
         let delay = self.faults.delay(from, to, kind);
         fate.lost = fate.lost.or_else(|| self.faults.cuts(from, to, false).then_some("partition"));
         fate.lost = fate.lost.or_else(|| self.drops(from, to, kind).then_some("dropped"));
@@ -196,7 +218,7 @@ impl World {
     fn trace_sending(&mut self, slot: usize) {
         let packet = &mut self.network.packets[slot];
         if let (Some(trace), Some(body)) = (&mut self.judge.trace, &packet.body) {
-            let (index, body) = (trace.messages.len(), body.contents());
+            let index = trace.messages.len();
             trace.messages.push(Transit {
                 from: packet.from.index(),
                 to: packet.route.to.index(),

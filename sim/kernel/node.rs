@@ -141,11 +141,8 @@ impl Node {
     /// Sends a message to a node, over a connection, or back along a `reply_to`.
     #[inline]
     pub fn send(self, to: impl Into<Route>, message: impl Message) {
-        let route = to.into();
-        with_world(|world| {
-            let body = world.network.envelopes.seal(message);
-            world.send(self.id, route, None, body);
-        });
+        let (route, body) = (to.into(), Box::new(message));
+        with_world(|world| world.send(self.id, route, None, body));
     }
 
     /// Waits for the oldest message of type `M`. Dropping the future loses nothing.
@@ -153,21 +150,20 @@ impl Node {
     /// Each type has its own queue: messages whose order matters belong in one enum.
     #[inline]
     pub fn receive<M: Message>(self) -> impl Future<Output = Received<M>> + Unpin {
-        poll_fn(move |_| poll_world(|world| world.take(self.id, true)))
+        poll_fn(move |_| poll_world(|world| world.take(self.id, true)).map(Received::unbox))
     }
 
     /// The oldest message of type `M`, if one has arrived.
     pub fn try_receive<M: Message>(self) -> Option<Received<M>> {
-        with_world(|world| world.take(self.id, false))
+        with_world(|world| world.take(self.id, false)).map(Received::unbox)
     }
 
     /// Sends a request now. The receiver answers by sending to its `reply_to`.
     #[inline]
     pub fn request<R: Request>(self, to: impl Into<Route>, request: R) -> Call<R::Reply> {
-        let route = Route { answers: None, ..to.into() };
+        let (route, body) = (Route { answers: None, ..to.into() }, Box::new(request));
         with_world(|world| {
             let id = world.open_call(route.connection);
-            let body = world.network.envelopes.seal(request);
             world.send(self.id, route, Some(id), body);
             Call { id, connection: route.connection, reply: PhantomData }
         })

@@ -79,6 +79,7 @@ impl<R: Message> Future for Call<R> {
                 None => self.has_failed(world).then_some(Err(NoReply)),
             }
         })
+        .map_ok(|answer| *answer)
     }
 }
 
@@ -95,6 +96,7 @@ impl<R: Message> Call<R> {
             let packet = world.calls[self.id.slot as usize].answer.take()?;
             Some(world.open(packet))
         })
+        .map(|answer| *answer)
     }
 }
 
