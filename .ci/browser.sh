@@ -13,16 +13,6 @@ SPLITBRAIN=$(realpath "$found")
 export SPLITBRAIN
 cd "$(dirname "$0")/.."
 
-missing=()
-command -v "${CHROMIUM:-chromium}" >/dev/null || missing+=(chromium fonts-dejavu-core)
-command -v node >/dev/null || missing+=(nodejs)
-command -v npm >/dev/null || missing+=(npm)
-if [ ${#missing[@]} -gt 0 ]; then
-  as_root=(env DEBIAN_FRONTEND=noninteractive)
-  [ "$(id -u)" = 0 ] || as_root=(sudo "${as_root[@]}")
-  "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
-fi
 CHROMIUM=$(command -v "${CHROMIUM:-chromium}")
 export CHROMIUM
 

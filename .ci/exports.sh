@@ -7,17 +7,6 @@ SPLITBRAIN=$(realpath -e "${1:-${SPLITBRAIN:-$(dirname "$0")/../target/release/s
 export SPLITBRAIN
 cd "$(dirname "$0")/../tests/exports"
 
-missing=()
-command -v "${CHROMIUM:-chromium}" >/dev/null || missing+=(chromium fonts-dejavu-core)
-command -v node >/dev/null || missing+=(nodejs)
-command -v npm >/dev/null || missing+=(npm)
-python3 -m pip --version >/dev/null 2>&1 || missing+=(python3-pip)
-if [ ${#missing[@]} -gt 0 ]; then
-  as_root=(env DEBIAN_FRONTEND=noninteractive)
-  [ "$(id -u)" = 0 ] || as_root=(sudo "${as_root[@]}")
-  "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
-fi
 CHROMIUM=$(command -v "${CHROMIUM:-chromium}")
 export CHROMIUM
 npm ci --no-audit --no-fund

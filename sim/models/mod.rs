@@ -1,5 +1,6 @@
 //! The built-in protocols, one folder a family.
 
+mod checks;
 mod discovery;
 mod elections;
 mod hashing;

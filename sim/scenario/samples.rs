@@ -44,7 +44,7 @@ pub(super) fn parse(
         Some(column) => find_column(source, column)?,
         None => whole_lines(source)?,
     };
-    let mut values = Vec::new();
+    let (mut values, mut marks) = (Vec::new(), Marks::default());
     for (row, place) in rows(source, delimiter).skip(skip) {
         let refuse = |message: String| place.problem(message);
         if row.iter().skip(width).any(|cell| !cell.is_empty()) {
@@ -60,7 +60,13 @@ pub(super) fn parse(
                 "this is past the limit of {MAX_SAMPLES} samples; use a part of the file"
             )));
         }
-        values.push(sample(row.get(index).unwrap_or_default(), unit).map_err(refuse)?);
+        let cell = row.get(index).unwrap_or_default();
+        values.push(sample(cell, unit).map_err(refuse)?);
+        marks.note(cell, &place);
+    }
+    // Semicolons separate the cells where a comma marks the decimals.
+    if marks.has_comma || delimiter == b';' && !marks.has_point {
+        marks.doubt.map_or(Ok(()), Err)?;
     }
     if values.is_empty() {
         return Err(Problem::new(format!(
@@ -69,6 +75,39 @@ pub(super) fn parse(
         )));
     }
     Ok(values)
+}
+
+/// How a column marks its decimals.
+#[derive(Default)]
+struct Marks {
+    has_comma: bool,
+    has_point: bool,
+    /// About the first cell whose point could as well stand between thousands.
+    doubt: Option<Problem>,
+}
+
+impl Marks {
+    fn note(&mut self, cell: &str, place: &Place) {
+        let number = cell.trim_end_matches(char::is_alphabetic).trim();
+        match number.rsplit_once([',', '.']) {
+            Some((whole, _)) if number[whole.len()..].starts_with(',') => self.has_comma = true,
+            Some((whole, last)) if could_be_thousands(whole, last) => {
+                self.doubt.get_or_insert_with(|| place.problem(ambiguous(number, whole, last)));
+            }
+            Some(_) => self.has_point = true,
+            None => {}
+        }
+    }
+}
+
+fn could_be_thousands(whole: &str, last: &str) -> bool {
+    last.len() == 3 && (1..=3).contains(&whole.len()) && whole != "0"
+}
+
+fn ambiguous(number: &str, whole: &str, last: &str) -> String {
+    format!(
+        "`{number}` could be {whole}.{last} or {whole}{last}; save the file with commas between cells, decimal points and no thousands separators"
+    )
 }
 
 struct Layout {
@@ -159,10 +198,8 @@ fn decimal(text: &str) -> Result<Option<f64>, String> {
     };
     let groups: Vec<_> =
         whole.split(if text[whole.len()..].starts_with(',') { '.' } else { ',' }).collect();
-    if groups.len() == 1 && last.len() == 3 && whole.len() <= 3 && whole != "0" {
-        return Err(format!(
-            "`{text}` could be {whole}.{last} or {whole}{last}; save the file with decimal points and no thousands separators"
-        ));
+    if could_be_thousands(whole, last) {
+        return Err(ambiguous(text, whole, last));
     }
     let grouped = groups[1..].iter().all(|group| group.len() == 3);
     Ok(format!("{}.{last}", groups.concat()).parse().ok().filter(|_| grouped))

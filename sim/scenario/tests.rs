@@ -86,6 +86,8 @@ fn sample_files_read_the_same_however_they_were_saved() {
 fn an_ambiguous_sample_file_is_refused_at_its_line() {
     let cases = [
         ("pause\n1\n\"1,234\"\n", Some("pause"), "could be 1.234 or 1234", ":3:"),
+        ("at;pause\n1;1.500\n2;80\n", Some("pause"), "could be 1.500 or 1500", ":2:"),
+        ("35,5\n1.500\n", None, "could be 1.500 or 1500", ":2:"),
         ("at,pause\r\n1,1,5\r\n", Some("pause"), "more cells", ":2:"),
         ("at,pause\n1,2\nTotal,2\n", Some("pause"), "summary", ":3:"),
         ("at,pause\n1,2\n2,\n", Some("pause"), "no sample", ":3:"),

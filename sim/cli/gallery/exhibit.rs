@@ -10,7 +10,7 @@ use crate::{
     kernel::{plan::Trigger, trace::What},
     render::{
         charts::{self, Metrics},
-        story::Replayed,
+        story::{Replayed, focus::is_notable},
         style::{Figure, Style},
     },
     scenario::Scenario,
@@ -31,6 +31,7 @@ const SHOWN: [&str; 10] = [
 ];
 /// A longer scan is for study, not for a slide.
 const MOST_SCANNED: usize = 24;
+const SEEDS_TRIED: usize = 8;
 
 pub(super) struct Exhibit {
     pub run: ScenarioResult,
@@ -55,9 +56,15 @@ impl Exhibit {
 
         let run =
             runner.scenario(scenario, heading("run", &[]), seeds.clone(), false).map_err(failed)?;
-        let mut figures = Cast::contrast(&run).draw(scenario, |runs| {
+        // Where nothing breaks, the lesson is in the numbers more than in one run.
+        let is_measured = run.variants.iter().all(|variant| variant.summary.first_seed().is_none());
+        let mut cast = Cast::contrast(&run);
+        if is_measured {
+            cast.seed = liveliest_seed(scenario)?;
+        }
+        let mut figures = cast.draw(scenario, |runs| {
             let mut figures = pictures::of_runs(&style, runs);
-            figures.retain(|figure| !is_alike(runs, &figure.name));
+            figures.retain(|figure| !teaches_nothing(runs, &figure.name));
             figures
         })?;
         let results = Results::new(Body::Run(vec![run.clone()]));
@@ -88,15 +95,30 @@ impl Exhibit {
 
         let rank = |figure: &Figure| SHOWN.iter().position(|name| *name == figure.name);
         figures.retain(|figure| rank(figure).is_some());
-        // Where nothing breaks, the lesson is in the numbers and not in one run.
-        let is_measured = run.variants.iter().all(|variant| variant.summary.first_seed().is_none());
         figures.sort_by_key(|figure| (!(is_measured && figure.name == "sweep"), rank(figure)));
         Ok(Self { run, figures })
     }
 }
 
-/// Whether a figure shows the same for the broken variant and the fixed one, and so teaches nothing.
-fn is_alike(runs: &[Replayed], figure: &str) -> bool {
+fn notable_records(run: &Replayed) -> usize {
+    run.trace.records.iter().filter(|record| is_notable(run.trace, record)).count()
+}
+
+/// Of the first few seeds, the one in which most happens to the first variant.
+fn liveliest_seed(scenario: &Scenario) -> Result<u64, Failure> {
+    let mut best = (0, scenario.seeds.start);
+    for seed in scenario.seeds.clone().take(SEEDS_TRIED) {
+        let count =
+            Cast { variants: vec![0], seed }.draw(scenario, |runs| notable_records(&runs[0]))?;
+        if count > best.0 {
+            best = (count, seed);
+        }
+    }
+    Ok(best.1)
+}
+
+/// Whether a figure is all but empty, or shows the same for the broken variant and the fixed one.
+fn teaches_nothing(runs: &[Replayed], figure: &str) -> bool {
     let values = |run: &Replayed| -> Vec<_> {
         let values = run.trace.records.iter().filter_map(|record| match record.what {
             What::Value { name, value } => Some((record.time, record.node, name, value)),
@@ -106,6 +128,9 @@ fn is_alike(runs: &[Replayed], figure: &str) -> bool {
     };
     match (figure, runs) {
         ("values", [one, other]) => values(one) == values(other),
+        ("timeline", _) => {
+            runs.iter().all(|run| run.trace.violations.is_empty() && notable_records(run) < 2)
+        }
         ("ring", [one, other]) => one.trace.dial == other.trace.dial,
         _ => false,
     }

@@ -6,10 +6,10 @@
 use super::{
     audit::{Evicted, Listed},
     leases::{self, Ask, Reply},
-    periodically, require_periods,
+    periodically,
     workload::Workload,
 };
-use crate::prelude::*;
+use crate::{models::checks::require_timeouts, prelude::*};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{
@@ -237,7 +237,7 @@ impl Model for Eureka {
 
     fn validate(&self) -> Result<(), Invalid> {
         self.workload.validate()?;
-        require_periods(&[
+        require_timeouts(&[
             ("heartbeat", self.heartbeat),
             ("sweep", self.sweep),
             ("response_cache", self.response_cache),

@@ -17,16 +17,6 @@ pub(super) fn register(registry: Registry) -> Registry {
         .with::<zookeeper::ZooKeeperRegistry>()
 }
 
-/// Refuses a period of zero, which would loop without time passing.
-fn require_periods(periods: &[(&str, Time)]) -> Result<(), Invalid> {
-    match periods.iter().find(|(_, period)| *period < Time::millis(1)) {
-        Some((name, _)) => {
-            Err(Invalid::new(*name, format!("`{name}` is too short; write \"1ms\" or more")))
-        }
-        None => Ok(()),
-    }
-}
-
 /// Waits a random part of `period`. Real processes start at different times, so their timers are
 /// out of step.
 async fn stagger(node: Node, purpose: &'static str, period: Time) {

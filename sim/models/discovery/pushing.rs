@@ -6,10 +6,10 @@
 use super::{
     audit::{Evicted, Listed},
     leases::{self, Ask, Push, Reply},
-    periodically, require_periods,
+    periodically,
     workload::Workload,
 };
-use crate::prelude::*;
+use crate::{models::checks::require_timeouts, prelude::*};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{
@@ -174,7 +174,7 @@ impl Model for PushRegistry {
     fn validate(&self) -> Result<(), Invalid> {
         self.workload.validate()?;
         let Self { heartbeat, sweep, refresh, .. } = *self;
-        require_periods(&[("heartbeat", heartbeat), ("sweep", sweep), ("refresh", refresh)])
+        require_timeouts(&[("heartbeat", heartbeat), ("sweep", sweep), ("refresh", refresh)])
     }
 
     fn duration(&self) -> Time {
@@ -240,7 +240,7 @@ impl Model for Nacos {
             return Err(Invalid::new("remove_after", message));
         }
         let Self { heartbeat, sweep, refresh, .. } = *self;
-        require_periods(&[("heartbeat", heartbeat), ("sweep", sweep), ("refresh", refresh)])
+        require_timeouts(&[("heartbeat", heartbeat), ("sweep", sweep), ("refresh", refresh)])
     }
 
     fn duration(&self) -> Time {

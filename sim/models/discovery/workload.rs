@@ -2,9 +2,9 @@
 
 use super::{
     audit::{self, Answered, Audit, CacheUpdated, Failed, Refused, Sent, Succeeded},
-    require_periods, stagger,
+    stagger,
 };
-use crate::prelude::*;
+use crate::{models::checks::require_timeouts, prelude::*};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{
@@ -144,7 +144,7 @@ impl Workload {
     }
 
     pub fn validate(&self) -> Result<(), Invalid> {
-        require_periods(&[("call_interval", self.call_interval), ("timeout", self.timeout)])
+        require_timeouts(&[("call_interval", self.call_interval), ("timeout", self.timeout)])
     }
 
     pub fn add_nodes(&self, cluster: &mut Cluster, servers: usize) -> Nodes {

@@ -4,7 +4,7 @@
 //! The highest live node leads. Silence is taken for death, and no majority is asked.
 
 use super::vacancy::Vacancy;
-use crate::prelude::*;
+use crate::{models::checks::require_timeouts, prelude::*};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, fmt, rc::Rc};
@@ -225,18 +225,12 @@ impl Model for Bully {
     }
 
     fn validate(&self) -> Result<(), Invalid> {
-        let periods = [
+        require_timeouts(&[
             ("heartbeat", self.heartbeat),
             ("failure_timeout", self.failure_timeout),
             ("answer_timeout", self.answer_timeout),
             ("coordinator_timeout", self.coordinator_timeout),
-        ];
-        match periods.into_iter().find(|(_, period)| *period < Time::millis(1)) {
-            Some((name, _)) => {
-                Err(Invalid::new(name, format!("`{name}` is too short; write 1ms or more")))
-            }
-            None => Ok(()),
-        }
+        ])
     }
 
     fn duration(&self) -> Time {

@@ -4,9 +4,9 @@
 
 use super::{
     audit::{self, Audit, Issued, Refused},
-    every, require_period,
+    every,
 };
-use crate::prelude::*;
+use crate::{models::checks::require_period, prelude::*};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{fmt, rc::Rc};

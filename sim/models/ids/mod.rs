@@ -27,11 +27,3 @@ async fn every(node: Node, interval: Time, mut work: impl AsyncFnMut()) {
         next.await;
     }
 }
-
-/// Refuses a period of zero, which would loop without time passing.
-fn require_period(name: &str, period: Time) -> Result<(), Invalid> {
-    if period == Time::ZERO {
-        return Err(Invalid::new(name, format!("`{name}` cannot be zero; write \"1ms\" or more")));
-    }
-    Ok(())
-}

@@ -2,9 +2,10 @@
 
 use super::{
     audit::{self, Audit, Issued, Refused},
-    every, require_period,
+    every,
 };
 use crate::{
+    models::checks::require_period,
     models::locks::redis::{Client, Command, Deployment, Reply, Word, Written},
     prelude::*,
 };

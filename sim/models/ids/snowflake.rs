@@ -4,9 +4,8 @@ use super::{
     audit::{self, Audit, Issued, Refused},
     every,
     generator::{ClockBehind, Generator, Settings, WORKER_IDS},
-    require_period,
 };
-use crate::prelude::*;
+use crate::{models::checks::require_period, prelude::*};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;

@@ -3,13 +3,10 @@
 //! After Redis's `distributed-locks.md` and the reference client, antirez/redlock-rb.
 
 use super::{
-    redis::{
-        Command, Config, ExpiryClock, Owner, Persistence, Reply, Script, Server, Word,
-        require_timeout,
-    },
+    redis::{Command, Config, ExpiryClock, Owner, Persistence, Reply, Script, Server, Word},
     workload::{Claim, Grant, Key, Lock, Offers, Workload},
 };
-use crate::prelude::*;
+use crate::{models::checks::require_timeouts, prelude::*};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;
@@ -154,7 +151,7 @@ impl Model for Redlock {
 
     fn validate(&self) -> Result<(), Invalid> {
         self.workload.validate(Offers::default())?;
-        require_timeout("node_timeout", self.node_timeout)
+        require_timeouts(&[("node_timeout", self.node_timeout)])
     }
 
     fn settle(&self) -> Time {

@@ -24,14 +24,6 @@ pub(super) fn register(registry: Registry) -> Registry {
         .with::<booking::TravelBooking>()
 }
 
-/// Refuses a period of zero, which would loop without time passing.
-fn require_period(name: &str, period: Time) -> Result<(), Invalid> {
-    if period == Time::ZERO {
-        return Err(Invalid::new(name, format!("`{name}` cannot be zero; write \"1ms\" or more")));
-    }
-    Ok(())
-}
-
 /// Calls `start` with the numbers from 1 to `count`, one every `interval`, until new work stops.
 /// The count is kept on disk, so that no number is used again after a restart.
 async fn number_each(node: Node, count: u32, interval: Time, mut start: impl AsyncFnMut(u32)) {

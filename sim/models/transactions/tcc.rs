@@ -6,9 +6,9 @@
 use super::{
     insist,
     inventory::{self, Audit, Booking, Goods, Guard, Order, Reply, Step},
-    number_each, require_period,
+    number_each,
 };
-use crate::prelude::*;
+use crate::{models::checks::require_period, prelude::*};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, rc::Rc};

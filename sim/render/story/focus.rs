@@ -78,6 +78,8 @@ pub(crate) struct Limits {
     pub repeats: usize,
     /// How many events after the last violation show what came of it.
     pub aftermath: usize,
+    /// Whether a run with no fault and no violation is entered half way, past its start-up.
+    pub skips_start: bool,
 }
 
 /// Those of `candidates` (records, in order) that lie nearest to the moments that matter:
@@ -130,7 +132,7 @@ pub(crate) fn nearest(trace: &Trace, candidates: &[usize], limits: Limits) -> Ve
                             .node
                             .is_some_and(|node| fault.nodes.covers(node))
                     });
-                    for at in acts.take(2) {
+                    for at in acts.take(3) {
                         anchors.push((at, 24, 24));
                         end = end.max(at + 1);
                     }
@@ -140,7 +142,7 @@ pub(crate) fn nearest(trace: &Trace, candidates: &[usize], limits: Limits) -> Ve
         }
     }
     if anchors.is_empty() {
-        anchors.push((0, 1, 1));
+        anchors.push((if limits.skips_start { candidates.len() / 2 } else { 0 }, 1, 1));
     }
 
     let cost = |at: usize| {

@@ -16,7 +16,7 @@ use crate::{
 
 /// A story that is any longer is cut down to the events around its violations and faults.
 const SHORT: usize = 20;
-const LIMITS: Limits = Limits { most: 32, repeats: 3, aftermath: 4 };
+const LIMITS: Limits = Limits { most: 32, repeats: 3, aftermath: 4, skips_start: false };
 /// Of the runs of routine events, only this many of the longest are told.
 const MOST_RUNS: usize = 4;
 

@@ -1,7 +1,7 @@
 //! One run, told as the few events that matter.
 
 pub(super) mod faults;
-pub(super) mod focus;
+pub(crate) mod focus;
 mod lines;
 mod text;
 

@@ -43,12 +43,17 @@ impl<'a> Scene<'a> {
         let Folded { notable, mut routine } = focus::fold(trace, view);
         let firsts: Vec<usize> = notable.iter().map(|group| group[0]).collect();
         let limits = match view.has_window() {
-            true => Limits { most, repeats: most, aftermath: most },
-            false => Limits { most, repeats: 2, aftermath: 0 },
+            true => Limits { most, repeats: most, aftermath: most, skips_start: false },
+            false => {
+                Limits { most, repeats: 2, aftermath: 0, skips_start: firsts.len() > 3 * most }
+            }
         };
         let ranked = focus::nearest(trace, &firsts, limits);
-        let mut runners_up =
-            focus::nearest(trace, &firsts, Limits { most: 2 * most, repeats: 4, aftermath: most });
+        let mut runners_up = focus::nearest(
+            trace,
+            &firsts,
+            Limits { most: 2 * most, repeats: 4, aftermath: most, ..limits },
+        );
         runners_up.retain(|record| !ranked.contains(record));
         let violations = focus::firsts(trace.violations.iter().filter(|it| view.has_time(it.time)));
 

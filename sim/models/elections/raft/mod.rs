@@ -14,7 +14,7 @@ mod storage;
 pub(super) use model::Raft;
 
 use super::replication::{self, Replica, StateMachine, SteppedDown};
-use crate::prelude::*;
+use crate::{models::checks::require_timeouts, prelude::*};
 use appending::Progress;
 use messages::{Body, Packet};
 use schemars::JsonSchema;
@@ -54,15 +54,10 @@ impl Default for Settings {
 
 impl Settings {
     pub fn validate(&self) -> Result<(), Invalid> {
-        let periods =
-            [("election_timeout", self.election_timeout.shortest()), ("heartbeat", self.heartbeat)];
-        match periods.into_iter().find(|(_, period)| *period < Time::millis(1)) {
-            Some((name, _)) => Err(Invalid::new(
-                name,
-                format!("`{name}` can be too short; keep it at 1ms or more"),
-            )),
-            None => Ok(()),
-        }
+        require_timeouts(&[
+            ("election_timeout", self.election_timeout.shortest()),
+            ("heartbeat", self.heartbeat),
+        ])
     }
 
     /// Time to elect a leader, even after several split votes.

@@ -4,7 +4,7 @@
 //! linearizability (Herlihy and Wing, 1990).
 
 use super::{Caller, Client, Context, Handling, StateMachine};
-use crate::prelude::*;
+use crate::{models::checks::require_timeouts, prelude::*};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, fmt};
@@ -170,11 +170,7 @@ impl Workload {
     }
 
     pub fn validate(&self) -> Result<(), Invalid> {
-        if self.request_timeout < Time::millis(1) {
-            let message = "`request_timeout` is too short; write 1ms or more";
-            return Err(Invalid::new("request_timeout", message));
-        }
-        Ok(())
+        require_timeouts(&[("request_timeout", self.request_timeout)])
     }
 
     /// Time for a client to try each of `servers` in turn, once there is a leader.

@@ -19,7 +19,7 @@ mod port;
 pub(crate) use port::Port;
 
 use super::replication::{self, Replica, StateMachine};
-use crate::prelude::*;
+use crate::{models::checks::require_timeouts, prelude::*};
 use log::{Log, Zxid};
 use messages::{Notification, Packet, Role};
 use schemars::JsonSchema;
@@ -75,14 +75,11 @@ impl Default for Settings {
 impl Settings {
     pub fn validate(&self) -> Result<(), Invalid> {
         let Self { tick, finalize_wait, max_backoff, .. } = *self;
-        let waits =
-            [("tick", tick), ("finalize_wait", finalize_wait), ("max_backoff", max_backoff)];
-        match waits.into_iter().find(|(_, wait)| *wait < Time::millis(1)) {
-            Some((name, _)) => {
-                Err(Invalid::new(name, format!("`{name}` is too short; write 1ms or more")))
-            }
-            None => Ok(()),
-        }
+        require_timeouts(&[
+            ("tick", tick),
+            ("finalize_wait", finalize_wait),
+            ("max_backoff", max_backoff),
+        ])
     }
 
     /// Time to notice a lost leader, to get votes through, and for some nominees to fail.

@@ -6,10 +6,9 @@ mod tree;
 use super::{
     every,
     generator::Generator,
-    require_period,
     segments::{self, Buffers},
 };
-use crate::prelude::*;
+use crate::{models::checks::require_period, prelude::*};
 use schemars::JsonSchema;
 use schemes::{Id, Scheme, Source};
 use serde::{Deserialize, Serialize};

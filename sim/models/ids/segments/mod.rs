@@ -7,9 +7,12 @@ pub(super) use buffers::{Buffers, Settings};
 
 use super::{
     audit::{self, Audit, Issued, Refused},
-    every, require_period,
+    every,
 };
-use crate::prelude::*;
+use crate::{
+    models::checks::{require_period, require_timeouts},
+    prelude::*,
+};
 use buffers::Loaded;
 use database::{Pair, Replication};
 use schemars::JsonSchema;
@@ -127,10 +130,7 @@ impl Model for Segments {
     fn validate(&self) -> Result<(), Invalid> {
         require_period("interval", self.interval)?;
         require_period("timeout", self.buffers.timeout)?;
-        if self.failover_after < Time::millis(1) {
-            return Err(Invalid::new("failover_after", "`failover_after` must be \"1ms\" or more"));
-        }
-        Ok(())
+        require_timeouts(&[("failover_after", self.failover_after)])
     }
 
     fn duration(&self) -> Time {

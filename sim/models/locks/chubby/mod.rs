@@ -5,8 +5,9 @@ mod cell;
 mod library;
 mod messages;
 
-use super::workload::{Expired, Granted, Offers, Removed, Workload, refuse};
+use super::workload::{Expired, Granted, Offers, Removed, Workload};
 use crate::{
+    models::checks::{refuse, require_timeouts},
     models::elections::{raft, replication},
     prelude::*,
 };
@@ -112,11 +113,7 @@ impl Model for ChubbyLock {
             "lock_delay",
             "Chubby allows a lock-delay of at most a minute; write 60s or less",
         )?;
-        refuse(
-            self.request_timeout < Time::millis(1),
-            "request_timeout",
-            "`request_timeout` is too short; write 1ms or more",
-        )?;
+        require_timeouts(&[("request_timeout", self.request_timeout)])?;
         self.raft.validate()
     }
 

@@ -6,8 +6,9 @@ mod messages;
 mod mutex;
 mod server;
 
-use super::workload::{Expired, Granted, Offers, Removed, Workload, refuse};
+use super::workload::{Expired, Granted, Offers, Removed, Workload};
 use crate::{
+    models::checks::{refuse, require_timeouts},
     models::elections::{raft, replication},
     prelude::*,
 };
@@ -110,11 +111,7 @@ impl Model for EtcdLock {
             "nesting",
             "etcd's mutex does not count nested acquisitions; leave `nesting` out",
         )?;
-        refuse(
-            self.request_timeout < Time::millis(1),
-            "request_timeout",
-            "`request_timeout` is too short; write 1ms or more",
-        )?;
+        require_timeouts(&[("request_timeout", self.request_timeout)])?;
         self.raft.validate()
     }
 

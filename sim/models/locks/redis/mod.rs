@@ -28,8 +28,10 @@ pub(crate) use persistence::Persistence;
 pub(crate) use scripts::Script;
 pub(crate) use server::{Config, Server, Unlocked};
 
-use super::workload::refuse;
-use crate::prelude::*;
+use crate::{
+    models::checks::{refuse, require_timeouts},
+    prelude::*,
+};
 use replication::{Replicated, Replication};
 use schemars::JsonSchema;
 use sentinel::Sentinel;
@@ -96,12 +98,6 @@ impl Default for Deployment {
     }
 }
 
-/// Refuses a timeout in which nothing could happen.
-pub(crate) fn require_timeout(parameter: &str, timeout: Time) -> Result<(), Invalid> {
-    let message = format!("`{parameter}` is too short; write 1ms or more");
-    refuse(timeout < Time::millis(1), parameter, &message)
-}
-
 impl Deployment {
     pub fn declare(about: &mut About) {
         about.node("redis-N", "A Redis server. `redis-1` starts as the master.");
@@ -115,10 +111,12 @@ impl Deployment {
         let too_many = "there are not that many replicas; raise `replicas`";
         refuse(self.wait > self.replicas, "wait", too_many)?;
         refuse(self.min_replicas_to_write > self.replicas, "min_replicas_to_write", too_many)?;
-        require_timeout("wait_timeout", self.wait_timeout)?;
-        require_timeout("down_after", self.down_after)?;
-        require_timeout("failover_timeout", self.failover_timeout)?;
-        require_timeout("command_timeout", self.command_timeout)
+        require_timeouts(&[
+            ("wait_timeout", self.wait_timeout),
+            ("down_after", self.down_after),
+            ("failover_timeout", self.failover_timeout),
+            ("command_timeout", self.command_timeout),
+        ])
     }
 
     fn sentinel_count(&self) -> usize {

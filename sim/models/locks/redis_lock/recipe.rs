@@ -4,12 +4,10 @@
 //! After Redis's `distributed-locks.md` and Redisson's `RedissonLock`.
 
 use crate::{
+    models::checks::{refuse, require_timeouts},
     models::locks::{
-        redis::{
-            Address, Client, Command, Owner, Reply, Script, Unlocked, Word, Written,
-            require_timeout,
-        },
-        workload::{Claim, Grant, Key, Lock, Offers, Workload, refuse},
+        redis::{Address, Client, Command, Owner, Reply, Script, Unlocked, Word, Written},
+        workload::{Claim, Grant, Key, Lock, Offers, Workload},
     },
     prelude::*,
 };
@@ -113,7 +111,7 @@ impl Recipe {
             "watchdog",
             "`setnx` sets no lease to renew; write `acquire = \"set-nx-px\"`",
         )?;
-        require_timeout("queue_timeout", self.queue_timeout)
+        require_timeouts(&[("queue_timeout", self.queue_timeout)])
     }
 
     pub fn validate_for(&self, workload: &Workload) -> Result<(), Invalid> {

@@ -3,8 +3,8 @@
 
 mod database;
 
-use super::workload::{Claim, Grant, Lock, Offers, Workload, refuse};
-use crate::prelude::*;
+use super::workload::{Claim, Grant, Lock, Offers, Workload};
+use crate::{models::checks::require_timeouts, prelude::*};
 use database::{Database, Limits, Outcome, Statement, Verb};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -151,8 +151,7 @@ impl Model for SqlLock {
 
     fn validate(&self) -> Result<(), Invalid> {
         self.workload.validate(Offers { tokens: self.style != Style::ForUpdate, shared: false })?;
-        let too_short = "`statement_timeout` is too short; write 1ms or more";
-        refuse(self.statement_timeout < Time::millis(1), "statement_timeout", too_short)
+        require_timeouts(&[("statement_timeout", self.statement_timeout)])
     }
 
     fn settle(&self) -> Time {

@@ -18,7 +18,10 @@ mod store;
 pub(crate) use self::events::*;
 pub(crate) use lock::{Claim, Grant, Key, Lock, Mode};
 
-use crate::prelude::*;
+use crate::{
+    models::checks::{refuse, require_timeouts},
+    prelude::*,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;
@@ -160,11 +163,6 @@ impl Default for Workload {
     }
 }
 
-/// Refuses `parameter` with `message` if it `is_wrong`.
-pub(crate) fn refuse(is_wrong: bool, parameter: &str, message: &str) -> Result<(), Invalid> {
-    if is_wrong { Err(Invalid::new(parameter, message)) } else { Ok(()) }
-}
-
 impl Workload {
     /// Declares all that the clients, the store and the checkers use. A model whose servers emit
     /// [`Granted`], [`Expired`] or [`Removed`] declares those itself.
@@ -176,7 +174,7 @@ impl Workload {
 
     pub fn validate(&self, offers: Offers) -> Result<(), Invalid> {
         let jobs = [self.stock.is_some(), self.init.is_some(), self.schedule.is_some()];
-        refuse(self.ttl < Time::millis(1), "ttl", "`ttl` is too short; write 1ms or more")?;
+        require_timeouts(&[("ttl", self.ttl)])?;
         refuse(
             self.needs_tokens() && !offers.tokens,
             "fencing",

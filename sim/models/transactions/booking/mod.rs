@@ -6,7 +6,7 @@ mod travel;
 pub(super) use travel::TravelBooking;
 
 use super::{
-    number_each, require_period,
+    number_each,
     saga::{
         self, Audit, Compensate, Orchestrator, Saga, UndoOrder,
         choreography::{self, Origin},
@@ -14,7 +14,7 @@ use super::{
         shared_log,
     },
 };
-use crate::prelude::*;
+use crate::{models::checks::require_period, prelude::*};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use services::{Holdings, Seller, Trade, Trip};

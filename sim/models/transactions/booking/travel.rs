@@ -4,6 +4,7 @@
 use super::services::{self, Holdings, Item, Seat, Seller, Trade, Trip};
 use crate::{
     models::{
+        checks::{require_period, require_timeouts},
         hashing::{
             cache::{self, Answer, Command},
             placement::{Hashed, Member, Method, Placement},
@@ -18,7 +19,7 @@ use crate::{
             workload::{Claim, Key, Lock, Mode},
         },
         transactions::{
-            number_each, require_period,
+            number_each,
             saga::{
                 self, Audit, Name, Orchestrator, Saga,
                 participant::{self, Participant},
@@ -283,9 +284,7 @@ impl Model for TravelBooking {
     }
 
     fn validate(&self) -> Result<(), Invalid> {
-        if self.ttl < Time::millis(1) {
-            return Err(Invalid::new("ttl", "`ttl` is too short; write \"1ms\" or more"));
-        }
+        require_timeouts(&[("ttl", self.ttl)])?;
         require_period("interval", self.interval)?;
         require_period("persist_interval", self.ids.persist_interval)?;
         self.saga.validate()?;

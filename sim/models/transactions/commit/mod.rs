@@ -12,8 +12,7 @@ pub(super) use replicated::ReplicatedCommit;
 pub(super) use three_phase::ThreePhaseCommit;
 pub(super) use two_phase::TwoPhaseCommit;
 
-use super::require_period;
-use crate::prelude::*;
+use crate::{models::checks::require_period, prelude::*};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::fmt;

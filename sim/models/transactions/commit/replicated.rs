@@ -11,6 +11,7 @@ use super::{
     wire::Wire,
 };
 use crate::{
+    models::checks::require_period,
     models::elections::{
         raft,
         replication::{self, Client, Context, StateMachine},
@@ -239,7 +240,7 @@ impl Model for ReplicatedCommit {
 
     fn validate(&self) -> Result<(), Invalid> {
         self.workload.validate()?;
-        crate::models::transactions::require_period("interval", self.workload.interval)?;
+        require_period("interval", self.workload.interval)?;
         self.raft.validate()
     }
 

@@ -6,12 +6,13 @@
 use super::{Id, Note, declare_receiver, receive_into, table::Reader};
 use crate::{
     models::{
+        checks::{require_period, require_timeouts},
         locks::{
             redis::{self, Address, Deployment},
             redis_lock::{Recipe, RedisLock},
             workload::{Acquired, Claim, Key, Lock, Mode, Releasing},
         },
-        transactions::{number_each, require_period},
+        transactions::number_each,
     },
     prelude::*,
 };
@@ -198,7 +199,7 @@ impl Model for DoubleSubmit {
 
     fn validate(&self) -> Result<(), Invalid> {
         require_period("timeout", self.timeout)?;
-        redis::require_timeout("ttl", self.ttl)?;
+        require_timeouts(&[("ttl", self.ttl)])?;
         self.redis.validate()
     }
 

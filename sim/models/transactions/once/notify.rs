@@ -7,10 +7,7 @@ use super::{
     Id, Note, declare_receiver, receive_into,
     table::{self, Reader, Table},
 };
-use crate::{
-    models::transactions::{number_each, require_period},
-    prelude::*,
-};
+use crate::{models::checks::require_period, models::transactions::number_each, prelude::*};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{

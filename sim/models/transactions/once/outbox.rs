@@ -9,7 +9,8 @@ use super::{
     table::{self, Reader, Table},
 };
 use crate::{
-    models::transactions::{insist, number_each, require_period},
+    models::checks::require_period,
+    models::transactions::{insist, number_each},
     prelude::*,
 };
 use schemars::JsonSchema;

@@ -15,8 +15,7 @@ pub(super) use audit::{Audit, Books, Extent};
 pub(super) use orchestrator::Orchestrator;
 pub(super) use wire::{Direction, Name, Order, Saga, Step, Terms};
 
-use super::require_period;
-use crate::prelude::*;
+use crate::{models::checks::require_period, prelude::*};
 use participant::Barrier;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

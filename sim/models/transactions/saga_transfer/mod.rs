@@ -5,13 +5,13 @@ mod books;
 mod offices;
 
 use super::{
-    number_each, require_period,
+    number_each,
     saga::{
         self, Audit, Orchestrator, Saga, Step, Terms,
         participant::{Participant, add},
     },
 };
-use crate::prelude::*;
+use crate::{models::checks::require_period, prelude::*};
 use bank::{ACCOUNTS, Account, Bank, Shortfall};
 use books::Money;
 use offices::{Ledger, Notifier, Points, Risk};

@@ -10,9 +10,9 @@ mod member;
 use super::{
     Address, Config, Persistence, Server, Word, client,
     replication::{Replicated, Replication},
-    require_timeout,
 };
 use crate::{
+    models::checks::require_timeouts,
     models::hashing::slots::{SLOTS, slot},
     prelude::*,
 };
@@ -102,8 +102,10 @@ impl Sharded {
     }
 
     pub fn validate(&self) -> Result<(), Invalid> {
-        require_timeout("node_timeout", self.node_timeout)?;
-        require_timeout("command_timeout", self.command_timeout)
+        require_timeouts(&[
+            ("node_timeout", self.node_timeout),
+            ("command_timeout", self.command_timeout),
+        ])
     }
 
     /// Time to agree on a failure, and to hold a second election if the first comes to nothing.
