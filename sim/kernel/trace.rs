@@ -18,8 +18,9 @@ pub(crate) struct Trace {
 }
 
 /// How a circle, such as a hash space, is shared out among nodes. Places on it are shares of one
-/// turn, clockwise from the top.
+/// turn, clockwise from the top. Start from `Dial::default()`, and set its fields.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Dial {
     /// What the picture shows.
     pub title: String,
@@ -29,6 +30,7 @@ pub struct Dial {
 
 /// One state of a [`Dial`].
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Face {
     /// Which state it is.
     pub title: String,

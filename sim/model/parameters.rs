@@ -178,5 +178,5 @@ pub(crate) fn closest<'a>(
     let distances = known.into_iter().map(|name| (strsim::damerau_levenshtein(&given, name), name));
     let (distance, name) = distances.min_by_key(|(distance, _)| *distance)?;
     let (shorter, longer) = (name.len().min(given.len()), name.len().max(given.len()));
-    (distance < shorter && distance <= longer.div_ceil(3)).then_some(name)
+    (distance < shorter.max(2) && distance <= longer.div_ceil(3)).then_some(name)
 }

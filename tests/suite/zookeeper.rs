@@ -51,17 +51,34 @@ fn observed_twenty_waiters_get_210_notifications_on_the_parent_and_20_on_predece
 
 #[test]
 fn observed_the_herd_gets_fewer_notifications_with_no_hold_time() {
-    let args = ["--seeds", "10", "--set", "params.work=0s", "--set", "params.stagger=0s"];
-    let notifications = mean(&run_variant("zookeeper-herd", "parent", &args), "notifications");
-    assert!(notifications > 20.0 && notifications < 210.0, "{notifications}");
+    // The store answers at once, so the work is all of the hold.
+    let notifications = |work: &str| {
+        let text = format!(
+            r#"
+            model = "zookeeper-lock"
+            duration = "10s"
+            settle = "25s"
+            params = {{ clients = 21, rounds = 1, think = "4s", stagger = "0s", watch = "parent", work = "{work}" }}
+            disk.sync = "0s"
+            link.in = {{ to = "store", latency = "0s" }}
+            link.out = {{ from = "store", latency = "0s" }}
+            "#
+        );
+        mean(&run_text(&text, &["--seeds", "10"]), "notifications")
+    };
+    assert_eq!(notifications("1s"), 210.0);
+    assert!((21.0..200.0).contains(&notifications("0s")), "{}", notifications("0s"));
 }
 
 #[test]
 fn grants_follow_the_order_of_the_queue() {
     for variant in ["parent", "predecessor"] {
         let replay = replay("zookeeper-herd", variant, 0);
-        let clients = |name| named(&replay, name).map(|event| &event["node"]).collect::<Vec<_>>();
-        assert_eq!(clients("lock.acquired"), clients("lock.queued"));
+        // Answers reach the clients in any order. A node's name is its place in the queue.
+        for (place, grant) in named(&replay, "lock.acquired").enumerate() {
+            let queued = named(&replay, "lock.queued").find(|it| it["node"] == grant["node"]);
+            assert_eq!(queued.unwrap()["fields"]["name"], format!("lock-{place}"));
+        }
         let tokens = named(&replay, "lock.acquired").map(|event| event["fields"]["token"].as_u64());
         assert!(tokens.eq((0..21).map(Some)));
     }

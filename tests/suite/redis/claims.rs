@@ -147,7 +147,7 @@ fn every_deployment_recovers_from_mixed_faults_and_versions_keep_the_data() {
 fn settings_that_do_not_fit_together_are_refused() {
     let cases: [(&str, &[&str], &str); 9] = [
         ("redlock", &["params.fencing=write"], "no fencing tokens"),
-        ("redlock", &["params.node_timeout=0s"], "1ms or more"),
+        ("redlock", &["params.node_timeout=0s"], "\"1ms\" or more"),
         ("redis-lock", &["params.acquire=setnx", "params.fencing=write"], "no fencing tokens"),
         ("redis-lock", &["params.acquire=setnx", "params.watchdog=true"], "no lease to renew"),
         ("redis-lock", &["params.fair=true", "params.release=del"], "scripts of its own"),

@@ -22,8 +22,15 @@ export function lastUpTo(rising, limit) {
 export const counted = (count, noun) =>
   `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 
-/** @type {(time: number, places: number) => string} */
-export const seconds = (time, places) => `${(time / 1e6).toFixed(places).replace("-", "−")}s`;
+/**
+ * A time in seconds. It is cut short, not rounded, as in a story.
+ * @param {number} time
+ * @param {number} places
+ */
+export function seconds(time, places) {
+  const cut = Math.trunc(time / 10 ** (6 - places)) / 10 ** places;
+  return `${cut.toFixed(places).replace("-", "−")}s`;
+}
 
 /**
  * A length of time, to three digits.
