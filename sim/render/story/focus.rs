@@ -127,15 +127,16 @@ pub(crate) fn nearest(trace: &Trace, candidates: &[usize], limits: Limits) -> Ve
                 if last.is_none_or(|last| record.time <= last) {
                     anchors.push((place(index), 16, 4));
                 } else if wakes_culprit {
-                    let acts = (place(index) + 1..candidates.len()).filter(|&at| {
-                        trace.records[candidates[at]]
-                            .node
-                            .is_some_and(|node| fault.nodes.covers(node))
-                    });
-                    for at in acts.take(3) {
-                        anchors.push((at, 24, 24));
-                        end = end.max(at + 1);
-                    }
+                    anchors.push((place(index), 24, 24));
+                    end = end.max(place(index) + 1);
+                }
+                let stale = trace.intervals.iter().filter(|it| {
+                    it.bar == Bar::Belief && fault.nodes.covers(it.node) && it.start <= record.time
+                });
+                let mut given_up = stale.filter_map(|it| it.end).filter(|&it| it >= record.time);
+                if wakes_culprit && let Some(time) = given_up.next() {
+                    anchors.push((place_at(time), 4, 24));
+                    end = end.max(place_at(time) + 1);
                 }
             }
             _ => {}

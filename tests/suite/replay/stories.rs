@@ -40,6 +40,13 @@ fn a_story_tells_the_routine_event_that_set_a_fault_off() {
 }
 
 #[test]
+fn a_story_follows_a_woken_holder_until_it_lets_go() {
+    let args = ["replay", "zookeeper-session", "--variant", "fencing", "--seed", "0"];
+    let story = crate::support::splitbrain(&args).ok();
+    assert_in_order(&story, &["client-1  resumes", "client-1  is refused by the store"]);
+}
+
+#[test]
 fn a_story_goes_on_to_the_remedy() {
     let phrases = ["✗ mutual-exclusion", "resumes", "is refused by the store", "✓ Held"];
     assert_in_order(&tell(&["--variant", "fenced"]), &phrases);
