@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as support from "./support.js";
 
-const { assertNear, collisions, now, openPlayer, ready, records, report, scenario, text, texts } =
+const { assertShown, collisions, now, openPlayer, ready, records, report, scenario, text, texts } =
   support;
 
 const busy = (duration) => `model = "redis-lock"
@@ -22,7 +22,7 @@ test("a run of over 100,000 events is whole, and is drawn with few shapes at any
   const { url, bytes } = report("run", file, "--seeds", "1");
   assert(bytes < 3e6, `${bytes} bytes`);
   const page = await openPlayer(t, url);
-  assertNear(await now(page), run.find(({ type }) => type === "violation").time_us, "the time");
+  assertShown(await now(page), run.find(({ type }) => type === "violation").time_us, "the time");
   assert.equal(await text(page, "#notes"), "");
   await page.check("#routine");
   await page.focus("#stage");

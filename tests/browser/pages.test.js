@@ -7,7 +7,7 @@ import { fileURLToPath } from "node:url";
 import * as support from "./support.js";
 
 const {
-  assertNear,
+  assertShown,
   collisions,
   now,
   open,
@@ -26,7 +26,7 @@ const figures = (page) => page.locator("section:not([hidden]) figure svg");
 async function assertReplays(page) {
   const words = (await text(page, "#command")).split(" ").slice(1);
   const [violation] = JSON.parse(splitbrain(...words, "--format", "json")).violations;
-  assertNear(await now(page), violation.time_us, "the time");
+  assertShown(await now(page), violation.time_us, "the time");
   assert((await text(page, "#now")).includes(violation.summary));
 }
 

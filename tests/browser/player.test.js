@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as support from "./support.js";
 
-const { assertNear, collisions, now, openPlayer, ready, records, report, scenario, text, texts } =
+const { assertShown, collisions, now, openPlayer, ready, records, report, scenario, text, texts } =
   support;
 
 const file = scenario(
@@ -27,7 +27,7 @@ const labels = (page) => texts(page, "#timeline text");
 
 test("opens at the first violation, and explains it", async (t) => {
   const page = await openPlayer(t, url);
-  assertNear(await now(page), violation.time_us, "the time");
+  assertShown(await now(page), violation.time_us, "the time");
   assert((await text(page, "#now")).includes(violation.summary));
   assert((await labels(page)).includes(`✗ ${violation.invariant}`));
   assert.match(
@@ -53,7 +53,7 @@ test("steps forward and back through what replay exports", async (t) => {
   const seen = [];
   for (const step of steps.slice(0, 25)) {
     await page.click("#forward");
-    assertNear(await now(page), step.time_us, step.text);
+    assertShown(await now(page), step.time_us, step.text);
     seen.push(await text(page, "#now"));
     assert(seen.at(-1).startsWith(step.node), `${seen.at(-1)} is of ${step.node}`);
     if (step.type === "event") assert.equal(seen.at(-1), `${step.node} ${step.text}`);
@@ -96,7 +96,7 @@ test("scrubs, and jumps back to the violation", async (t) => {
   );
   assert(times.at(-1) >= run.at(-1).time_us - 500);
   await page.click("#violation");
-  assertNear(await now(page), violation.time_us, "the time");
+  assertShown(await now(page), violation.time_us, "the time");
 });
 
 test("zooms and pans, and no label meets another at any scale", async (t) => {
@@ -116,7 +116,7 @@ test("zooms and pans, and no label meets another at any scale", async (t) => {
   await page.mouse.move(x + 900, y + 60, { steps: 4 });
   await page.mouse.up();
   assert.notDeepEqual(await labels(page), before);
-  assertNear(await now(page), violation.time_us, "a drag leaves the cursor");
+  assertShown(await now(page), violation.time_us, "a drag leaves the cursor");
   for (let turn = 0; turn < 6; turn += 1) await page.click("#zoom-out");
   assert.equal(await events(), all);
 });
@@ -194,7 +194,7 @@ test("a violation found at the end moves nothing that came before it", async (t)
   const page = await openPlayer(t, `${report("run", ...args, "--seeds", "1").url}#routine=1`);
   assert.equal(await text(page, "#flying"), "None.");
   await page.click("#back");
-  assertNear(await now(page), last.time_us, "the last step");
+  assertShown(await now(page), last.time_us, "the last step");
 });
 
 test("a click lights up just what caused an event", async (t) => {
@@ -207,7 +207,7 @@ test("a click lights up just what caused an event", async (t) => {
     .locator("#timeline g.event", { hasText: `${read.node} ${read.text}` })
     .first()
     .click();
-  assertNear(await now(page), read.time_us, "the time");
+  assertShown(await now(page), read.time_us, "the time");
   const count = (type) => chain.filter((it) => it.type === type).length;
   assert(count("sent") >= 4);
   assert.equal(await page.locator("#timeline g.message.lit").count(), count("sent"));
@@ -232,7 +232,7 @@ test("switches variants on the same seed, at the same instant", async (t) => {
   assert.equal(await page.innerText("#verdict"), "✓ No violation of no-lost-update here.");
   await page.getByRole("button", { name: "long-lease" }).click();
   await ready(page, "long-lease");
-  assertNear(await now(page), violation.time_us, "the time");
+  assertShown(await now(page), violation.time_us, "the time");
   assert.match(await text(page, "#command"), /--variant long-lease --seed 0$/);
   assert(await page.isVisible("#verdict"));
   assert(await page.isDisabled("#violation"));
@@ -278,7 +278,7 @@ test("works by keyboard alone", async (t) => {
   await press("End");
   assert.equal(await page.inputValue("#scrub"), "10000");
   await press("v");
-  assertNear(await now(page), violation.time_us, "the time");
+  assertShown(await now(page), violation.time_us, "the time");
   await press("Space");
   assert.equal(await text(page, "#play"), "Pause");
   await press("Space");

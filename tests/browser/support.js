@@ -94,8 +94,9 @@ export const texts = (page, selector) => page.locator(selector).allTextContents(
 /** The player's time, in microseconds, as near as it is shown. */
 export const now = async (page) => Math.round(parseFloat(await text(page, "#time")) * 1e6);
 
-export function assertNear(actual, expected, what) {
-  assert(Math.abs(actual - expected) <= 500, `${what}: ${actual} is not ${expected}`);
+/** A time is shown cut short, to a millisecond or finer. */
+export function assertShown(actual, expected, what) {
+  assert(actual <= expected && expected < actual + 1000, `${what}: ${actual} is not ${expected}`);
 }
 
 /** The pairs of the timeline's labels that overlap, and the labels that leave its frame. */

@@ -95,7 +95,12 @@ for (const run of RUNS) {
 }
 
 test("the check can fail", async () => {
-  const trace = replay(RUNS[0], "perfetto").replaceAll('"ph":"f","bp":"e","cat":"message"', '"ph":"f","cat":"x"');
-  const { problems, flows } = await ask(trace, SUMMARY);
-  assert(problems !== null && flows === 0);
+  const trace = JSON.parse(replay(RUNS[0], "perfetto"));
+  const endings = trace.traceEvents.filter(({ ph }) => ph === "f");
+  assert(endings.length > 0);
+  for (const ending of endings) ending.cat = "another";
+  trace.traceEvents.push({ ph: "X", name: "timeless", pid: 1, tid: 1 });
+  const { problems, flows } = await ask(JSON.stringify(trace), SUMMARY);
+  assert.equal(flows, 0);
+  assert.match(problems, /json/);
 });
