@@ -211,6 +211,9 @@ test("a click lights up just what caused an event", async (t) => {
   const count = (type) => chain.filter((it) => it.type === type).length;
   assert(count("sent") >= 4);
   assert.equal(await page.locator("#timeline g.message.lit").count(), count("sent"));
+  const news = chain.filter((it) => it.type === "event" && !it.routine);
+  assert.equal(await page.locator("#timeline g.event.lit").count(), news.length);
+  await page.check("#routine");
   assert.equal(await page.locator("#timeline g.event.lit").count(), count("event"));
   assert((await page.locator("#timeline g.unlit").count()) > 0);
   assert((await texts(page, "#causes li")).at(-1).endsWith(read.text));
