@@ -213,9 +213,9 @@ test("a click lights up just what caused an event", async (t) => {
   assert.equal(await page.locator("#timeline g.message.lit").count(), count("sent"));
   const news = chain.filter((it) => it.type === "event" && !it.routine);
   assert.equal(await page.locator("#timeline g.event.lit").count(), news.length);
+  assert((await page.locator("#timeline g.unlit").count()) > 0);
   await page.check("#routine");
   assert.equal(await page.locator("#timeline g.event.lit").count(), count("event"));
-  assert((await page.locator("#timeline g.unlit").count()) > 0);
   assert((await texts(page, "#causes li")).at(-1).endsWith(read.text));
   await page.keyboard.press("Escape");
   assert.equal(await page.locator("#timeline .lit, #causes li").count(), 0);
