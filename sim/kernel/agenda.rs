@@ -29,29 +29,33 @@ pub(super) enum Due {
 
 #[derive(Clone, Copy)]
 pub(super) struct Entry {
-    /// Time, then rank, then serial number.
-    key: u128,
+    pub time: Time,
+    /// A lane's key, or a fault's rank.
+    key: u64,
+    pub serial: u64,
     pub due: Due,
 }
 
-const SERIAL_BITS: u32 = 38;
-/// Ranks below this are the faults'.
-const FIRST_LANE_RANK: u64 = 1 << (63 - SERIAL_BITS);
-
 impl Entry {
-    pub fn time(&self) -> Time {
-        Time::micros((self.key >> 64) as i64)
-    }
-
-    pub fn serial(&self) -> u64 {
-        self.key as u64 & ((1 << SERIAL_BITS) - 1)
+    /// Its place among the entries of its microsecond.
+    ///
+    /// Faults come first, ends before starts, then by rank. The order is thus the same whether a
+    /// fault was drawn or written out. Between lanes a keyed hash decides, so that no third party
+    /// can swap two of them.
+    fn order(&self) -> (u8, u64, u64) {
+        let hash = || fold(self.key, fold(self.key, self.time.as_micros() as u64)) >> 39;
+        match self.due {
+            Due::FaultEnd(_) => (0, self.key, self.serial),
+            Due::FaultStart(_) => (1, self.key, self.serial),
+            _ => (2, hash(), self.serial),
+        }
     }
 }
 
 impl Ord for Entry {
     #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
-        other.key.cmp(&self.key)
+        other.time.cmp(&self.time).then_with(|| other.order().cmp(&self.order()))
     }
 }
 
@@ -64,7 +68,7 @@ impl PartialOrd for Entry {
 
 impl PartialEq for Entry {
     fn eq(&self, other: &Self) -> bool {
-        self.key == other.key
+        self.cmp(other).is_eq()
     }
 }
 
@@ -85,41 +89,56 @@ pub(super) struct Agenda {
 }
 
 impl Agenda {
-    /// Between lanes a keyed hash decides, so that no third party can swap two of them.
-    #[inline]
-    pub fn add(&mut self, time: Time, lane: Lane, due: Due) -> u64 {
-        let hash = fold(lane.0, fold(lane.0, time.as_micros() as u64));
-        self.insert(time, FIRST_LANE_RANK | hash >> (SERIAL_BITS + 1), due)
-    }
-
-    /// Faults come before all else in their microsecond, ends first, then by `rank`. The order is
-    /// thus the same whether a fault was drawn or written out.
-    pub fn add_fault(&mut self, time: Time, rank: usize, due: Due) {
-        let starts = if matches!(due, Due::FaultStart(_)) { FIRST_LANE_RANK / 2 } else { 0 };
-        self.insert(time, starts + rank as u64, due);
-    }
-
+    /// Gives the entry's serial number.
     #[inline(always)]
-    fn insert(&mut self, time: Time, rank: u64, due: Due) -> u64 {
+    pub fn add(&mut self, time: Time, lane: Lane, due: Due) -> u64 {
         self.serial += 1;
-        let key = (time.as_micros() as u128) << 64 | u128::from(rank << SERIAL_BITS | self.serial);
-        let entry = Entry { key, due };
-        if self.later.peek().is_some_and(|first| first.key < key) {
-            self.later.push(entry);
-            return self.serial;
+        let (key, serial) = (lane.0, self.serial);
+        if self.later.peek().is_some_and(|first| first.time <= time) || self.soon.len() >= SOON {
+            self.add_slowly(time, key, due);
+            return serial;
         }
-        self.soon.push(entry);
-        let mut places = self.soon.iter_mut().rev();
-        let mut hole = places.next().expect("it was just pushed");
-        for earlier in places.take_while(|other| other.key < key) {
-            *hole = *earlier;
-            hole = earlier;
+        self.soon.push(Entry { time, key, serial, due });
+        let (mut hole, mut ahead) = self.soon.split_last_mut().expect("it was just pushed");
+        let mut is_tied = false;
+        while let [rest @ .., next] = ahead {
+            if next.time >= time {
+                is_tied = next.time == time;
+                break;
+            }
+            *hole = *next;
+            (hole, ahead) = (next, rest);
         }
-        *hole = entry;
+        *hole = Entry { time, key, serial, due };
+        if is_tied {
+            self.break_tie();
+        }
+        serial
+    }
+
+    pub fn add_fault(&mut self, time: Time, rank: usize, due: Due) {
+        self.add(time, Lane(rank as u64), due);
+    }
+
+    /// Moves the newest entry behind those of its microsecond that precede it.
+    #[inline(never)]
+    fn break_tie(&mut self) {
+        let place = self.soon.iter().rposition(|entry| entry.serial == self.serial);
+        let place = place.expect("it was just added");
+        let behind = self.soon[..place].partition_point(|other| *other < self.soon[place]);
+        self.soon[behind..=place].rotate_right(1);
+    }
+
+    #[inline(never)]
+    fn add_slowly(&mut self, time: Time, key: u64, due: Due) {
+        let entry = Entry { time, key, serial: self.serial, due };
+        if self.later.peek().is_some_and(|first| *first > entry) {
+            return self.later.push(entry);
+        }
+        self.soon.insert(self.soon.partition_point(|other| *other < entry), entry);
         if self.soon.len() > SOON {
             self.spill();
         }
-        self.serial
     }
 
     #[cold]
@@ -127,9 +146,17 @@ impl Agenda {
         self.later.extend(self.soon.drain(..self.soon.len().saturating_sub(SOON / 2)));
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pop(&mut self) -> Option<Entry> {
-        self.soon.pop().or_else(|| self.later.pop())
+        if self.soon.is_empty() {
+            self.bring_forward();
+        }
+        self.soon.pop()
+    }
+
+    #[inline(never)]
+    fn bring_forward(&mut self) {
+        self.soon.extend(self.later.pop());
     }
 
     /// Cancelled timers stay on the agenda. This says when to sweep them out: before they push live

@@ -3,6 +3,7 @@
 use super::{
     NodeId, Time,
     agenda::{Due, Entry},
+    slots::Slots,
     tasks::TaskId,
     trace::What,
     world::World,
@@ -16,11 +17,19 @@ pub(super) struct Clocks {
     rate: f64,
     /// The sum of the wall clock's steps.
     stepped: Time,
+    /// While the rate is 1, how far each clock is ahead of true time.
+    leads: Option<Leads>,
+}
+
+#[derive(Clone, Copy)]
+struct Leads {
+    monotonic: Time,
+    wall: Time,
 }
 
 impl Default for Clocks {
     fn default() -> Self {
-        Self { since: Time::ZERO, reading: Time::ZERO, rate: 1.0, stepped: Time::ZERO }
+        Self::new(Time::ZERO, Time::ZERO, 1.0, Time::ZERO)
     }
 }
 
@@ -32,32 +41,50 @@ pub(super) enum Deadline {
 }
 
 impl Clocks {
-    #[inline]
-    pub fn monotonic(&self, now: Time) -> Time {
-        let passed = now - self.since;
-        self.reading + if self.rate == 1.0 { passed } else { passed.scaled(self.rate) }
+    fn new(since: Time, reading: Time, rate: f64, stepped: Time) -> Self {
+        let monotonic = reading - since;
+        let leads = Leads { monotonic, wall: Time::WALL_START + stepped + monotonic };
+        Self { since, reading, rate, stepped, leads: (rate == 1.0).then_some(leads) }
     }
 
-    #[inline]
+    #[inline(always)]
+    pub fn monotonic(&self, now: Time) -> Time {
+        self.leads.map_or_else(|| self.drifted(now), |leads| now + leads.monotonic)
+    }
+
+    #[inline(always)]
     pub fn wall(&self, now: Time) -> Time {
-        Time::WALL_START + self.stepped + self.monotonic(now)
+        match self.leads {
+            Some(leads) => now + leads.wall,
+            None => Time::WALL_START + self.stepped + self.drifted(now),
+        }
+    }
+
+    #[inline(never)]
+    fn drifted(&self, now: Time) -> Time {
+        self.reading + (now - self.since).scaled(self.rate)
     }
 
     /// The first true time from `now` at which the clock has reached `deadline`.
-    #[inline]
+    #[inline(always)]
     fn reaches(&self, deadline: Deadline, now: Time) -> Time {
-        let target = match deadline {
-            Deadline::Monotonic(reading) => reading,
-            Deadline::Wall(reading) => reading - Time::WALL_START - self.stepped,
-        };
-        if self.rate == 1.0 {
-            return now.max(self.since + (target - self.reading));
+        match (deadline, self.leads) {
+            (Deadline::Monotonic(reading), Some(leads)) => now.max(reading - leads.monotonic),
+            (Deadline::Wall(reading), Some(leads)) => now.max(reading - leads.wall),
+            (Deadline::Monotonic(reading), None) => self.drifts_to(reading, now),
+            (Deadline::Wall(reading), None) => {
+                self.drifts_to(reading - Time::WALL_START - self.stepped, now)
+            }
         }
+    }
+
+    #[inline(never)]
+    fn drifts_to(&self, target: Time, now: Time) -> Time {
         // Rounding rules out dividing by the rate, and the clock never falls: bisect.
         let (mut early, mut late) = (now, now + Time::LONGEST * 100);
         while early < late {
             let middle = early + (late - early) / 2;
-            if self.monotonic(middle) >= target {
+            if self.drifted(middle) >= target {
                 late = middle;
             } else {
                 early = middle + Time::micros(1);
@@ -71,8 +98,15 @@ pub(super) struct Timer {
     node: NodeId,
     deadline: Deadline,
     pub waiter: Option<TaskId>,
-    /// Its entry on the agenda, until it fires. Any other entry for this slot is stale.
+    /// Its entry on the agenda, until it fires or is dropped. Any other entry for this slot is stale.
     entry: Option<u64>,
+}
+
+impl Default for Timer {
+    fn default() -> Self {
+        let deadline = Deadline::Monotonic(Time::ZERO);
+        Self { node: NodeId(0), deadline, waiter: None, entry: None }
+    }
 }
 
 impl Timer {
@@ -83,7 +117,7 @@ impl Timer {
 
 impl World {
     #[inline]
-    pub fn start_timer(&mut self, node: NodeId, deadline: Deadline) -> usize {
+    pub fn start_timer(&mut self, node: NodeId, deadline: Deadline) -> u32 {
         if self.agenda.is_crowded() {
             self.agenda.sweep(|entry| !is_stale(&self.timers, entry));
         }
@@ -93,19 +127,24 @@ impl World {
     }
 
     #[inline]
-    fn arm(&mut self, slot: usize) {
+    fn arm(&mut self, slot: u32) {
         let timer = &mut self.timers[slot];
         let host = &self.hosts[timer.node.index()];
         let time = host.clocks.reaches(timer.deadline, self.judge.now);
-        timer.entry = Some(self.agenda.add(time, host.lane, Due::Timer(slot as u32)));
+        timer.entry = Some(self.agenda.add(time, host.lane, Due::Timer(slot)));
     }
 
     #[inline]
-    pub fn fire_timer(&mut self, slot: usize) {
+    pub fn cancel_timer(&mut self, slot: u32) {
+        self.timers.release(slot).entry = None;
+    }
+
+    #[inline]
+    pub fn fire_timer(&mut self, slot: u32) {
         let timer = &mut self.timers[slot];
         timer.entry = None;
         if let Some(task) = timer.waiter {
-            self.wake(task);
+            self.tasks.wake(task);
         }
     }
 
@@ -119,10 +158,11 @@ impl World {
     ) {
         let now = self.judge.now;
         let clocks = &mut self.hosts[node.index()].clocks;
-        clocks.stepped += step;
-        if let Some(rate) = rate {
-            *clocks = Clocks { since: now, reading: clocks.monotonic(now), rate, ..*clocks };
-        }
+        let stepped = clocks.stepped + step;
+        *clocks = match rate {
+            Some(rate) => Clocks::new(now, clocks.monotonic(now), rate, stepped),
+            None => Clocks::new(clocks.since, clocks.reading, clocks.rate, stepped),
+        };
         self.judge.record(Some(node), cause, || What::Clock {
             wall: clocks.wall(now) - Time::WALL_START,
             monotonic: clocks.monotonic(now),
@@ -138,7 +178,7 @@ impl World {
 
 /// Whether `entry` is for a timer that has since been cancelled or moved.
 #[inline]
-pub(super) fn is_stale(timers: &slab::Slab<Timer>, entry: &Entry) -> bool {
+pub(super) fn is_stale(timers: &Slots<Timer>, entry: &Entry) -> bool {
     matches!(entry.due, Due::Timer(slot)
-        if timers.get(slot as usize).is_none_or(|timer| timer.entry != Some(entry.serial())))
+        if timers[slot].entry != Some(entry.serial))
 }

@@ -107,7 +107,7 @@ impl World {
         if sync.abandoned {
             self.syncs.remove(slot);
         } else if let Some(task) = sync.waiter {
-            self.wake(task);
+            self.tasks.wake(task);
         }
     }
 }

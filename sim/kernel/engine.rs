@@ -135,7 +135,7 @@ fn outcome(mut world: World) -> Outcome {
         horizon: world.horizon,
         messages: world.network.messages,
         #[cfg(test)]
-        steps: world.steps,
+        steps: world.plan.max_steps - world.steps_left,
         metrics: world.judge.metrics(),
         invariants: world.judge.tallies,
         label: world.judge.label,
@@ -164,7 +164,7 @@ fn replace_engine(engine: Option<Engine>) -> Option<Engine> {
     ENGINE.with(|current| current.replace(engine))
 }
 
-#[inline]
+#[inline(always)]
 fn with_engine<T>(action: impl FnOnce(&mut Engine) -> T) -> T {
     const BEGUN: &str = "the supervisor has begun";
     ENGINE.try_with(|engine| action(engine.borrow_mut().as_mut().expect(BEGUN))).expect(BEGUN)
@@ -207,14 +207,16 @@ async fn supervise(nodes: usize) -> Result<(), Box<dyn Any + Send>> {
     ending
 }
 
-async fn process(node: NodeId) {
-    let waker = poll_fn(|context| Poll::Ready(context.waker().clone())).await;
-    with_engine(|engine| engine.processes[node.index()].waker = Some(waker));
-    poll_fn(|_| {
-        take_turns(Some(node), with_engine(|engine| engine.handed_over.take()));
+/// The one madsim task of a node.
+fn process(node: NodeId) -> impl Future<Output = ()> {
+    poll_fn(move |context| {
+        let first = with_engine(|engine| {
+            engine.processes[node.index()].waker.get_or_insert_with(|| context.waker().clone());
+            engine.handed_over.take()
+        });
+        take_turns(Some(node), first);
         Poll::Pending
     })
-    .await
 }
 
 enum Turn {
@@ -226,7 +228,7 @@ enum Turn {
 
 /// Polls the tasks of node `me`, from `first` on, for as long as it is their turn. Then it wakes
 /// whoever is next.
-#[inline]
+#[inline(always)]
 fn take_turns(me: Option<NodeId>, mut first: Option<TaskFuture>) {
     let ending = panic::catch_unwind(AssertUnwindSafe(|| {
         loop {
@@ -271,7 +273,7 @@ impl Engine {
 }
 
 /// Puts back the future just `polled`, and works the agenda until there is another thing to do.
-#[inline]
+#[inline(always)]
 fn next_turn(world: &mut World, polled: Option<(TaskFuture, bool)>) -> Turn {
     if let Some((future, finished)) = polled {
         world.end_poll(future, finished);

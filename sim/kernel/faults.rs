@@ -135,7 +135,7 @@ impl World {
             }
             Effect::Cancel { task: wanted } => {
                 if let Some(&(id, task)) =
-                    self.tasks_of(node).iter().find(|(_, name)| name == wanted)
+                    self.tasks.of(node).iter().find(|(_, name)| name == wanted)
                 {
                     self.cancel(id);
                     self.announce(node, cause, &Cancelled { task });

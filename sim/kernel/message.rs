@@ -1,7 +1,7 @@
 //! What nodes send each other, and the ways to address it.
 
-use super::NodeId;
-use std::{any::Any, fmt::Display, num::NonZeroU32};
+use super::{NodeId, connections::EndId};
+use std::{fmt::Display, num::NonZeroU32};
 
 /// A value that can cross the network. `Display` labels its arrow in a timeline.
 pub trait Message: Clone + Display + 'static {
@@ -33,13 +33,6 @@ pub struct Received<M> {
     pub reply_to: Route,
 }
 
-impl<M> Received<Box<M>> {
-    #[inline]
-    pub(super) fn unbox(self) -> Received<M> {
-        Received { from: self.from, body: *self.body, reply_to: self.reply_to }
-    }
-}
-
 /// An ordered stream between two processes, with no gap or duplicate until it breaks.
 ///
 /// A crash closes it, and the other end hears so. A pause does not. Random loss only delays, as
@@ -47,8 +40,7 @@ impl<M> Received<Box<M>> {
 /// next one to get through resets both ends. After a power loss it is silent until the restart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Connection {
-    /// This end's place among all ends. The other's differs in the last bit.
-    pub(super) end: NonZeroU32,
+    pub(super) end: EndId,
     pub(super) peer: NodeId,
 }
 
@@ -63,7 +55,8 @@ impl Connection {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Route {
     pub(super) to: NodeId,
-    pub(super) connection: Option<Connection>,
+    /// The sender's end of the connection.
+    pub(super) end: Option<EndId>,
     pub(super) answers: Option<CallId>,
 }
 
@@ -75,19 +68,19 @@ impl Route {
 
     /// The connection that it uses.
     pub fn connection(self) -> Option<Connection> {
-        self.connection
+        self.end.map(|end| Connection { end, peer: self.to })
     }
 }
 
 impl From<NodeId> for Route {
     fn from(to: NodeId) -> Self {
-        Self { to, connection: None, answers: None }
+        Self { to, end: None, answers: None }
     }
 }
 
 impl From<Connection> for Route {
     fn from(connection: Connection) -> Self {
-        Self { to: connection.peer, connection: Some(connection), answers: None }
+        Self { to: connection.peer, end: Some(connection.end), answers: None }
     }
 }
 
@@ -101,24 +94,3 @@ pub(super) struct CallId {
 /// No answer came: time ran out or the connection closed. The request may still have taken effect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct NoReply;
-
-/// A [`Message`] of any type.
-pub(super) trait Payload: Any + Display {
-    fn kind(&self) -> &'static str;
-    fn is_routine(&self) -> bool;
-    fn duplicate(&self) -> Box<dyn Payload>;
-}
-
-impl<M: Message> Payload for M {
-    fn kind(&self) -> &'static str {
-        Message::kind(self)
-    }
-
-    fn is_routine(&self) -> bool {
-        Message::is_routine(self)
-    }
-
-    fn duplicate(&self) -> Box<dyn Payload> {
-        Box::new(self.clone())
-    }
-}

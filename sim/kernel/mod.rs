@@ -4,6 +4,7 @@
 //! checkers see each [`Event`] and true time.
 
 mod agenda;
+mod bodies;
 mod clock;
 mod cluster;
 mod connections;
@@ -18,7 +19,9 @@ mod message;
 mod network;
 mod node;
 pub(crate) mod plan;
+mod queue;
 mod random;
+mod slots;
 mod tasks;
 #[cfg(test)]
 mod tests;

@@ -1,17 +1,18 @@
 //! Links: how long a message takes, and whether it gets there.
 
 use super::{
-    Connection, Message, NodeId, Route, Time,
+    Message, NodeId, Route, Time,
     agenda::{Due, Lane},
+    bodies::{Bodies, ShelfId},
+    connections::EndId,
     distribution::fraction,
-    mailbox::Queues,
-    message::{CallId, Payload},
+    message::CallId,
     plan::{Effect, Link},
     random::Stream,
+    slots::Slots,
     trace::{Transit, What},
     world::World,
 };
-use slab::Slab;
 use std::hash::Hasher;
 
 /// Linux's shortest wait before TCP sends a segment again. It doubles with each loss.
@@ -20,6 +21,7 @@ const RETRANSMISSION: Time = Time::millis(200);
 const RETRANSMISSIONS: u32 = 15;
 const LONGEST_RETRANSMISSION: Time = Time::secs(120);
 
+#[derive(Clone, Copy)]
 pub(super) struct Packet {
     pub from: NodeId,
     pub route: Route,
@@ -27,21 +29,45 @@ pub(super) struct Packet {
     pub call: Option<CallId>,
     /// Its number on its connection.
     pub sequence: u32,
-    /// None for the news that a connection has closed.
-    pub body: Option<Box<dyn Payload>>,
-    /// The queue that it joins, unless it answers a call.
-    pub queue: u32,
+    /// Where its message lies. None for the news that a connection has closed.
+    pub body: Option<ShelfId>,
     /// Its place among the trace's messages.
     pub transit: Option<u32>,
     /// Whether a partition has begun since it was sent. It means nothing once it has arrived.
     pub cut: bool,
 }
 
+impl Packet {
+    #[inline]
+    pub fn new(from: NodeId, route: Route, call: Option<CallId>, body: Option<ShelfId>) -> Self {
+        Self { from, route, call, sequence: 0, body, transit: None, cut: false }
+    }
+}
+
+impl Default for Packet {
+    fn default() -> Self {
+        Self::new(NodeId(0), NodeId(0).into(), None, None)
+    }
+}
+
 struct LinkState {
     stream: Stream,
     lane: Lane,
     link: Link,
+    /// Whether it neither loses nor duplicates.
+    is_reliable: bool,
     last_arrival: Time,
+}
+
+impl LinkState {
+    #[inline(always)]
+    fn keep_order(&mut self, arrival: Time) -> Time {
+        if !self.link.ordered {
+            return arrival;
+        }
+        self.last_arrival = self.last_arrival.max(arrival);
+        self.last_arrival
+    }
 }
 
 /// What befalls one packet on its way.
@@ -77,15 +103,24 @@ pub(super) struct Network {
     /// For each sender and receiver, one more than the link's index, or 0 before its first use.
     link_index: Vec<Vec<u32>>,
     /// Those under way, and those that wait to be read. All else refers to them by slot.
-    pub packets: Slab<Packet>,
+    pub packets: Slots<Packet>,
+    pub bodies: Bodies,
     /// What waits behind a partition with `hold`, in order of arrival.
-    held: Vec<usize>,
-    pub queues: Queues,
+    held: Vec<u32>,
     pub messages: u64,
 }
 
+impl Network {
+    /// Forgets a packet that nobody will read.
+    pub fn discard(&mut self, slot: u32) {
+        if let Some(body) = self.packets.release(slot).body {
+            self.bodies.shelf(body).discard(slot);
+        }
+    }
+}
+
 impl World {
-    #[inline]
+    #[inline(always)]
     fn link(&mut self, from: NodeId, to: NodeId) -> usize {
         let known = self.network.link_index.get(from.index()).and_then(|row| row.get(to.index()));
         match known {
@@ -97,94 +132,85 @@ impl World {
     #[cold]
     fn open_link(&mut self, from: usize, to: usize) -> usize {
         let Network { links, link_index, .. } = &mut self.network;
+        if links.is_empty() {
+            link_index.resize(self.hosts.len(), Vec::new());
+            links.reserve(5 * self.hosts.len());
+        }
         let rules =
             self.plan.links.iter().filter(|rule| rule.from.covers(from) && rule.to.covers(to));
         let name = ("link", self.hosts[from].key, self.hosts[to].key);
+        let link = rules.fold(self.plan.network.clone(), |link, rule| rule.over(&link));
         links.push(LinkState {
             stream: Stream::new(self.seed, name),
             lane: Lane::new(self.seed, name),
-            link: rules.fold(self.plan.network.clone(), |link, rule| rule.over(&link)),
+            is_reliable: link.loss == 0.0 && link.duplicate == 0.0,
+            link,
             last_arrival: Time::ZERO,
         });
-        link_index.resize(self.hosts.len(), Vec::new());
         link_index[from].resize(self.hosts.len(), 0);
         link_index[from][to] = links.len() as u32;
         links.len() - 1
     }
 
     /// Sends a model's message.
-    #[inline]
-    pub fn send<M: Message>(
-        &mut self,
-        from: NodeId,
-        route: Route,
-        call: Option<CallId>,
-        body: Box<M>,
-    ) {
-        let queue = if route.answers.is_none() { self.network.queues.of::<M>() } else { 0 };
+    #[inline(always)]
+    pub fn send<M: Message>(&mut self, from: NodeId, route: Route, call: Option<CallId>, body: M) {
+        let Network { packets, bodies, .. } = &mut self.network;
+        let slot = bodies.with_shelf(|shelf| {
+            let slot = packets.insert(Packet::new(from, route, call, Some(shelf.id)));
+            *shelf.place(slot) = Some(body);
+            slot
+        });
+        self.launch(slot, from, route.to, route.end);
+    }
+
+    #[inline(never)]
+    fn launch(&mut self, slot: u32, from: NodeId, to: NodeId, end: Option<EndId>) {
         self.step();
-        if self.judge.is_alive(from)
-            && route.connection.is_none_or(|end| self.connections.is_open(end))
-        {
-            self.network.messages += 1;
-            self.transmit(
-                Packet {
-                    from,
-                    route,
-                    call,
-                    sequence: 0,
-                    body: Some(body),
-                    queue,
-                    transit: None,
-                    cut: false,
-                },
-                true,
-            );
+        if !self.judge.is_alive(from) || end.is_some_and(|end| !self.connections.is_open(end)) {
+            return self.network.discard(slot);
         }
+        self.network.messages += 1;
+        let link = self.link(from, to);
+        let state = &mut self.network.links[link];
+        if !state.is_reliable || self.judge.trace.is_some() || self.faults.any_on_network() {
+            return self.transmit(slot, true);
+        }
+        // What `transmit` comes to when nothing can befall the packet and nothing records it.
+        let arrival = self.judge.now + state.link.latency.sample(state.stream.word());
+        let mut arrival = state.keep_order(arrival);
+        if let Some(end) = end {
+            (self.network.packets[slot].sequence, arrival) = self.connections.enqueue(end, arrival);
+        }
+        self.agenda.add(arrival, state.lane, Due::Arrival(slot));
     }
 
     /// Puts a packet on its link. Only an `original` can be duplicated.
-    #[inline(always)]
-    pub fn transmit(&mut self, packet: Packet, original: bool) {
-        let (from, Route { to, connection, .. }) = (packet.from, packet.route);
-        let slot = self.network.packets.insert(packet);
-        self.launch(slot, from, to, connection, original);
-    }
-
-    fn launch(
-        &mut self,
-        slot: usize,
-        from: NodeId,
-        to: NodeId,
-        connection: Option<Connection>,
-        original: bool,
-    ) {
-        let now = self.judge.now;
-        let index = self.link(from, to);
-        let LinkState { link, stream, .. } = &mut self.network.links[index];
-        let mut arrival = now + link.latency.sample(stream.word());
-        let mut fate = Fate::default();
-        if link.loss > 0.0 || link.duplicate > 0.0 {
-            fate = Fate::draw(link, stream, connection.is_some(), original);
-        }
+    #[inline(never)]
+    pub fn transmit(&mut self, slot: u32, original: bool) {
+        let Packet { from, route: Route { to, end, .. }, .. } = self.network.packets[slot];
+        let link = self.link(from, to);
+        let state = &mut self.network.links[link];
+        let mut arrival = self.judge.now + state.link.latency.sample(state.stream.word());
+        let mut fate = Fate::draw(&state.link, &mut state.stream, end.is_some(), original);
         if self.judge.trace.is_some() {
             self.trace_sending(slot);
         }
         if self.faults.any_on_network() {
             arrival += self.meet_faults(slot, &mut fate);
         }
-        let state = &mut self.network.links[index];
-        if fate.lost.is_none() && state.link.ordered {
-            arrival = arrival.max(state.last_arrival);
-            state.last_arrival = arrival;
+        let state = &mut self.network.links[link];
+        if fate.lost.is_none() {
+            arrival = state.keep_order(arrival);
         }
-        if let Some(end) = connection {
-            let earliest = if fate.lost.is_some() { now } else { arrival + fate.resent_after };
+        if let Some(end) = end {
+            let earliest =
+                if fate.lost.is_some() { self.judge.now } else { arrival + fate.resent_after };
             (self.network.packets[slot].sequence, arrival) =
                 self.connections.enqueue(end, earliest);
         }
         if fate.lost.is_none() {
-            self.agenda.add(arrival, state.lane, Due::Arrival(slot as u32));
+            self.agenda.add(arrival, state.lane, Due::Arrival(slot));
         }
         if fate.lost.is_some() || fate.is_duplicated {
             self.lose_or_duplicate(slot, &fate);
@@ -192,9 +218,9 @@ impl World {
     }
 
     /// Gives the delay that faults add, and notes whether they lose the packet.
-    fn meet_faults(&mut self, slot: usize, fate: &mut Fate) -> Time {
-        let Packet { from, route: Route { to, .. }, ref body, .. } = self.network.packets[slot];
-        let kind = body.as_ref().map(|body| body.kind());
+    fn meet_faults(&mut self, slot: u32, fate: &mut Fate) -> Time {
+        let Packet { from, route: Route { to, .. }, body, .. } = self.network.packets[slot];
+        let kind = body.map(|body| self.network.bodies.shelf(body).look(slot).kind());
         let delay = self.faults.delay(from, to, kind);
         fate.lost = fate.lost.or_else(|| self.faults.cuts(from, to, false).then_some("partition"));
         fate.lost = fate.lost.or_else(|| self.drops(from, to, kind).then_some("dropped"));
@@ -202,10 +228,13 @@ impl World {
     }
 
     #[cold]
-    fn lose_or_duplicate(&mut self, slot: usize, fate: &Fate) {
-        let packet = &self.network.packets[slot];
-        let body = packet.body.as_ref().filter(|_| fate.is_duplicated);
-        let copy = body.map(|body| Packet { body: Some(body.duplicate()), ..*packet });
+    fn lose_or_duplicate(&mut self, slot: u32, fate: &Fate) {
+        let Network { packets, bodies, .. } = &mut self.network;
+        let copy = packets[slot].body.filter(|_| fate.is_duplicated).map(|shelf| {
+            let copy = packets.insert(packets[slot]);
+            bodies.shelf(shelf).copy(slot, copy);
+            copy
+        });
         if let Some(reason) = fate.lost {
             self.lose(slot, reason);
         }
@@ -215,10 +244,10 @@ impl World {
     }
 
     #[cold]
-    fn trace_sending(&mut self, slot: usize) {
+    fn trace_sending(&mut self, slot: u32) {
         let packet = &mut self.network.packets[slot];
-        if let (Some(trace), Some(body)) = (&mut self.judge.trace, &packet.body) {
-            let index = trace.messages.len();
+        if let (Some(trace), Some(body)) = (&mut self.judge.trace, packet.body) {
+            let (body, index) = (self.network.bodies.shelf(body).look(slot), trace.messages.len());
             trace.messages.push(Transit {
                 from: packet.from.index(),
                 to: packet.route.to.index(),
@@ -245,8 +274,9 @@ impl World {
     }
 
     #[cold]
-    pub fn lose(&mut self, slot: usize, reason: &'static str) {
-        let Packet { route, transit, .. } = self.network.packets.remove(slot);
+    pub fn lose(&mut self, slot: u32, reason: &'static str) {
+        let Packet { route, transit, .. } = self.network.packets[slot];
+        self.network.discard(slot);
         let sending = self.trace_ending(transit, Some(reason));
         if let Some(index) = transit {
             self.judge.record(Some(route.to), sending, || What::Lost(index as usize));
@@ -254,31 +284,46 @@ impl World {
     }
 
     /// Lets a packet that has come to the end of its link in, if nothing stops it.
-    #[inline]
-    pub fn admit(&mut self, slot: usize) {
-        let Packet { from, route, transit, cut, .. } = self.network.packets[slot];
-        if cut {
-            return self.lose(slot, "partition");
-        }
-        if self.faults.any_on_network() && self.faults.cuts(from, route.to, true) {
-            return self.network.held.push(slot);
-        }
-        if !self.accept_on_connection(slot) {
+    #[inline(always)]
+    pub fn admit(&mut self, slot: u32) {
+        let packet = &self.network.packets[slot];
+        if (packet.cut || self.faults.any_on_network()) && self.stop_at_partition(slot) {
             return;
         }
-        if !self.judge.is_alive(route.to) {
-            return self.lose(slot, "receiver is down");
+        let Packet { from, route: Route { to, end, .. }, .. } = self.network.packets[slot];
+        match end {
+            Some(end) if !self.accept_on_connection(slot, end) => return,
+            None if !self.judge.is_alive(to) => return self.lose(slot, "receiver is down"),
+            _ => {}
         }
         self.digest.write_i64(self.judge.now.as_micros());
-        self.digest.write_u64(u64::from(from.0) << 32 | u64::from(route.to.0));
+        self.digest.write_u64(u64::from(from.0) << 32 | u64::from(to.0));
+        let Packet { route, body, transit, .. } = self.network.packets[slot];
         self.trace_ending(transit, None);
-        self.deliver(slot, route);
+        match (route.answers, body) {
+            (Some(call), _) => self.answer(call, slot),
+            (None, Some(shelf)) => self.deliver(to, shelf, slot),
+            (None, None) => unreachable!("a reset is never accepted"),
+        }
+    }
+
+    /// Whether a partition loses the packet or holds it back.
+    #[inline(never)]
+    fn stop_at_partition(&mut self, slot: u32) -> bool {
+        let Packet { from, route, cut, .. } = self.network.packets[slot];
+        let is_held = !cut && self.faults.cuts(from, route.to, true);
+        if cut {
+            self.lose(slot, "partition");
+        } else if is_held {
+            self.network.held.push(slot);
+        }
+        cut || is_held
     }
 
     /// Dooms what is under way across a partition that has just begun.
     pub fn cut_in_flight(&mut self, effect: &Effect) {
         if matches!(effect, Effect::Partition { hold: false, .. }) {
-            for (_, packet) in &mut self.network.packets {
+            for packet in self.network.packets.values_mut() {
                 packet.cut |= self.faults.cuts(packet.from, packet.route.to, false);
             }
         }

@@ -7,7 +7,7 @@ use super::{
     distribution::{below, fraction},
     race,
     trace::{Interval, What},
-    wait::{Ending, Farewell, Signal, Syncing, poll_world},
+    wait::{Ending, Farewell, Receiving, Signal, Syncing, poll_world},
     world::{World, with_world},
 };
 use std::{cell::Cell, fmt::Display, future::poll_fn, marker::PhantomData, rc::Rc, task::Poll};
@@ -52,7 +52,7 @@ impl Node {
                 world.trigger(self.id, E::NAME);
             }
             if world.interrupted {
-                world.requeue_current();
+                world.tasks.wake_first(world.current);
             }
             world.interrupted
         });
@@ -78,7 +78,7 @@ impl Node {
         });
         let id = with_world(|world| {
             world.step();
-            let id = world.spawn(self.id, name, future, world.cause);
+            let id = world.tasks.spawn(self.id, name, future, world.cause);
             if !world.judge.is_alive(self.id) {
                 world.cancel(id);
             }
@@ -141,8 +141,8 @@ impl Node {
     /// Sends a message to a node, over a connection, or back along a `reply_to`.
     #[inline]
     pub fn send(self, to: impl Into<Route>, message: impl Message) {
-        let (route, body) = (to.into(), Box::new(message));
-        with_world(|world| world.send(self.id, route, None, body));
+        let route = to.into();
+        with_world(|world| world.send(self.id, route, None, message));
     }
 
     /// Waits for the oldest message of type `M`. Dropping the future loses nothing.
@@ -150,22 +150,31 @@ impl Node {
     /// Each type has its own queue: messages whose order matters belong in one enum.
     #[inline]
     pub fn receive<M: Message>(self) -> impl Future<Output = Received<M>> + Unpin {
-        poll_fn(move |_| poll_world(|world| world.take(self.id, true)).map(Received::unbox))
+        Receiving { mailbox: self.mailbox::<M>(), message: PhantomData }
     }
 
     /// The oldest message of type `M`, if one has arrived.
     pub fn try_receive<M: Message>(self) -> Option<Received<M>> {
-        with_world(|world| world.take(self.id, false)).map(Received::unbox)
+        let mailbox = self.mailbox::<M>();
+        with_world(|world| world.next_packet(mailbox, false).map(|slot| world.receive(slot)))
+    }
+
+    #[inline(always)]
+    fn mailbox<M: Message>(self) -> usize {
+        with_world(|world| {
+            let shelf = world.network.bodies.with_shelf::<M, _>(|shelf| shelf.id);
+            world.mailbox(self.id, shelf)
+        })
     }
 
     /// Sends a request now. The receiver answers by sending to its `reply_to`.
     #[inline]
     pub fn request<R: Request>(self, to: impl Into<Route>, request: R) -> Call<R::Reply> {
-        let (route, body) = (Route { answers: None, ..to.into() }, Box::new(request));
+        let route = Route { answers: None, ..to.into() };
         with_world(|world| {
-            let id = world.open_call(route.connection);
-            world.send(self.id, route, Some(id), body);
-            Call { id, connection: route.connection, reply: PhantomData }
+            let id = world.open_call(route.end);
+            world.send(self.id, route, Some(id), request);
+            Call { id, end: route.end, reply: PhantomData }
         })
     }
 
@@ -192,7 +201,7 @@ impl Node {
     /// Whether the connection is open, as far as this end knows.
     #[inline]
     pub fn is_open(self, connection: Connection) -> bool {
-        with_world(|world| world.connections.is_open(connection))
+        with_world(|world| world.connections.is_open(connection.end))
     }
 
     /// Waits until this end knows that the connection has closed. Messages that came before may
@@ -200,8 +209,8 @@ impl Node {
     pub fn closed(self, connection: Connection) -> impl Future<Output = ()> + Unpin {
         poll_fn(move |_| {
             poll_world(|world| {
-                world.connections.watch(connection, world.current);
-                (!world.connections.is_open(connection)).then_some(())
+                world.connections.watch(connection.end, world.current);
+                (!world.connections.is_open(connection.end)).then_some(())
             })
         })
     }

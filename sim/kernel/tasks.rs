@@ -1,18 +1,25 @@
 //! A node's tasks: futures that the kernel polls, and can hold back or drop one by one.
 
-use super::{NodeId, cluster::TaskFuture, world::World};
+use super::{NodeId, cluster::TaskFuture, queue::Queue, slots::Slots, world::World};
+use std::num::NonZeroU32;
 
 /// Slots are reused, and the serial number tells their uses apart.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct TaskId {
     slot: u32,
-    serial: u32,
+    serial: NonZeroU32,
 }
 
+impl TaskId {
+    pub const NONE: Self = Self { slot: u32::MAX, serial: NonZeroU32::MAX };
+}
+
+#[derive(Default)]
 pub(super) struct TaskSlot {
-    serial: u32,
-    pub node: NodeId,
-    pub name: &'static str,
+    /// None once the task is gone.
+    serial: Option<NonZeroU32>,
+    node: u32,
+    name: &'static str,
     /// None while it is being polled.
     future: Option<TaskFuture>,
     /// Whether it is in the ready queue, or waits for a pause to end.
@@ -23,7 +30,14 @@ pub(super) struct TaskSlot {
     pub cause: Option<usize>,
 }
 
-impl World {
+#[derive(Default)]
+pub(super) struct Tasks {
+    slots: Slots<TaskSlot>,
+    ready: Queue<TaskId>,
+    spawned: u32,
+}
+
+impl Tasks {
     pub fn spawn(
         &mut self,
         node: NodeId,
@@ -31,100 +45,102 @@ impl World {
         future: TaskFuture,
         cause: Option<usize>,
     ) -> TaskId {
-        self.tasks_spawned += 1;
-        let serial = self.tasks_spawned;
-        let slot = self.tasks.insert(TaskSlot {
-            serial,
-            node,
+        self.spawned = self.spawned.wrapping_add(1);
+        let serial = NonZeroU32::MIN.saturating_add(self.spawned);
+        let slot = self.slots.insert(TaskSlot {
+            serial: Some(serial),
+            node: node.0,
             name,
             future: Some(future),
             woken: false,
             answers_to_come: u32::MAX,
             cause,
         });
-        let task = TaskId { slot: slot as u32, serial };
+        let task = TaskId { slot, serial };
         self.wake(task);
         task
     }
 
-    #[inline]
-    pub fn task(&mut self, task: TaskId) -> Option<&mut TaskSlot> {
-        self.tasks.get_mut(task.slot as usize).filter(|slot| slot.serial == task.serial)
+    #[inline(always)]
+    pub fn get(&mut self, task: TaskId) -> Option<&mut TaskSlot> {
+        self.slots.get_mut(task.slot).filter(|slot| slot.serial == Some(task.serial))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn wake(&mut self, task: TaskId) {
-        if let Some(slot) = self.task(task).filter(|slot| !slot.woken) {
+        if let Some(slot) = self.get(task).filter(|slot| !slot.woken) {
             slot.woken = true;
-            self.ready.push_back(task);
+            self.ready.push(task);
         }
     }
 
-    /// Drops a task. Its future is dropped later, when the world is not borrowed.
-    pub fn cancel(&mut self, task: TaskId) {
-        if self.task(task).is_some() {
-            self.discarded.extend(self.tasks.remove(task.slot as usize).future);
+    /// Has the task go on ahead of the others.
+    pub fn wake_first(&mut self, task: TaskId) {
+        if let Some(slot) = self.get(task).filter(|slot| !slot.woken) {
+            slot.woken = true;
+            self.ready.push_front(task);
         }
     }
 
     /// The tasks of `node`, oldest first.
-    pub fn tasks_of(&self, node: NodeId) -> Vec<(TaskId, &'static str)> {
-        let own = self.tasks.iter().filter(|(_, task)| task.node == node);
+    pub fn of(&self, node: NodeId) -> Vec<(TaskId, &'static str)> {
+        let own = self.slots.iter().filter(|(_, task)| task.node == node.0);
         let mut tasks: Vec<_> = own
-            .map(|(slot, task)| (TaskId { slot: slot as u32, serial: task.serial }, task.name))
+            .filter_map(|(slot, task)| Some((TaskId { slot, serial: task.serial? }, task.name)))
             .collect();
         tasks.sort_unstable_by_key(|(task, _)| task.serial);
         tasks
     }
+}
+
+impl World {
+    /// Drops a task. Its future is dropped later, when the world is not borrowed.
+    pub fn cancel(&mut self, task: TaskId) {
+        if self.tasks.get(task).is_some() {
+            self.discarded.extend(std::mem::take(self.tasks.slots.release(task.slot)).future);
+        }
+    }
 
     /// Takes out the future of the next task to run. Tasks that a pause holds back are set aside.
-    #[inline]
+    #[inline(always)]
     pub fn begin_poll(&mut self) -> Option<(NodeId, TaskFuture)> {
         loop {
-            let task = self.ready.pop_front()?;
-            let slot = self.tasks.get_mut(task.slot as usize);
-            let Some(slot) = slot.filter(|slot| slot.serial == task.serial) else { continue };
-            if self.faults.holds(slot.node, slot.name) {
-                self.hosts[slot.node.index()].held.push(task);
+            let task = self.tasks.ready.pop()?;
+            let Some(slot) = self.tasks.get(task) else { continue };
+            let node = NodeId(slot.node);
+            if self.faults.holds(node, slot.name) {
+                self.hosts[node.index()].held.push(task);
                 continue;
             }
             (slot.woken, slot.answers_to_come) = (false, u32::MAX);
             (self.current, self.cause, self.interrupted) = (task, slot.cause, false);
-            return Some((slot.node, slot.future.take()?));
+            return Some((node, slot.future.take()?));
         }
     }
 
     /// Gives the tasks that were held back another try, in the order in which they woke.
     pub fn release_held(&mut self, node: NodeId) {
-        self.ready.extend(self.hosts[node.index()].held.drain(..));
+        self.hosts[node.index()].held.drain(..).for_each(|task| self.tasks.ready.push(task));
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn end_poll(&mut self, future: TaskFuture, finished: bool) {
-        let cause = self.cause;
-        match self.task(self.current) {
-            Some(slot) if !finished => (slot.future, slot.cause) = (Some(future), cause),
-            _ => {
-                self.cancel(self.current);
-                self.discarded.push(future);
+        match self.tasks.get(self.current) {
+            Some(slot @ TaskSlot { future: None, .. }) if !finished => {
+                (slot.future, slot.cause) = (Some(future), self.cause);
             }
+            _ => self.end_current(future),
         }
     }
 
-    /// Has the running task go on at once when it is polled again, ahead of the others.
-    pub fn requeue_current(&mut self) {
-        if let Some(slot) = self.task(self.current).filter(|slot| !slot.woken) {
-            slot.woken = true;
-            self.ready.push_front(self.current);
-        }
+    #[inline(never)]
+    fn end_current(&mut self, future: TaskFuture) {
+        self.cancel(self.current);
+        self.discarded.push(future);
     }
 
     pub fn take_all_futures(&mut self) -> Vec<TaskFuture> {
-        self.discarded.extend(self.tasks.drain().filter_map(|task| task.future));
+        self.discarded.extend(self.tasks.slots.values_mut().filter_map(|task| task.future.take()));
         std::mem::take(&mut self.discarded)
     }
-}
-
-impl TaskId {
-    pub const NONE: Self = Self { slot: u32::MAX, serial: 0 };
 }

@@ -86,12 +86,16 @@ impl World {
     }
 
     /// Sets off the faults that wait for this event.
-    #[inline]
+    #[inline(always)]
     pub fn trigger(&mut self, node: NodeId, event: &str) {
-        let Some(watch) = self.triggers.watches.iter_mut().find(|watch| watch.event == event)
-        else {
-            return;
-        };
+        if let Some(watch) = self.triggers.watches.iter().position(|watch| watch.event == event) {
+            self.set_off(watch, node);
+        }
+    }
+
+    #[inline(never)]
+    fn set_off(&mut self, watch: usize, node: NodeId) {
+        let watch = &mut self.triggers.watches[watch];
         let emitted = watch.emitted.entry(node).or_default();
         *emitted += 1;
         let anchor = (node, *emitted);

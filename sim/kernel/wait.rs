@@ -4,8 +4,9 @@
 //! task may await only these and plain combinations of them, not another runtime's channels.
 
 use super::{
-    Connection, Message, NoReply, NodeId,
+    Message, NoReply, NodeId, Received,
     clock::Deadline,
+    connections::EndId,
     message::CallId,
     tasks::TaskId,
     world::{World, tidy_world, with_world},
@@ -14,13 +15,14 @@ use std::{
     cell::{Cell, RefCell},
     future::poll_fn,
     marker::PhantomData,
+    mem::ManuallyDrop,
     pin::{Pin, pin},
     rc::Rc,
-    task::{Context, Poll},
+    task::{Context, Poll, ready},
 };
 
 /// Polls with the world at hand. Once a fault has cut in on the task, nothing more is ready.
-#[inline]
+#[inline(always)]
 pub(super) fn poll_world<T>(action: impl FnOnce(&mut World) -> Option<T>) -> Poll<T> {
     with_world(|world| if world.interrupted { None } else { action(world) })
         .map_or(Poll::Pending, Poll::Ready)
@@ -28,7 +30,7 @@ pub(super) fn poll_world<T>(action: impl FnOnce(&mut World) -> Option<T>) -> Pol
 
 /// A timer, which runs from when it was made. Dropping it cancels it.
 #[must_use = "a timer does nothing unless it is awaited"]
-pub struct Sleep(usize);
+pub struct Sleep(u32);
 
 impl Sleep {
     #[inline]
@@ -53,7 +55,24 @@ impl Future for Sleep {
 impl Drop for Sleep {
     #[inline]
     fn drop(&mut self) {
-        tidy_world(|world| _ = world.timers.remove(self.0));
+        tidy_world(|world| world.cancel_timer(self.0));
+    }
+}
+
+/// The next message of one mailbox.
+pub(super) struct Receiving<M> {
+    pub mailbox: usize,
+    pub message: PhantomData<fn() -> M>,
+}
+
+impl<M: Message> Future for Receiving<M> {
+    type Output = Received<M>;
+
+    #[inline(always)]
+    fn poll(self: Pin<&mut Self>, _: &mut Context) -> Poll<Received<M>> {
+        // In two steps, so that a poll that finds nothing has no message to pass along.
+        let slot = ready!(poll_world(|world| world.next_packet(self.mailbox, true)));
+        Poll::Ready(with_world(|world| world.receive(slot)))
     }
 }
 
@@ -62,7 +81,7 @@ impl Drop for Sleep {
 #[must_use = "the answer is discarded unless it is awaited"]
 pub struct Call<R> {
     pub(super) id: CallId,
-    pub(super) connection: Option<Connection>,
+    pub(super) end: Option<EndId>,
     pub(super) reply: PhantomData<fn() -> R>,
 }
 
@@ -72,31 +91,27 @@ impl<R: Message> Future for Call<R> {
     #[inline]
     fn poll(self: Pin<&mut Self>, _: &mut Context) -> Poll<Self::Output> {
         poll_world(|world| {
-            let call = &mut world.calls[self.id.slot as usize];
+            let call = &mut world.calls[self.id.slot];
             (call.waiter, call.is_gathered) = (Some(world.current), false);
             match call.answer.take() {
                 Some(packet) => Some(Ok(world.open(packet))),
                 None => self.has_failed(world).then_some(Err(NoReply)),
             }
         })
-        .map_ok(|answer| *answer)
     }
 }
 
 impl<R: Message> Call<R> {
     #[inline]
     fn has_failed(&self, world: &World) -> bool {
-        self.connection.is_some_and(|end| !world.connections.is_open(end))
+        self.end.is_some_and(|end| !world.connections.is_open(end))
     }
 
     /// The answer, if it has come.
     #[inline]
     pub fn answer(self) -> Option<R> {
-        with_world(|world| {
-            let packet = world.calls[self.id.slot as usize].answer.take()?;
-            Some(world.open(packet))
-        })
-        .map(|answer| *answer)
+        let id = ManuallyDrop::new(self).id;
+        with_world(|world| world.close_call(id).map(|packet| world.open(packet)))
     }
 }
 
@@ -104,8 +119,8 @@ impl<R> Drop for Call<R> {
     #[inline]
     fn drop(&mut self) {
         tidy_world(|world| {
-            if let Some(unread) = world.calls.remove(self.id.slot as usize).answer {
-                world.network.packets.remove(unread);
+            if let Some(unread) = world.close_call(self.id) {
+                world.network.discard(unread);
             }
         });
     }
@@ -118,12 +133,13 @@ pub fn all_of<R: Message>(calls: &[Call<R>]) -> impl Future<Output = ()> + Unpin
         poll_world(|world| {
             let mut to_come = 0;
             for call in calls {
-                let has_failed = call.has_failed(world);
-                let slot = &mut world.calls[call.id.slot as usize];
-                (slot.waiter, slot.is_gathered) = (Some(world.current), true);
-                to_come += u32::from(slot.answer.is_none() && !has_failed);
+                if world.calls[call.id.slot].answer.is_none() && !call.has_failed(world) {
+                    let slot = &mut world.calls[call.id.slot];
+                    (slot.waiter, slot.is_gathered) = (Some(world.current), true);
+                    to_come += 1;
+                }
             }
-            if let Some(task) = world.task(world.current).filter(|_| to_come > 0) {
+            if let Some(task) = world.tasks.get(world.current).filter(|_| to_come > 0) {
                 task.answers_to_come = task.answers_to_come.min(to_come);
             }
             (to_come == 0).then_some(())
@@ -167,8 +183,8 @@ impl Signal {
         tidy_world(|world| {
             for task in self.waiters.borrow_mut().drain(..) {
                 let cause = world.cause;
-                world.task(task).into_iter().for_each(|slot| slot.cause = cause);
-                world.wake(task);
+                world.tasks.get(task).into_iter().for_each(|slot| slot.cause = cause);
+                world.tasks.wake(task);
             }
         });
     }
@@ -176,7 +192,7 @@ impl Signal {
     /// Waits until `look` gives something. It looks at once, and again after each `notify`.
     pub async fn until<T>(&self, mut look: impl FnMut() -> Option<T>) -> T {
         poll_fn(|_| {
-            let task = std::task::ready!(poll_world(|world| Some(world.current)));
+            let task = ready!(poll_world(|world| Some(world.current)));
             let found = look();
             if found.is_none() && !self.waiters.borrow().contains(&task) {
                 self.waiters.borrow_mut().push(task);

@@ -13,14 +13,14 @@ use super::{
     network::Network,
     plan::{Plan, Settle},
     random::{Digest, Stream, stable_hash},
-    tasks::{TaskId, TaskSlot},
+    slots::Slots,
+    tasks::{TaskId, Tasks},
     trace::What,
     triggers::Triggers,
 };
 use slab::Slab;
 use std::{
-    any::TypeId, cell::RefCell, collections::VecDeque, hash::Hash, mem::ManuallyDrop,
-    num::NonZeroU32, panic, sync::Arc,
+    any::TypeId, cell::RefCell, hash::Hash, mem::ManuallyDrop, num::NonZeroU32, panic, sync::Arc,
 };
 
 thread_local! {
@@ -34,7 +34,7 @@ pub(super) fn replace_world(world: Option<Box<World>>) -> Option<Box<World>> {
 }
 
 /// `try_with` is inlined across codegen units and `with` is not, which costs a tenth of a run.
-#[inline]
+#[inline(always)]
 pub(super) fn with_world<T>(action: impl FnOnce(&mut World) -> T) -> T {
     const MISUSE: &str = "a node is only usable during its run";
     WORLD.try_with(|world| action(world.borrow_mut().as_mut().expect(MISUSE))).expect(MISUSE)
@@ -53,6 +53,11 @@ pub(super) fn tidy_world(action: impl FnOnce(&mut World)) {
 /// Unwinds a run that has taken too many steps.
 pub(super) struct OutOfSteps;
 
+#[cold]
+fn out_of_steps() -> ! {
+    panic::resume_unwind(Box::new(OutOfSteps))
+}
+
 /// One node's machine.
 #[derive(Default)]
 pub(super) struct Host {
@@ -62,7 +67,6 @@ pub(super) struct Host {
     pub lane: Lane,
     pub clocks: Clocks,
     pub disk: Disk,
-    pub mailboxes: Vec<Mailbox>,
     pub connections: Vec<Connection>,
     /// Tasks that woke during a pause.
     pub held: Vec<TaskId>,
@@ -76,22 +80,22 @@ pub(super) struct World {
     pub seed: u64,
     pub plan: Arc<Plan>,
     pub horizon: Time,
-    pub steps: u64,
+    pub steps_left: u64,
     pub digest: Digest,
     pub agenda: Agenda,
     pub hosts: Vec<Host>,
     pub network: Network,
     pub connections: Connections,
-    pub timers: Slab<Timer>,
+    /// For each type of message, one for each node.
+    pub mailboxes: Vec<Mailbox>,
+    pub timers: Slots<Timer>,
     pub syncs: Slab<Sync>,
-    pub calls: Slab<CallSlot>,
+    pub calls: Slots<CallSlot>,
     pub calls_made: NonZeroU32,
     pub triggers: Triggers,
     pub faults: Faults,
 
-    pub tasks: Slab<TaskSlot>,
-    pub tasks_spawned: u32,
-    pub ready: VecDeque<TaskId>,
+    pub tasks: Tasks,
     /// The task being polled, its last record, and whether a fault has just cut in on it.
     pub current: TaskId,
     pub cause: Option<usize>,
@@ -118,7 +122,7 @@ impl World {
         let mut world = Self {
             seed,
             horizon: plan.duration + settle,
-            steps: 0,
+            steps_left: plan.max_steps,
             digest: Digest::default(),
             agenda: Agenda::default(),
             hosts: names
@@ -128,15 +132,14 @@ impl World {
                 .collect(),
             network: Network::default(),
             connections: Connections::default(),
-            timers: Slab::new(),
+            mailboxes: Vec::new(),
+            timers: Slots::default(),
             syncs: Slab::new(),
-            calls: Slab::new(),
+            calls: Slots::default(),
             calls_made: NonZeroU32::MIN,
             triggers: Triggers::new(&plan),
             faults: Faults::default(),
-            tasks: Slab::new(),
-            tasks_spawned: 0,
-            ready: VecDeque::new(),
+            tasks: Tasks::default(),
             current: TaskId::NONE,
             cause: None,
             interrupted: false,
@@ -157,14 +160,14 @@ impl World {
     /// Counts a step. A model's actions count too, so that a loop with no `await` also ends.
     #[inline]
     pub fn step(&mut self) {
-        self.steps += 1;
-        if self.steps > self.plan.max_steps {
-            panic::resume_unwind(Box::new(OutOfSteps));
+        match self.steps_left.checked_sub(1) {
+            Some(left) => self.steps_left = left,
+            None => out_of_steps(),
         }
     }
 
     /// Carries out the next entry of the agenda. False if the run is over.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self) -> bool {
         let entry = loop {
             match self.agenda.pop() {
@@ -173,15 +176,15 @@ impl World {
                 None => return false,
             }
         };
-        if entry.time() > self.horizon {
+        if entry.time > self.horizon {
             self.judge.now = self.horizon;
             return false;
         }
         self.step();
-        let before = std::mem::replace(&mut self.judge.now, entry.time());
+        let before = std::mem::replace(&mut self.judge.now, entry.time);
         match entry.due {
-            Due::Arrival(slot) => self.admit(slot as usize),
-            Due::Timer(slot) => self.fire_timer(slot as usize),
+            Due::Arrival(slot) => self.admit(slot),
+            Due::Timer(slot) => self.fire_timer(slot),
             Due::Sync(slot) => self.finish_sync(slot as usize),
             Due::Boot(node) => self.boot_first(NodeId(node)),
             Due::FaultEnd(firing) => self.end_fault(firing as usize),
@@ -209,18 +212,16 @@ impl World {
         for index in 0..self.programs.len() {
             let (nodes, task, program) = &self.programs[index];
             if nodes.position(node).is_some() {
-                self.spawn(node, task, program(Node::new(node)), cause);
+                self.tasks.spawn(node, task, program(Node::new(node)), cause);
             }
         }
     }
 
     /// Ends the node's process. If its machine stays up, its peers hear their connections close.
     pub fn kill(&mut self, node: NodeId, machine_stays_up: bool) {
-        self.tasks_of(node).into_iter().for_each(|(task, _)| self.cancel(task));
+        self.tasks.of(node).into_iter().for_each(|(task, _)| self.cancel(task));
+        self.empty_mailboxes(node);
         let host = &mut self.hosts[node.index()];
-        for mailbox in host.mailboxes.drain(..) {
-            mailbox.packets.into_iter().for_each(|slot| drop(self.network.packets.remove(slot)));
-        }
         if let Some(trace) = &mut self.judge.trace {
             host.intervals
                 .drain(..)

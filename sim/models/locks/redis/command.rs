@@ -11,7 +11,8 @@ use std::fmt;
 /// apart so that a run never has to format one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Word {
-    Name(&'static str),
+    /// The second reference keeps a word to 16 bytes, and so a command to one cache line.
+    Name(&'static &'static str),
     Number(i64),
     /// The key of a lock.
     Lock(Key),

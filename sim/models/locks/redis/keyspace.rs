@@ -60,29 +60,30 @@ pub(super) struct Keyspace {
 }
 
 impl Keyspace {
+    #[inline]
     pub fn execute(&mut self, now: i64, command: Command) -> Reply {
         self.now = now;
-        self.call(command).unwrap_or_else(Reply::Error)
+        let reply = match command {
+            Command::Eval(script) => script.run(self),
+            command => self.call(command),
+        };
+        reply.unwrap_or_else(Reply::Error)
     }
 
     /// What a script knows as `redis.call`.
+    #[inline(always)]
     pub fn call(&mut self, command: Command) -> Result<Reply, Error> {
         let flag = |is_so: bool| Reply::Integer(is_so.into());
         let now = self.now;
         Ok(match command {
             Command::Set { key, value, nx, px } => {
-                let deadline = |px: i64| now.checked_add(px).filter(|_| px > 0);
-                let deadline = px.map(|px| deadline(px).ok_or(Error::InvalidExpiry("set")));
-                let entry = Entry { value: Value::String(value), deadline: deadline.transpose()? };
-                if self.find(key).is_some() && nx {
-                    return Ok(Reply::Nil);
+                if self.set(key, value, nx, px)? {
+                    Reply::Ok
+                } else {
+                    Reply::Nil
                 }
-                self.write(key, Some(entry));
-                Reply::Ok
             }
-            Command::SetNx(key, value) => {
-                flag(self.call(Command::Set { key, value, nx: true, px: None })? == Reply::Ok)
-            }
+            Command::SetNx(key, value) => flag(self.set(key, value, true, None)?),
             Command::Get(key) => self.string(key)?.map_or(Reply::Nil, Reply::Bulk),
             Command::Del(key) => flag(self.find(key).is_some() && self.write(key, None)),
             Command::Exists(key) => flag(self.find(key).is_some()),
@@ -115,28 +116,50 @@ impl Keyspace {
             Command::HExists { key, field } => {
                 flag(self.hash(key)?.iter().any(|(name, _)| *name == field))
             }
-            Command::Eval(script) => script.run(self)?,
+            Command::Eval(_) => unreachable!("no script runs a script"),
             // Data alone has no replicas. A server that has some answers this itself.
             Command::Wait { .. } => Reply::Integer(0),
         })
     }
 
+    /// False if the key exists and `nx` keeps it.
+    #[inline(always)]
+    fn set(&mut self, key: Word, value: Word, nx: bool, px: Option<i64>) -> Result<bool, Error> {
+        let deadline = |px: i64| self.now.checked_add(px).filter(|_| px > 0);
+        let deadline = px.map(|px| deadline(px).ok_or(Error::InvalidExpiry("set"))).transpose()?;
+        let is_refused = self.find(key).is_some() && nx;
+        if !is_refused {
+            self.write(key, Some(Entry { value: Value::String(value), deadline }));
+        }
+        Ok(!is_refused)
+    }
+
     /// Where the key is, or else where it belongs.
-    #[inline]
+    #[inline(always)]
     fn place(&self, key: Word) -> Result<usize, usize> {
-        self.entries.binary_search_by(|(other, _)| key.cmp(other))
+        match &self.entries[..] {
+            [] => Err(0),
+            [others @ .., (last, _)] if *last == key => Ok(others.len()),
+            entries => entries.binary_search_by(|(other, _)| key.cmp(other)),
+        }
     }
 
     /// Looks a key up, and deletes it if its deadline has passed.
-    #[inline]
+    #[inline(always)]
     pub fn find(&mut self, key: Word) -> Option<&Entry> {
         let place = self.place(key).ok()?;
-        if self.entries[place].1.deadline.is_none_or(|deadline| self.now <= deadline) {
-            return Some(&self.entries[place].1);
+        if self.entries[place].1.deadline.is_some_and(|deadline| deadline < self.now) {
+            self.expire_at(place);
+            return None;
         }
-        let former_holder = self.entries.remove(place).1.holder();
+        Some(&self.entries[place].1)
+    }
+
+    #[cold]
+    fn expire_at(&mut self, place: usize) {
+        let (key, entry) = self.entries.remove(place);
+        let former_holder = entry.holder();
         self.changes.push(Change { key, entry: None, former_holder, is_expiry: true });
-        None
     }
 
     /// Milliseconds left: −1 if the key never expires, and −2 if there is no such key.
@@ -145,6 +168,7 @@ impl Keyspace {
         self.find(key).map_or(-2, |entry| entry.deadline.map_or(-1, |deadline| deadline - now))
     }
 
+    #[inline(always)]
     fn string(&mut self, key: Word) -> Result<Option<Word>, Error> {
         match self.find(key).map(|entry| &entry.value) {
             None => Ok(None),

@@ -5,7 +5,7 @@
 //! ```text
 //! let address = self.redis.add(cluster);
 //! cluster.run(workers, "main", async move |node| {
-//!     let reply = Client::new(node, address).call(Command::Incr(Word::Name("id"))).await;
+//!     let reply = Client::new(node, address).call(Command::Incr(Word::Name(&"id"))).await;
 //! });
 //! ```
 

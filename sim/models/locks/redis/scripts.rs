@@ -46,6 +46,7 @@ impl Script {
         }
     }
 
+    #[inline]
     pub(super) fn run(self, redis: &mut Keyspace) -> Result<Reply, Error> {
         match self {
             Self::CompareDelete { key, value } => {
