@@ -78,7 +78,6 @@ impl Eq for Entry {}
 /// at a third of a heap's cost.
 const SOON: usize = 64;
 
-#[derive(Default)]
 pub(super) struct Agenda {
     /// The next entries, the very next last. All come before any that is `later`.
     soon: Vec<Entry>,
@@ -86,6 +85,12 @@ pub(super) struct Agenda {
     /// How long `later` may grow before it is swept again.
     room: usize,
     serial: u64,
+}
+
+impl Default for Agenda {
+    fn default() -> Self {
+        Self { soon: Vec::with_capacity(SOON / 2), later: BinaryHeap::new(), room: 0, serial: 0 }
+    }
 }
 
 impl Agenda {

@@ -40,7 +40,7 @@ impl<M> Shelf<M> {
 
     #[cold]
     fn lengthen(&mut self, slot: u32) {
-        self.places.resize_with(slot as usize + 8, || None);
+        self.places.resize_with((slot as usize + 1).next_multiple_of(16), || None);
     }
 }
 

@@ -119,7 +119,7 @@ impl Cluster {
     /// Adds the nodes `name-1` to `name-count`.
     pub fn group(&mut self, name: &str, count: usize) -> Group {
         let first = self.names.len() as u32;
-        self.names.extend((1..=count).map(|number| format!("{name}-{number}")));
+        self.names.extend((1..=count).map(|number| [name, &number.to_string()].join("-")));
         Group { first, len: count as u32 }
     }
 

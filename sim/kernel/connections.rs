@@ -21,7 +21,6 @@ struct End {
     watchers: Vec<TaskId>,
 }
 
-#[derive(Default)]
 pub(super) struct Connections(Vec<End>);
 
 /// An end's place among all ends. Its peer's differs in the last bit.
@@ -49,6 +48,10 @@ impl EndId {
 }
 
 impl Connections {
+    pub fn new(nodes: usize) -> Self {
+        Self(Vec::with_capacity(4 * nodes))
+    }
+
     #[inline]
     fn end(&mut self, end: EndId) -> &mut End {
         &mut self.0[end.index()]

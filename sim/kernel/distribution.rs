@@ -4,7 +4,7 @@ use super::time::{Time, negative, written};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use serde_json::{Value, json};
-use std::{borrow::Cow, f64::consts::TAU, fmt, str::FromStr, sync::Arc};
+use std::{borrow::Cow, f64::consts::TAU, fmt, num::NonZeroU64, str::FromStr, sync::Arc};
 
 /// The standard normal distribution's 99th percentile.
 const Z_99: f64 = 2.326_347_874_040_841;
@@ -42,6 +42,12 @@ impl Dist {
             Self::LogNormal(median, p99) => log_normal(*median, *p99, word),
             Self::Values(values) => values[below(word, values.len() as u64) as usize],
         }
+    }
+
+    /// The shortest draw and the number of values, if they are consecutive and equally likely.
+    pub(super) fn range(&self) -> Option<(Time, NonZeroU64)> {
+        let (Self::Fixed(low @ high) | Self::Uniform(low, high)) = self else { return None };
+        Some((*low, NonZeroU64::MIN.saturating_add(high.as_micros().abs_diff(low.as_micros()))))
     }
 
     /// The shortest draw.

@@ -18,7 +18,7 @@ use madsim::{
 };
 use std::{
     any::Any,
-    cell::{Cell, RefCell},
+    cell::Cell,
     future::poll_fn,
     hash::Hasher,
     mem::ManuallyDrop,
@@ -64,17 +64,21 @@ struct Process {
 }
 
 struct Engine {
-    clock: TimeHandle,
+    clock: Pacer,
     processes: Vec<Process>,
     /// The task that the node just woken is to poll.
     handed_over: Option<TaskFuture>,
     /// The task that starts and kills processes, and ends the run.
     supervisor: Waker,
-    ending: Option<Result<(), Box<dyn Any + Send>>>,
+    ending: Option<Ending>,
 }
 
+/// An error is the payload of a panic.
+type Ending = Result<(), Box<dyn Any + Send>>;
+
 thread_local! {
-    static ENGINE: ManuallyDrop<RefCell<Option<Engine>>> = const { ManuallyDrop::new(RefCell::new(None)) };
+    /// The madsim task that is running takes it out for its turn.
+    static ENGINE: ManuallyDrop<Cell<Option<Box<Engine>>>> = const { ManuallyDrop::new(Cell::new(None)) };
     /// During a run, the last panic's message and place.
     static PANIC: Cell<Option<String>> = const { Cell::new(None) };
 }
@@ -160,43 +164,40 @@ fn capture_panics() {
     });
 }
 
-fn replace_engine(engine: Option<Engine>) -> Option<Engine> {
-    ENGINE.with(|current| current.replace(engine))
+#[inline(always)]
+fn replace_engine(engine: Option<Box<Engine>>) -> Option<Box<Engine>> {
+    ENGINE.try_with(|current| current.replace(engine)).ok().flatten()
 }
 
 #[inline(always)]
 fn with_engine<T>(action: impl FnOnce(&mut Engine) -> T) -> T {
-    const BEGUN: &str = "the supervisor has begun";
-    ENGINE.try_with(|engine| action(engine.borrow_mut().as_mut().expect(BEGUN))).expect(BEGUN)
+    let mut engine = replace_engine(None).expect("the supervisor has begun");
+    let result = action(&mut engine);
+    replace_engine(Some(engine));
+    result
 }
 
-async fn supervise(nodes: usize) -> Result<(), Box<dyn Any + Send>> {
+async fn supervise(nodes: usize) -> Ending {
     let handle = Handle::current();
-    replace_engine(Some(Engine {
-        clock: TimeHandle::current(),
+    replace_engine(Some(Box::new(Engine {
+        clock: Pacer { clock: TimeHandle::current(), now: Time::ZERO, unchecked: 0 },
         processes: (0..nodes)
             .map(|_| Process { id: handle.create_node().build().id(), waker: None })
             .collect(),
         supervisor: poll_fn(|context| Poll::Ready(context.waker().clone())).await,
         handed_over: None,
         ending: None,
-    }));
+    })));
     let ending = poll_fn(|_| {
-        for node in with_world(|world| std::mem::take(&mut world.killed)) {
-            with_engine(|engine| {
+        with_engine(|engine| {
+            for node in with_world(|world| std::mem::take(&mut world.killed)) {
                 let process = &mut engine.processes[node.index()];
                 process.waker = None;
                 handle.kill(process.id);
                 handle.restart(process.id);
-            });
-        }
-        with_engine(|engine| engine.ending.take()).map_or_else(
-            || {
-                take_turns(None, None);
-                Poll::Pending
-            },
-            Poll::Ready,
-        )
+            }
+            engine.ending.take().map(Poll::Ready).unwrap_or_else(|| engine.take_turns(None))
+        })
     })
     .await;
     // A runtime that is dropped with live tasks leaks them.
@@ -209,13 +210,14 @@ async fn supervise(nodes: usize) -> Result<(), Box<dyn Any + Send>> {
 
 /// The one madsim task of a node.
 fn process(node: NodeId) -> impl Future<Output = ()> {
+    let mut has_begun = false;
     poll_fn(move |context| {
-        let first = with_engine(|engine| {
-            engine.processes[node.index()].waker.get_or_insert_with(|| context.waker().clone());
-            engine.handed_over.take()
-        });
-        take_turns(Some(node), first);
-        Poll::Pending
+        with_engine(|engine| {
+            if !std::mem::replace(&mut has_begun, true) {
+                engine.processes[node.index()].waker = Some(context.waker().clone());
+            }
+            engine.take_turns(Some(node))
+        })
     })
 }
 
@@ -226,59 +228,77 @@ enum Turn {
     End,
 }
 
-/// Polls the tasks of node `me`, from `first` on, for as long as it is their turn. Then it wakes
-/// whoever is next.
-#[inline(always)]
-fn take_turns(me: Option<NodeId>, mut first: Option<TaskFuture>) {
-    let ending = panic::catch_unwind(AssertUnwindSafe(|| {
+impl Engine {
+    /// Works for node `me` or for the supervisor, and leaves one madsim task woken.
+    #[inline(always)]
+    fn take_turns<T>(&mut self, me: Option<NodeId>) -> Poll<T> {
+        if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(|| self.work(me))) {
+            self.call_supervisor(Some(Err(payload)));
+        }
+        Poll::Pending
+    }
+
+    /// Polls the tasks of node `me` for as long as it is their turn. Then it wakes whoever is next.
+    #[inline(never)]
+    fn work(&mut self, me: Option<NodeId>) {
+        if let Some(future) = self.handed_over.take() {
+            poll_task(future);
+        }
         loop {
-            let polled = first.take().map(|mut future| {
-                let progress = future.as_mut().poll(&mut Context::from_waker(Waker::noop()));
-                (future, progress.is_ready())
-            });
-            match with_world(|world| next_turn(world, polled)) {
+            match with_world(next_turn) {
                 Turn::Poll(node, future, now) => {
-                    first = with_engine(|engine| {
-                        keep_in_step(&engine.clock, now);
-                        if Some(node) == me { Some(future) } else { engine.hand_over(node, future) }
-                    });
-                    // It is another node's turn, and that node has been woken.
-                    first.as_ref()?;
+                    self.clock.keep_in_step(now);
+                    if Some(node) != me {
+                        return self.hand_over(node, future);
+                    }
+                    poll_task(future);
                 }
-                Turn::Drop => drop(with_world(|world| std::mem::take(&mut world.discarded))),
-                Turn::Supervisor => return Some(false),
-                Turn::End => return Some(true),
+                Turn::Drop => drop_discarded(),
+                Turn::Supervisor => return self.call_supervisor(None),
+                Turn::End => return self.call_supervisor(Some(Ok(()))),
             }
         }
-    }));
-    if let Some(is_over) = ending.transpose() {
-        with_engine(|engine| {
-            engine.ending = (!matches!(is_over, Ok(false))).then(|| is_over.map(drop));
-            engine.supervisor.wake_by_ref();
-        });
     }
-}
 
-impl Engine {
-    #[inline]
-    fn hand_over(&mut self, node: NodeId, future: TaskFuture) -> Option<TaskFuture> {
+    #[inline(always)]
+    fn hand_over(&mut self, node: NodeId, future: TaskFuture) {
+        self.handed_over = Some(future);
         match &self.processes[node.index()] {
             Process { waker: Some(waker), .. } => waker.wake_by_ref(),
-            Process { id, .. } => {
-                drop(Handle::current().get_node(*id).expect("it was created").spawn(process(node)))
-            }
+            Process { id, .. } => start_process(*id, node),
         }
-        self.handed_over.replace(future)
+    }
+
+    #[cold]
+    fn call_supervisor(&mut self, ending: Option<Ending>) {
+        self.ending = ending;
+        self.supervisor.wake_by_ref();
     }
 }
 
-/// Puts back the future just `polled`, and works the agenda until there is another thing to do.
+#[cold]
+fn start_process(id: madsim::task::NodeId, node: NodeId) {
+    Handle::current().get_node(id).expect("it was created").spawn(process(node));
+}
+
 #[inline(always)]
-fn next_turn(world: &mut World, polled: Option<(TaskFuture, bool)>) -> Turn {
-    if let Some((future, finished)) = polled {
-        world.end_poll(future, finished);
+fn poll_task(mut future: TaskFuture) {
+    let progress = future.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+    with_world(|world| {
+        world.end_poll(future, progress.is_ready());
         world.step();
-    }
+    });
+}
+
+/// A future's destructors use the world, so each is dropped while that is not on loan.
+#[inline(never)]
+fn drop_discarded() {
+    drop(with_world(|world| std::mem::take(&mut world.discarded)));
+}
+
+/// Works the agenda until there is another thing to do.
+#[inline(always)]
+fn next_turn(world: &mut World) -> Turn {
     loop {
         if !world.discarded.is_empty() {
             return Turn::Drop;
@@ -295,11 +315,27 @@ fn next_turn(world: &mut World, polled: Option<(TaskFuture, bool)>) -> Turn {
     }
 }
 
-/// madsim adds up to 100 ns for each of its polls, so its clock may already be ahead.
-#[inline]
-fn keep_in_step(clock: &TimeHandle, now: Time) {
-    if let Some(behind) = Duration::from_micros(now.as_micros() as u64).checked_sub(clock.elapsed())
-    {
-        clock.advance(behind);
+/// Keeps madsim's clock at true time, to the microsecond.
+struct Pacer {
+    clock: TimeHandle,
+    now: Time,
+    /// Steps since the clock was last read.
+    unchecked: u8,
+}
+
+impl Pacer {
+    /// madsim itself adds under 100 ns for each of its polls. Reading the clock takes a lock, so
+    /// only every tenth step allows for that.
+    #[inline(always)]
+    fn keep_in_step(&mut self, now: Time) {
+        let length = |time: Time| Duration::from_micros(time.as_micros() as u64);
+        let before = std::mem::replace(&mut self.now, now);
+        self.unchecked += 1;
+        if self.unchecked == 10 {
+            self.unchecked = 0;
+            self.clock.advance(length(now).saturating_sub(self.clock.elapsed()));
+        } else if now > before {
+            self.clock.advance(length(now - before));
+        }
     }
 }

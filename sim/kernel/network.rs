@@ -5,7 +5,7 @@ use super::{
     agenda::{Due, Lane},
     bodies::{Bodies, ShelfId},
     connections::EndId,
-    distribution::fraction,
+    distribution::{below, fraction},
     message::CallId,
     plan::{Effect, Link},
     random::Stream,
@@ -13,7 +13,7 @@ use super::{
     trace::{Transit, What},
     world::World,
 };
-use std::hash::Hasher;
+use std::{hash::Hasher, num::NonZeroU64};
 
 /// Linux's shortest wait before TCP sends a segment again. It doubles with each loss.
 const RETRANSMISSION: Time = Time::millis(200);
@@ -50,19 +50,43 @@ impl Default for Packet {
     }
 }
 
+/// The fields that every packet needs stay together at the front.
+#[repr(C)]
 struct LinkState {
-    stream: Stream,
     lane: Lane,
-    link: Link,
-    /// Whether it neither loses nor duplicates.
-    is_reliable: bool,
     last_arrival: Time,
+    /// The stream's next word, which is read one packet early so that no packet waits for it.
+    word: u64,
+    is_ordered: bool,
+    /// The least latency and how many values it has, if it is uniform and nothing is lost or
+    /// duplicated.
+    plain: Option<(Time, NonZeroU64)>,
+    stream: Stream,
+    link: Link,
 }
 
 impl LinkState {
+    fn new(link: Link, mut stream: Stream, lane: Lane) -> Self {
+        let is_reliable = link.loss == 0.0 && link.duplicate == 0.0;
+        Self {
+            lane,
+            last_arrival: Time::ZERO,
+            word: stream.word(),
+            is_ordered: link.ordered,
+            plain: link.latency.range().filter(|_| is_reliable),
+            stream,
+            link,
+        }
+    }
+
+    #[inline(always)]
+    fn word(&mut self) -> u64 {
+        std::mem::replace(&mut self.word, self.stream.word())
+    }
+
     #[inline(always)]
     fn keep_order(&mut self, arrival: Time) -> Time {
-        if !self.link.ordered {
+        if !self.is_ordered {
             return arrival;
         }
         self.last_arrival = self.last_arrival.max(arrival);
@@ -79,29 +103,29 @@ struct Fate {
 }
 
 impl Fate {
-    fn draw(link: &Link, stream: &mut Stream, on_connection: bool, original: bool) -> Self {
-        let mut happens = |chance: f64| chance > 0.0 && fraction(stream.word()) < chance;
+    fn draw(link: &mut LinkState, on_connection: bool, original: bool) -> Self {
+        let Link { loss, duplicate, .. } = link.link;
+        let mut happens = |chance: f64| chance > 0.0 && fraction(link.word()) < chance;
         let mut fate = Self::default();
         if on_connection {
-            let losses = (0..RETRANSMISSIONS).take_while(|_| happens(link.loss)).count() as u32;
+            let losses = (0..RETRANSMISSIONS).take_while(|_| happens(loss)).count() as u32;
             for tries in 0..losses {
                 fate.resent_after += (RETRANSMISSION * (1 << tries)).min(LONGEST_RETRANSMISSION);
             }
             fate.lost = (losses == RETRANSMISSIONS).then_some("packet loss");
-        } else if happens(link.loss) {
+        } else if happens(loss) {
             fate.lost = Some("packet loss");
         } else {
-            fate.is_duplicated = original && happens(link.duplicate);
+            fate.is_duplicated = original && happens(duplicate);
         }
         fate
     }
 }
 
-#[derive(Default)]
 pub(super) struct Network {
     links: Vec<LinkState>,
     /// For each sender and receiver, one more than the link's index, or 0 before its first use.
-    link_index: Vec<Vec<u32>>,
+    link_index: Vec<u32>,
     /// Those under way, and those that wait to be read. All else refers to them by slot.
     pub packets: Slots<Packet>,
     pub bodies: Bodies,
@@ -111,6 +135,17 @@ pub(super) struct Network {
 }
 
 impl Network {
+    pub fn new(nodes: usize) -> Self {
+        Self {
+            links: Vec::with_capacity(5 * nodes),
+            link_index: vec![0; nodes * nodes],
+            packets: Slots::default(),
+            bodies: Bodies::default(),
+            held: Vec::new(),
+            messages: 0,
+        }
+    }
+
     /// Forgets a packet that nobody will read.
     pub fn discard(&mut self, slot: u32) {
         if let Some(body) = self.packets.release(slot).body {
@@ -122,33 +157,21 @@ impl Network {
 impl World {
     #[inline(always)]
     fn link(&mut self, from: NodeId, to: NodeId) -> usize {
-        let known = self.network.link_index.get(from.index()).and_then(|row| row.get(to.index()));
-        match known {
-            Some(&index) if index > 0 => index as usize - 1,
-            _ => self.open_link(from.index(), to.index()),
+        match self.network.link_index[from.index() * self.hosts.len() + to.index()] {
+            0 => self.open_link(from.index(), to.index()),
+            index => index as usize - 1,
         }
     }
 
     #[cold]
     fn open_link(&mut self, from: usize, to: usize) -> usize {
         let Network { links, link_index, .. } = &mut self.network;
-        if links.is_empty() {
-            link_index.resize(self.hosts.len(), Vec::new());
-            links.reserve(5 * self.hosts.len());
-        }
         let rules =
             self.plan.links.iter().filter(|rule| rule.from.covers(from) && rule.to.covers(to));
         let name = ("link", self.hosts[from].key, self.hosts[to].key);
         let link = rules.fold(self.plan.network.clone(), |link, rule| rule.over(&link));
-        links.push(LinkState {
-            stream: Stream::new(self.seed, name),
-            lane: Lane::new(self.seed, name),
-            is_reliable: link.loss == 0.0 && link.duplicate == 0.0,
-            link,
-            last_arrival: Time::ZERO,
-        });
-        link_index[from].resize(self.hosts.len(), 0);
-        link_index[from][to] = links.len() as u32;
+        links.push(LinkState::new(link, Stream::new(self.seed, name), Lane::new(self.seed, name)));
+        link_index[from * self.hosts.len() + to] = links.len() as u32;
         links.len() - 1
     }
 
@@ -173,11 +196,13 @@ impl World {
         self.network.messages += 1;
         let link = self.link(from, to);
         let state = &mut self.network.links[link];
-        if !state.is_reliable || self.judge.trace.is_some() || self.faults.any_on_network() {
+        let is_calm = self.judge.trace.is_none() && !self.faults.any_on_network();
+        let Some((least, values)) = state.plain.filter(|_| is_calm) else {
             return self.transmit(slot, true);
-        }
+        };
         // What `transmit` comes to when nothing can befall the packet and nothing records it.
-        let arrival = self.judge.now + state.link.latency.sample(state.stream.word());
+        let latency = least.as_micros() + below(state.word(), values.get()) as i64;
+        let arrival = Time::micros(self.judge.now.as_micros() + latency);
         let mut arrival = state.keep_order(arrival);
         if let Some(end) = end {
             (self.network.packets[slot].sequence, arrival) = self.connections.enqueue(end, arrival);
@@ -191,8 +216,9 @@ impl World {
         let Packet { from, route: Route { to, end, .. }, .. } = self.network.packets[slot];
         let link = self.link(from, to);
         let state = &mut self.network.links[link];
-        let mut arrival = self.judge.now + state.link.latency.sample(state.stream.word());
-        let mut fate = Fate::draw(&state.link, &mut state.stream, end.is_some(), original);
+        let word = state.word();
+        let mut arrival = self.judge.now + state.link.latency.sample(word);
+        let mut fate = Fate::draw(state, end.is_some(), original);
         if self.judge.trace.is_some() {
             self.trace_sending(slot);
         }

@@ -44,7 +44,9 @@ impl Node {
     ///
     /// It takes no time, and no other task runs meanwhile, unless it sets off a fault: that lands
     /// here, before the task's next action.
-    pub async fn emit<E: Event>(self, event: E) {
+    #[must_use = "a fault that the event sets off lands where it is awaited"]
+    #[inline]
+    pub fn emit<E: Event>(self, event: E) -> impl Future<Output = ()> + Unpin + use<E> {
         let mut interrupted = with_world(|world| {
             world.step();
             if world.judge.is_alive(self.id) {
@@ -56,8 +58,9 @@ impl Node {
             }
             world.interrupted
         });
-        poll_fn(|_| if std::mem::take(&mut interrupted) { Poll::Pending } else { Poll::Ready(()) })
-            .await;
+        poll_fn(
+            move |_| if std::mem::take(&mut interrupted) { Poll::Pending } else { Poll::Ready(()) },
+        )
     }
 
     /// Starts another task in this process. `pause` and `cancel` faults can pick it by `name`.

@@ -43,6 +43,11 @@ impl<T: Copy + PartialEq> Queue<T> {
     }
 
     #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.first.is_none()
+    }
+
+    #[inline(always)]
     pub fn pop(&mut self) -> Option<T> {
         let item = self.first?;
         self.first = self.rest.pop_front();

@@ -82,6 +82,11 @@ impl Tasks {
         }
     }
 
+    #[inline(always)]
+    pub fn any_ready(&self) -> bool {
+        !self.ready.is_empty()
+    }
+
     /// The tasks of `node`, oldest first.
     pub fn of(&self, node: NodeId) -> Vec<(TaskId, &'static str)> {
         let own = self.slots.iter().filter(|(_, task)| task.node == node.0);

@@ -20,34 +20,44 @@ use super::{
 };
 use slab::Slab;
 use std::{
-    any::TypeId, cell::RefCell, hash::Hash, mem::ManuallyDrop, num::NonZeroU32, panic, sync::Arc,
+    any::TypeId, cell::Cell, hash::Hash, mem::ManuallyDrop, num::NonZeroU32, panic, sync::Arc,
 };
 
 thread_local! {
     /// A run never leaves its thread. Keeping the world here makes a [`Node`] a plain `Copy` value.
     /// Each run takes its world out again, so no use need pay for a destructor's bookkeeping.
-    static WORLD: ManuallyDrop<RefCell<Option<Box<World>>>> = const { ManuallyDrop::new(RefCell::new(None)) };
-}
-
-pub(super) fn replace_world(world: Option<Box<World>>) -> Option<Box<World>> {
-    WORLD.with(|current| current.replace(world))
+    static WORLD: ManuallyDrop<Cell<Option<Box<World>>>> = const { ManuallyDrop::new(Cell::new(None)) };
 }
 
 /// `try_with` is inlined across codegen units and `with` is not, which costs a tenth of a run.
 #[inline(always)]
-pub(super) fn with_world<T>(action: impl FnOnce(&mut World) -> T) -> T {
-    const MISUSE: &str = "a node is only usable during its run";
-    WORLD.try_with(|world| action(world.borrow_mut().as_mut().expect(MISUSE))).expect(MISUSE)
+pub(super) fn replace_world(world: Option<Box<World>>) -> Option<Box<World>> {
+    WORLD.try_with(|current| current.replace(world)).ok().flatten()
 }
 
-/// For destructors, which also run when the world is gone.
-#[inline]
+/// Has the world out of its cell, and puts it back even after a panic.
+struct Loan(Option<Box<World>>);
+
+impl Drop for Loan {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // The cell is empty meanwhile, so there is nothing to drop.
+        std::mem::forget(replace_world(self.0.take()));
+    }
+}
+
+#[inline(always)]
+pub(super) fn with_world<T>(action: impl FnOnce(&mut World) -> T) -> T {
+    let mut loan = Loan(replace_world(None));
+    action(loan.0.as_mut().expect("a node is only usable during its run"))
+}
+
+/// For destructors, which also run when the world is gone or on loan.
+#[inline(always)]
 pub(super) fn tidy_world(action: impl FnOnce(&mut World)) {
-    let _ = WORLD.try_with(|world| {
-        if let Ok(Some(world)) = world.try_borrow_mut().as_deref_mut() {
-            action(world);
-        }
-    });
+    if let Some(world) = &mut Loan(replace_world(None)).0 {
+        action(world);
+    }
 }
 
 /// Unwinds a run that has taken too many steps.
@@ -130,9 +140,9 @@ impl World {
                 .map(stable_hash)
                 .map(|key| Host { key, lane: Lane::new(seed, key), ..Host::default() })
                 .collect(),
-            network: Network::default(),
-            connections: Connections::default(),
-            mailboxes: Vec::new(),
+            network: Network::new(names.len()),
+            connections: Connections::new(names.len()),
+            mailboxes: Vec::with_capacity(4 * names.len()),
             timers: Slots::default(),
             syncs: Slab::new(),
             calls: Slots::default(),
@@ -166,25 +176,39 @@ impl World {
         }
     }
 
-    /// Carries out the next entry of the agenda. False if the run is over.
+    /// Carries out entries of the agenda until one may have left something to do. False if the run
+    /// is over.
     #[inline(always)]
     pub fn advance(&mut self) -> bool {
-        let entry = loop {
-            match self.agenda.pop() {
-                Some(entry) if is_stale(&self.timers, &entry) => {}
-                Some(entry) => break entry,
-                None => return false,
+        while let Some(entry) = self.agenda.pop() {
+            if is_stale(&self.timers, &entry) {
+                continue;
             }
-        };
-        if entry.time > self.horizon {
-            self.judge.now = self.horizon;
-            return false;
+            if entry.time > self.horizon {
+                self.judge.now = self.horizon;
+                return false;
+            }
+            self.step();
+            let before = std::mem::replace(&mut self.judge.now, entry.time);
+            match entry.due {
+                Due::Arrival(slot) => self.admit(slot),
+                Due::Timer(slot) => self.fire_timer(slot),
+                due => {
+                    self.carry_out_rarer(due, before);
+                    return true;
+                }
+            }
+            if self.tasks.any_ready() {
+                return true;
+            }
         }
-        self.step();
-        let before = std::mem::replace(&mut self.judge.now, entry.time);
-        match entry.due {
-            Due::Arrival(slot) => self.admit(slot),
-            Due::Timer(slot) => self.fire_timer(slot),
+        false
+    }
+
+    #[inline(never)]
+    fn carry_out_rarer(&mut self, due: Due, before: Time) {
+        match due {
+            Due::Arrival(_) | Due::Timer(_) => unreachable!("`advance` carries these out"),
             Due::Sync(slot) => self.finish_sync(slot as usize),
             Due::Boot(node) => self.boot_first(NodeId(node)),
             Due::FaultEnd(firing) => self.end_fault(firing as usize),
@@ -197,7 +221,6 @@ impl World {
                 }
             }
         }
-        true
     }
 
     /// A fault at time zero may have crashed the node, and even restarted it.

@@ -35,7 +35,7 @@ impl Default for RedisIncr {
 async fn issue(node: Node, redis: &Client) {
     let asked = node.monotonic();
     let is_id = |reply| matches!(reply, Reply::Integer(_));
-    let written = redis.write(Command::Incr(Word::Name(&"id")), is_id).await;
+    let written = redis.write(Command::Incr(Word::Name("id")), is_id).await;
     audit::measure_wait(node, asked);
     // An increment whose answer is lost leaves a gap, and nothing worse.
     if let Ok(Written { reply: Reply::Integer(id), is_confirmed: true }) = written {

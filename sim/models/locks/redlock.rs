@@ -82,7 +82,11 @@ impl Client {
     /// Waits for every server, or until `timeout`, and counts those that said OK.
     async fn gather(&mut self, timeout: Sleep) -> usize {
         race(all_of(&self.calls), timeout).await;
-        self.calls.drain(..).filter_map(Call::answer).filter(|reply| *reply == Reply::Ok).count()
+        self.calls
+            .drain(..)
+            .filter_map(Call::answer)
+            .filter(|reply| matches!(reply, Reply::Ok))
+            .count()
     }
 }
 
@@ -139,7 +143,7 @@ impl Model for Redlock {
         let servers = cluster.group("redis", self.servers);
         let Self { persistence, expiry_clock, restart_delay, .. } = *self;
         let config = Config { persistence, expiry_clock, restart_delay, replicated: None };
-        cluster.run(servers, "server", async move |node| Server::run(node, config.clone()).await);
+        cluster.run(servers, "server", move |node| Server::run(node, config.clone()));
         let settings = self.clone();
         self.workload.run(cluster, clients, move |node| Client {
             settings: settings.clone(),

@@ -11,8 +11,7 @@ use std::fmt;
 /// apart so that a run never has to format one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Word {
-    /// The second reference keeps a word to 16 bytes, and so a command to one cache line.
-    Name(&'static &'static str),
+    Name(&'static str),
     Number(i64),
     /// The key of a lock.
     Lock(Key),

@@ -200,6 +200,7 @@ impl Keyspace {
     }
 
     /// Repeats a write that was made elsewhere or earlier, and gives what the key held.
+    #[inline(always)]
     pub fn apply(&mut self, key: Word, entry: Option<Entry>) -> Option<Entry> {
         match (self.place(key), entry) {
             (Ok(place), Some(entry)) => Some(std::mem::replace(&mut self.entries[place].1, entry)),

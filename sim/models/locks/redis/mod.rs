@@ -5,7 +5,7 @@
 //! ```text
 //! let address = self.redis.add(cluster);
 //! cluster.run(workers, "main", async move |node| {
-//!     let reply = Client::new(node, address).call(Command::Incr(Word::Name(&"id"))).await;
+//!     let reply = Client::new(node, address).call(Command::Incr(Word::Name("id"))).await;
 //! });
 //! ```
 
@@ -141,7 +141,7 @@ impl Deployment {
             max_lag: self.min_replicas_max_lag,
         });
         let config = Config { persistence: self.persistence, replicated, ..Config::default() };
-        cluster.run(servers, "server", async move |node| Server::run(node, config.clone()).await);
+        cluster.run(servers, "server", move |node| Server::run(node, config.clone()));
 
         let Self { down_after, failover_timeout, .. } = *self;
         let settings = sentinel::Settings { servers, sentinels, down_after, failover_timeout };

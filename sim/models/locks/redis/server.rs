@@ -111,6 +111,7 @@ impl Server {
     }
 
     /// The clock by which keys expire, in milliseconds.
+    #[inline]
     fn now(&self) -> i64 {
         match self.expiry_clock {
             ExpiryClock::Wall => self.node.wall().as_millis(),
@@ -131,7 +132,7 @@ impl Server {
             self.file.append(&batch);
             self.replication.iter().for_each(|replication| replication.forward(&batch));
         }
-        for Change { key, entry, former_holder, is_expiry } in changes.drain(..) {
+        for &Change { key, ref entry, former_holder, is_expiry } in &changes {
             self.notice(key, entry.as_ref());
             let Word::Lock(key) = key else { continue };
             match (former_holder, entry.as_ref().and_then(Entry::holder)) {
@@ -142,6 +143,7 @@ impl Server {
             }
         }
         // Handing the buffer back saves an allocation for each command.
+        changes.clear();
         self.keyspace.borrow_mut().changes = changes;
         self.file.settle().await;
     }

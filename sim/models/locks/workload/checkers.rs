@@ -69,6 +69,7 @@ struct Exclusion {
 
 impl Exclusion {
     /// Ends the holds that are `over`. An overlap is reported as it ends, with its length.
+    #[inline(never)]
     fn end(&mut self, judge: &mut Judge, over: impl Fn(&Hold) -> bool) {
         while let Some(index) = self.holds.iter().position(&over) {
             let hold = self.holds.remove(index);
@@ -134,15 +135,8 @@ struct Data {
 }
 
 impl Data {
-    fn end_gap(&mut self, time: Time) {
-        self.longest_gap = self.longest_gap.max(time - self.last_write);
-        self.last_write = time;
-    }
-}
-
-impl Checker for Data {
-    fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
-        let Some(write) = seen.get::<Applied>() else { return };
+    #[inline(never)]
+    fn judge_write(&mut self, write: &Applied, seen: &Seen, judge: &mut Judge) {
         let &Applied { key, writer, value, version, based_on, once } = write;
         let (place, nodes) = (at(key), [writer, seen.node]);
         judge.measure("writes", 1.0);
@@ -175,6 +169,19 @@ impl Checker for Data {
                     format_args!("{writer} does job {value}{place}, as {} has", first.writer);
                 judge.violated("runs-once", &nodes, summary);
             }
+        }
+    }
+
+    fn end_gap(&mut self, time: Time) {
+        self.longest_gap = self.longest_gap.max(time - self.last_write);
+        self.last_write = time;
+    }
+}
+
+impl Checker for Data {
+    fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
+        if let Some(write) = seen.get() {
+            self.judge_write(write, seen, judge);
         }
     }
 

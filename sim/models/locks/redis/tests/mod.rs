@@ -25,7 +25,7 @@ fn to_json(reply: Reply) -> Value {
 #[test]
 fn a_key_lives_through_the_millisecond_of_its_deadline() {
     use super::{Command, Word};
-    let (mut redis, key, value) = (Keyspace::default(), Word::Name(&"k"), Word::Name(&"a"));
+    let (mut redis, key, value) = (Keyspace::default(), Word::Name("k"), Word::Name("a"));
     redis.execute(START, Command::Set { key, value, nx: false, px: Some(30) });
     assert_eq!(redis.expire(START + 30), Some(START + 30));
     assert_eq!(redis.execute(START + 30, Command::Get(key)), Reply::Bulk(value));

@@ -36,8 +36,7 @@ const UNSUPPORTED: [&str; 18] = [
 ];
 
 fn word(text: &str) -> Word {
-    text.parse()
-        .map_or_else(|_| Word::Name(Box::leak(Box::new(&*String::leak(text.into())))), Word::Number)
+    text.parse().map_or_else(|_| Word::Name(String::leak(text.into())), Word::Number)
 }
 
 fn parse(words: &[&str]) -> Option<Command> {
