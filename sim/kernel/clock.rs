@@ -118,9 +118,7 @@ impl Timer {
 impl World {
     #[inline]
     pub fn start_timer(&mut self, node: NodeId, deadline: Deadline) -> u32 {
-        if self.agenda.is_crowded() {
-            self.agenda.sweep(|entry| !is_stale(&self.timers, entry));
-        }
+        self.agenda.tidy(|entry| is_stale(&self.timers, entry));
         let slot = self.timers.insert(Timer { node, deadline, waiter: None, entry: None });
         self.arm(slot);
         slot

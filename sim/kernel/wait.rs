@@ -24,8 +24,11 @@ use std::{
 /// Polls with the world at hand. Once a fault has cut in on the task, nothing more is ready.
 #[inline(always)]
 pub(super) fn poll_world<T>(action: impl FnOnce(&mut World) -> Option<T>) -> Poll<T> {
-    with_world(|world| if world.interrupted { None } else { action(world) })
-        .map_or(Poll::Pending, Poll::Ready)
+    with_world(
+        #[inline(always)]
+        |world| if world.interrupted { None } else { action(world) },
+    )
+    .map_or(Poll::Pending, Poll::Ready)
 }
 
 /// A timer, which runs from when it was made. Dropping it cancels it.
@@ -71,8 +74,14 @@ impl<M: Message> Future for Receiving<M> {
     #[inline(always)]
     fn poll(self: Pin<&mut Self>, _: &mut Context) -> Poll<Received<M>> {
         // In two steps, so that a poll that finds nothing has no message to pass along.
-        let slot = ready!(poll_world(|world| world.next_packet(self.mailbox, true)));
-        Poll::Ready(with_world(|world| world.receive(slot)))
+        let slot = ready!(poll_world(
+            #[inline(always)]
+            |world| world.next_packet(self.mailbox, true)
+        ));
+        Poll::Ready(with_world(
+            #[inline(always)]
+            |world| world.receive(slot),
+        ))
     }
 }
 

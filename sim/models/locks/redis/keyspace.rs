@@ -60,7 +60,7 @@ pub(super) struct Keyspace {
 }
 
 impl Keyspace {
-    #[inline]
+    #[inline(always)]
     pub fn execute(&mut self, now: i64, command: Command) -> Reply {
         self.now = now;
         let reply = match command {

@@ -46,7 +46,7 @@ impl Script {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn run(self, redis: &mut Keyspace) -> Result<Reply, Error> {
         match self {
             Self::CompareDelete { key, value } => {

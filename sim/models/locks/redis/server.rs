@@ -111,7 +111,7 @@ impl Server {
     }
 
     /// The clock by which keys expire, in milliseconds.
-    #[inline]
+    #[inline(always)]
     fn now(&self) -> i64 {
         match self.expiry_clock {
             ExpiryClock::Wall => self.node.wall().as_millis(),

@@ -231,12 +231,12 @@ impl Workload {
         open: impl Fn(Node) -> L + 'static,
     ) {
         let (store, fencing) = (cluster.node("store"), self.fencing);
-        cluster.run(store, "store", async move |node| store::serve(node, fencing).await);
+        cluster.run(store, "store", move |node| store::serve(node, fencing));
         let workload = Rc::new(self.clone());
-        cluster.run(clients, "client", async move |node| {
+        cluster.run(clients, "client", move |node: Node| {
             let position = clients.position(node.id()).unwrap_or_default();
             let client = client::Client { node, position, store, workload: workload.clone() };
-            client.run(open(node)).await;
+            client.run(open(node))
         });
         checkers::add(cluster, clients, self.stock);
     }
