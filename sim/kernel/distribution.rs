@@ -35,8 +35,7 @@ impl Dist {
         match self {
             Self::Fixed(time) => *time,
             Self::Uniform(low, high) => {
-                let (low, high) = (low.as_micros(), high.as_micros());
-                Time::micros(low.wrapping_add(below(word, high.abs_diff(low) + 1) as i64))
+                *low + Time::micros(below(word, (*high - *low).as_micros() as u64 + 1) as i64)
             }
             Self::Exp(mean) => exponential(*mean, word),
             Self::LogNormal(median, p99) => log_normal(*median, *p99, word),

@@ -180,7 +180,7 @@ fn with_engine<T>(action: impl FnOnce(&mut Engine) -> T) -> T {
 async fn supervise(nodes: usize) -> Ending {
     let handle = Handle::current();
     replace_engine(Some(Box::new(Engine {
-        clock: Pacer { clock: TimeHandle::current(), now: Time::ZERO, unchecked: 0 },
+        clock: Pacer { clock: TimeHandle::current(), reached: Duration::ZERO, unchecked: 0 },
         processes: (0..nodes)
             .map(|_| Process { id: handle.create_node().build().id(), waker: None })
             .collect(),
@@ -315,27 +315,28 @@ fn next_turn(world: &mut World) -> Turn {
     }
 }
 
-/// Keeps madsim's clock at true time, to the microsecond.
+/// Keeps madsim's clock at true time, or ahead of it by the little that madsim itself adds.
 struct Pacer {
     clock: TimeHandle,
-    now: Time,
+    /// What the clock reads, less what madsim has added since it was last read.
+    reached: Duration,
     /// Steps since the clock was last read.
     unchecked: u8,
 }
 
 impl Pacer {
-    /// madsim itself adds under 100 ns for each of its polls. Reading the clock takes a lock, so
+    /// madsim adds under 100 ns for each of its polls. Reading the clock takes a lock, so
     /// only every tenth step allows for that.
     #[inline(always)]
     fn keep_in_step(&mut self, now: Time) {
-        let length = |time: Time| Duration::from_micros(time.as_micros() as u64);
-        let before = std::mem::replace(&mut self.now, now);
         self.unchecked += 1;
         if self.unchecked == 10 {
-            self.unchecked = 0;
-            self.clock.advance(length(now).saturating_sub(self.clock.elapsed()));
-        } else if now > before {
-            self.clock.advance(length(now - before));
+            (self.reached, self.unchecked) = (self.clock.elapsed(), 0);
+        }
+        let now = Duration::from_micros(now.as_micros() as u64);
+        if let Some(behind) = now.checked_sub(self.reached) {
+            self.clock.advance(behind);
+            self.reached = now;
         }
     }
 }

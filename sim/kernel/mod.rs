@@ -14,6 +14,7 @@ mod engine;
 mod event;
 mod faults;
 pub(crate) mod judge;
+mod links;
 mod mailbox;
 mod message;
 mod network;

@@ -1,25 +1,18 @@
-//! Links: how long a message takes, and whether it gets there.
+//! A packet's journey, from its sending to its arrival or loss.
 
 use super::{
     Message, NodeId, Route, Time,
-    agenda::{Due, Lane},
+    agenda::Due,
     bodies::{Bodies, ShelfId},
     connections::EndId,
-    distribution::{below, fraction},
+    links::{Fate, LinkState, Links},
     message::CallId,
-    plan::{Effect, Link},
-    random::Stream,
+    plan::Effect,
     slots::Slots,
     trace::{Transit, What},
     world::World,
 };
-use std::{hash::Hasher, num::NonZeroU64};
-
-/// Linux's shortest wait before TCP sends a segment again. It doubles with each loss.
-const RETRANSMISSION: Time = Time::millis(200);
-/// Linux gives a segment up after this many tries (`tcp_retries2`).
-const RETRANSMISSIONS: u32 = 15;
-const LONGEST_RETRANSMISSION: Time = Time::secs(120);
+use std::hash::Hasher;
 
 #[derive(Clone, Copy)]
 pub(super) struct Packet {
@@ -50,82 +43,8 @@ impl Default for Packet {
     }
 }
 
-/// The fields that every packet needs stay together at the front.
-#[repr(C)]
-struct LinkState {
-    lane: Lane,
-    last_arrival: Time,
-    /// The stream's next word, which is read one packet early so that no packet waits for it.
-    word: u64,
-    is_ordered: bool,
-    /// The least latency and how many values it has, if it is uniform and nothing is lost or
-    /// duplicated.
-    plain: Option<(Time, NonZeroU64)>,
-    stream: Stream,
-    link: Link,
-}
-
-impl LinkState {
-    fn new(link: Link, mut stream: Stream, lane: Lane) -> Self {
-        let is_reliable = link.loss == 0.0 && link.duplicate == 0.0;
-        Self {
-            lane,
-            last_arrival: Time::ZERO,
-            word: stream.word(),
-            is_ordered: link.ordered,
-            plain: link.latency.range().filter(|_| is_reliable),
-            stream,
-            link,
-        }
-    }
-
-    #[inline(always)]
-    fn word(&mut self) -> u64 {
-        std::mem::replace(&mut self.word, self.stream.word())
-    }
-
-    #[inline(always)]
-    fn keep_order(&mut self, arrival: Time) -> Time {
-        if !self.is_ordered {
-            return arrival;
-        }
-        self.last_arrival = self.last_arrival.max(arrival);
-        self.last_arrival
-    }
-}
-
-/// What befalls one packet on its way.
-#[derive(Default)]
-struct Fate {
-    lost: Option<&'static str>,
-    resent_after: Time,
-    is_duplicated: bool,
-}
-
-impl Fate {
-    fn draw(link: &mut LinkState, on_connection: bool, original: bool) -> Self {
-        let Link { loss, duplicate, .. } = link.link;
-        let mut happens = |chance: f64| chance > 0.0 && fraction(link.word()) < chance;
-        let mut fate = Self::default();
-        if on_connection {
-            let losses = (0..RETRANSMISSIONS).take_while(|_| happens(loss)).count() as u32;
-            for tries in 0..losses {
-                fate.resent_after += (RETRANSMISSION * (1 << tries)).min(LONGEST_RETRANSMISSION);
-            }
-            fate.lost = (losses == RETRANSMISSIONS).then_some("packet loss");
-        } else if happens(loss) {
-            fate.lost = Some("packet loss");
-        } else {
-            fate.is_duplicated = original && happens(duplicate);
-        }
-        fate
-    }
-}
-
 pub(super) struct Network {
-    links: Vec<LinkState>,
-    /// For each sender and receiver, one more than the link's index, or 0 before its first use.
-    link_index: Vec<u32>,
+    links: Links,
     /// Those under way, and those that wait to be read. All else refers to them by slot.
     pub packets: Slots<Packet>,
     pub bodies: Bodies,
@@ -137,8 +56,7 @@ pub(super) struct Network {
 impl Network {
     pub fn new(nodes: usize) -> Self {
         Self {
-            links: Vec::with_capacity(5 * nodes),
-            link_index: vec![0; nodes * nodes],
+            links: Links::new(nodes),
             packets: Slots::default(),
             bodies: Bodies::default(),
             held: Vec::new(),
@@ -157,22 +75,17 @@ impl Network {
 impl World {
     #[inline(always)]
     fn link(&mut self, from: NodeId, to: NodeId) -> usize {
-        match self.network.link_index[from.index() * self.hosts.len() + to.index()] {
-            0 => self.open_link(from.index(), to.index()),
-            index => index as usize - 1,
-        }
+        self.network.links.find(from, to).unwrap_or_else(|| self.open_link(from, to))
     }
 
     #[cold]
-    fn open_link(&mut self, from: usize, to: usize) -> usize {
-        let Network { links, link_index, .. } = &mut self.network;
+    fn open_link(&mut self, from: NodeId, to: NodeId) -> usize {
+        let rules = self.plan.links.iter();
         let rules =
-            self.plan.links.iter().filter(|rule| rule.from.covers(from) && rule.to.covers(to));
-        let name = ("link", self.hosts[from].key, self.hosts[to].key);
+            rules.filter(|rule| rule.from.covers(from.index()) && rule.to.covers(to.index()));
         let link = rules.fold(self.plan.network.clone(), |link, rule| rule.over(&link));
-        links.push(LinkState::new(link, Stream::new(self.seed, name), Lane::new(self.seed, name)));
-        link_index[from * self.hosts.len() + to] = links.len() as u32;
-        links.len() - 1
+        let name = ("link", self.hosts[from.index()].key, self.hosts[to.index()].key);
+        self.network.links.add(from, to, LinkState::new(link, self.seed, name))
     }
 
     /// Sends a model's message.
@@ -195,15 +108,13 @@ impl World {
         }
         self.network.messages += 1;
         let link = self.link(from, to);
-        let state = &mut self.network.links[link];
+        let state = &mut self.network.links.states[link];
         let is_calm = self.judge.trace.is_none() && !self.faults.any_on_network();
-        let Some((least, values)) = state.plain.filter(|_| is_calm) else {
+        let Some(latency) = is_calm.then(|| state.plain_latency()).flatten() else {
             return self.transmit(slot, true);
         };
         // What `transmit` comes to when nothing can befall the packet and nothing records it.
-        let latency = least.as_micros() + below(state.word(), values.get()) as i64;
-        let arrival = Time::micros(self.judge.now.as_micros() + latency);
-        let mut arrival = state.keep_order(arrival);
+        let mut arrival = state.keep_order(self.judge.now + latency);
         if let Some(end) = end {
             (self.network.packets[slot].sequence, arrival) = self.connections.enqueue(end, arrival);
         }
@@ -215,17 +126,16 @@ impl World {
     pub fn transmit(&mut self, slot: u32, original: bool) {
         let Packet { from, route: Route { to, end, .. }, .. } = self.network.packets[slot];
         let link = self.link(from, to);
-        let state = &mut self.network.links[link];
-        let word = state.word();
-        let mut arrival = self.judge.now + state.link.latency.sample(word);
-        let mut fate = Fate::draw(state, end.is_some(), original);
+        let state = &mut self.network.links.states[link];
+        let mut arrival = self.judge.now + state.latency();
+        let mut fate = state.fate(end.is_some(), original);
         if self.judge.trace.is_some() {
             self.trace_sending(slot);
         }
         if self.faults.any_on_network() {
             arrival += self.meet_faults(slot, &mut fate);
         }
-        let state = &mut self.network.links[link];
+        let state = &mut self.network.links.states[link];
         if fate.lost.is_none() {
             arrival = state.keep_order(arrival);
         }

@@ -1,6 +1,8 @@
 //! The one queue of all that is due: deliveries, timers, syncs and faults.
 
 mod backlog;
+#[cfg(test)]
+mod tests;
 mod wheel;
 
 use super::{

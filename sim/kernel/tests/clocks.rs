@@ -55,6 +55,20 @@ fn madsims_clock_keeps_step_and_each_node_is_a_madsim_node() {
 }
 
 #[test]
+fn madsims_clock_stays_within_a_microsecond_over_many_turns() {
+    let watch = async |node: Node| {
+        let (start, mut worst) = (std::time::Instant::now(), 0);
+        for _ in 0..2_000 {
+            node.sleep(Time::micros(7)).await;
+            let lead = start.elapsed().as_nanos() as i64 - 1_000 * node.monotonic().as_micros();
+            worst = lead.abs().max(worst);
+        }
+        note(node, worst <= 1_000).await;
+    };
+    assert_eq!(notes(&plan([]), watch, watch), "true@14 true@14");
+}
+
+#[test]
 fn idle_time_takes_no_steps() {
     let steps = |length: Time| {
         let plan = Plan::new(Time::YEAR, Settle::Exactly(Time::ZERO));

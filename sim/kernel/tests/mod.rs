@@ -12,7 +12,7 @@ use super::{
     trace::What,
     *,
 };
-use std::{fmt, sync::Arc};
+use std::{fmt, rc::Rc, sync::Arc};
 
 crate::events! {
     /// Whatever a test wants to see.
@@ -85,18 +85,25 @@ fn on_mark(fault: Fault, nth: Option<u64>) -> Fault {
     Fault { trigger, nodes: Target::Emitter, ..fault }
 }
 
+/// Runs with a trace. Messages take a shorter way without one, so that must give the same digest.
 fn try_pair(
     plan: &Plan,
     seed: u64,
     a: impl AsyncFn(Node) + 'static,
     b: impl AsyncFn(Node) + 'static,
 ) -> Result<Outcome, Abort> {
-    let build = |cluster: &mut Cluster| {
-        let nodes = [cluster.node("a"), cluster.node("b")];
-        cluster.run(nodes[0], "main", a);
-        cluster.run(nodes[1], "main", b);
-    };
-    run(build, &Arc::new(Criteria::default()), &Arc::new(plan.clone()), seed, true)
+    let (a, b) = (Rc::new(a), Rc::new(b));
+    let [untraced, traced] = [false, true].map(|traced| {
+        let (a, b) = (a.clone(), b.clone());
+        let build = |cluster: &mut Cluster| {
+            let nodes = [cluster.node("a"), cluster.node("b")];
+            cluster.run(nodes[0], "main", async move |node| a(node).await);
+            cluster.run(nodes[1], "main", async move |node| b(node).await);
+        };
+        run(build, &Arc::new(Criteria::default()), &Arc::new(plan.clone()), seed, traced)
+    });
+    assert_eq!(untraced.map(|it| it.digest), traced.clone().map(|it| it.digest));
+    traced
 }
 
 /// The notes of a run, with their true times in milliseconds.

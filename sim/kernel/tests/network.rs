@@ -171,3 +171,26 @@ fn all_of_ends_with_the_last_answer_or_failure() {
     assert_eq!(with(Effect::Crash, 45), "[Some(30), None, None]@55");
     assert_eq!(with(Effect::PowerLoss, 55), "[Some(30), Some(10), None]@500");
 }
+
+#[test]
+fn an_answer_of_the_wrong_type_is_reported() {
+    #[derive(Clone)]
+    struct Pong;
+
+    impl fmt::Display for Pong {
+        fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+            f.write_str("pong")
+        }
+    }
+
+    impl Message for Pong {
+        fn kind(&self) -> &'static str {
+            "pong"
+        }
+    }
+
+    let ask = async |node: Node| _ = node.request(B, Ping(0)).await;
+    let answer = async |node: Node| node.send(node.receive::<Ping>().await.reply_to, Pong);
+    let Err(Abort::Panic(message)) = try_pair(&plan([]), 0, ask, answer) else { panic!("it ran") };
+    assert!(message.starts_with("b answered a call with something other than"), "{message}");
+}
