@@ -41,7 +41,7 @@ cp "$checkout/Cargo.lock" journal/
     cd journal
     export CARGO_PROFILE_DEV_DEBUG=false
     cargo test | grep 'test result: ok. 1 passed'
-    cargo run -q -- run src/journal.toml --out out
+    cargo run -q -- run src/journal.toml --out out | grep 'See why: journal replay '
     find out -name '*.svg' | grep -q timeline
     cargo run -q -- shrink src/journal.toml --seed 0 --out small.toml
     cargo run -q -- replay small.toml | grep 'was acknowledged, and is gone'

@@ -54,3 +54,15 @@ fn models_declare_every_event_and_message_that_they_use() {
     }
     assert!(undeclared.is_empty(), "{undeclared:?}");
 }
+
+#[test]
+fn suggested_commands_start_with_the_name_of_the_program() {
+    let registry = registry();
+    let parse = |registry, text| Scenario::parse(registry, "a.toml", text, &Options::default());
+    let plain = "model = 'redlock'";
+    assert_eq!(parse(&registry, plain).ok().unwrap().command("run"), "splitbrain run a.toml");
+    let mine = registry.clone().named("mine");
+    assert_eq!(parse(&mine, plain).ok().unwrap().command("run"), "mine run a.toml");
+    let problem = parse(&mine, "model = 'redlock'\nparams.zzzzzz = 1").err().unwrap().to_string();
+    assert!(problem.contains("`mine describe redlock`"), "{problem}");
+}

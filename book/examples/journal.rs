@@ -127,7 +127,7 @@ impl Model for Journal {
 }
 
 fn main() -> ExitCode {
-    splitbrain::cli::main(splitbrain::models::registry().with::<Journal>())
+    splitbrain::cli::main(splitbrain::models::registry().with::<Journal>().named("journal"))
 }
 // ANCHOR_END: model
 

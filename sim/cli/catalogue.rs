@@ -43,7 +43,7 @@ pub(super) fn list(args: &List, registry: &Registry) -> Result<ExitCode, Failure
         let model = scenario.variants[0].model.entry.name;
         json!({ "name": scenario.name, "family": family, "title": scenario.title, "model": model, "variants": variants })
     };
-    let models: Vec<_> = registry.entries().iter().map(|entry| entry.name).collect();
+    let models: Vec<_> = registry.names().collect();
     done(&format!(
         "{:#}\n",
         json!({ "scenarios": scenarios.iter().map(entry).collect::<Vec<_>>(), "models": models })
@@ -76,9 +76,7 @@ pub(super) fn describe(args: &Describe, registry: &Registry) -> Result<ExitCode,
                 "`{}` is a scenario, not a model; its model is `{}`",
                 args.model, scenario.variants[0].model.entry.name
             ),
-            Err(_) => {
-                unknown("model", &args.model, registry.entries().iter().map(|entry| entry.name))
-            }
+            Err(_) => unknown("model", &args.model, registry.names()),
         }));
     };
     done(&match args.format {
@@ -97,7 +95,7 @@ pub(super) struct New {
     out: Option<PathBuf>,
 }
 
-pub(super) fn new(args: &New) -> Result<ExitCode, Failure> {
+pub(super) fn new(args: &New, program: &str) -> Result<ExitCode, Failure> {
     let builtin = scenario::builtin(&args.name)?;
     let path = args.out.clone().unwrap_or_else(|| format!("{}.toml", builtin.name).into());
     let name = path.display().to_string();
@@ -110,7 +108,7 @@ pub(super) fn new(args: &New) -> Result<ExitCode, Failure> {
         )));
     }
     files::write(&path, builtin.text)?;
-    done(&format!("Wrote {name}. Edit it, then: splitbrain run {}\n", quoted(&name)))
+    done(&format!("Wrote {name}. Edit it, then: {program} run {}\n", quoted(&name)))
 }
 
 #[derive(clap::Args)]

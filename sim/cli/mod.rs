@@ -85,7 +85,7 @@ fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode, Failure> 
     match command {
         Command::List(args) => catalogue::list(&args, registry),
         Command::Describe(args) => catalogue::describe(&args, registry),
-        Command::New(args) => catalogue::new(&args),
+        Command::New(args) => catalogue::new(&args, registry.program()),
         Command::Check(args) => catalogue::check(&args, registry),
         Command::Run(args) => run::run(args, registry),
         Command::Replay(args) => replay::run(args, registry),
@@ -99,7 +99,12 @@ fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode, Failure> 
         Command::Schema => catalogue::done(&format!("{:#}\n", scenario::schema(registry))),
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Command::command(), "splitbrain", &mut script);
+            clap_complete::generate(
+                shell,
+                &mut Command::command(),
+                registry.program(),
+                &mut script,
+            );
             catalogue::done(&String::from_utf8_lossy(&script))
         }
     }

@@ -4,33 +4,68 @@ use super::{About, Invalid, Model, Parameter, closest};
 use crate::kernel::{self, Abort, Cluster, Outcome, Time, judge::Criteria, plan::Plan};
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value};
-use std::{rc::Rc, sync::Arc};
+use std::{
+    rc::Rc,
+    sync::{Arc, OnceLock},
+};
 
 type Configure = fn(&Arc<Entry>, &Map<String, Value>) -> Result<Configured, Invalid>;
 
 pub(crate) const MAX_NODES: usize = 1_000;
 
 /// A set of models, which the command line runs.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Registry {
-    entries: Vec<Arc<Entry>>,
+    program: &'static str,
+    models: Vec<Registered>,
+}
+
+/// Declaring a model and deriving its schema takes longer than many runs, so it waits for a use.
+#[derive(Clone)]
+struct Registered {
+    name: &'static str,
+    make: fn(&'static str) -> Entry,
+    entry: Arc<OnceLock<Arc<Entry>>>,
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        Self { program: "splitbrain", models: Vec::new() }
+    }
 }
 
 impl Registry {
     /// Adds a model, in place of any with the same name.
     #[must_use]
     pub fn with<M: Model>(mut self) -> Self {
-        self.entries.retain(|entry| entry.name != M::NAME);
-        self.entries.push(Arc::new(Entry::of::<M>()));
+        self.models.retain(|model| model.name != M::NAME);
+        self.models.push(Registered { name: M::NAME, make: Entry::of::<M>, entry: Arc::default() });
         self
     }
 
-    pub(crate) fn entries(&self) -> &[Arc<Entry>] {
-        &self.entries
+    /// Names the program that has these models. The commands that results, figures and errors
+    /// suggest then start with `program`, as it is written, in place of `splitbrain`.
+    #[must_use]
+    pub fn named(mut self, program: &'static str) -> Self {
+        self.models.iter_mut().for_each(|model| model.entry = Arc::default());
+        Self { program, ..self }
+    }
+
+    pub(crate) fn program(&self) -> &'static str {
+        self.program
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &'static str> + Clone {
+        self.models.iter().map(|model| model.name)
+    }
+
+    pub(crate) fn entries(&self) -> impl Iterator<Item = &Arc<Entry>> {
+        self.names().filter_map(|name| self.get(name))
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&Arc<Entry>> {
-        self.entries.iter().find(|entry| entry.name == name)
+        let Registered { make, entry, .. } = self.models.iter().find(|model| model.name == name)?;
+        Some(entry.get_or_init(|| Arc::new(make(self.program))))
     }
 }
 
@@ -41,11 +76,13 @@ pub(crate) struct Entry {
     pub parameters: Vec<Parameter>,
     /// The JSON Schema of its `[params]`, with no references.
     pub schema: Value,
+    /// How a command line starts.
+    pub program: &'static str,
     configure: Configure,
 }
 
 impl Entry {
-    fn of<M: Model>() -> Self {
+    fn of<M: Model>(program: &'static str) -> Self {
         let mut about = About::default();
         M::declare(&mut about);
         let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
@@ -55,7 +92,7 @@ impl Entry {
         let parameters = properties
             .map(|(name, schema)| Parameter::new(name, schema, &defaults[name]))
             .collect();
-        Self { name: M::NAME, about, parameters, schema, configure: configure::<M> }
+        Self { name: M::NAME, about, parameters, schema, program, configure: configure::<M> }
     }
 
     pub fn parameter(&self, name: &str) -> Option<&Parameter> {
@@ -69,7 +106,9 @@ impl Entry {
                 let fix =
                     match closest(name, self.parameters.iter().map(|known| known.name.as_str())) {
                         Some(guess) => format!("did you mean `{guess}`?"),
-                        None => format!("`splitbrain describe {}` lists those it has", self.name),
+                        None => {
+                            format!("`{} describe {}` lists those it has", self.program, self.name)
+                        }
                     };
                 return Err(Invalid::new(
                     name,

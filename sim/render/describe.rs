@@ -17,12 +17,10 @@ pub(crate) fn list(scenarios: &[(&str, Scenario)], registry: &Registry) -> Strin
             family.iter().map(|(_, scenario)| (scenario.name.clone(), scenario.title.clone()));
         text += &section(family[0].0, &rows.collect::<Vec<_>>());
     }
-    let models = registry
-        .entries()
-        .iter()
-        .map(|entry| (entry.name.to_owned(), entry.about.summary.to_owned()));
+    let models =
+        registry.entries().map(|entry| (entry.name.to_owned(), entry.about.summary.to_owned()));
     text + &section("models", &models.collect::<Vec<_>>())
-        + "Try: splitbrain run SCENARIO, or splitbrain describe MODEL\n"
+        + &format!("Try: {0} run SCENARIO, or {0} describe MODEL\n", registry.program())
 }
 
 /// Names in one column, and their meanings wrapped beside them.

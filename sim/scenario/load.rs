@@ -95,8 +95,9 @@ impl Scenario {
         let mut file = Setting::parse(source)?;
         if file.table()?.is_empty() {
             return Err(file.place.problem(format!(
-                "{} is empty; `splitbrain new gc-pause` writes a scenario to start from",
-                source.name
+                "{} is empty; `{} new gc-pause` writes a scenario to start from",
+                source.name,
+                registry.program()
             )));
         }
         let changes =

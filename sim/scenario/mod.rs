@@ -85,7 +85,8 @@ impl Scenario {
         } else {
             self.origin.clone()
         };
-        let mut command = format!("splitbrain {verb} {}", quoted(&origin));
+        let program = self.variants[0].model.entry.program;
+        let mut command = format!("{program} {verb} {}", quoted(&origin));
         self.sets.iter().for_each(|set| command += &format!(" --set {}", quoted(set)));
         match self.variants[0].plan.max_steps {
             MAX_STEPS => command,

@@ -110,7 +110,7 @@ fn configure(
     files: &Measurements,
     notes: &mut Vec<String>,
 ) -> Result<Configured, Problem> {
-    let models = || registry.entries().iter().map(|entry| entry.name);
+    let models = || registry.names();
     let Some(model) = settings.get("model") else {
         let fix =
             format!("add one at the top, as in model = \"{}\"", models().next().unwrap_or("NAME"));

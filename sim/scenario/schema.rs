@@ -72,7 +72,7 @@ fn variant(registry: &Registry) -> Value {
     });
     json!({
         "description": { "type": "string", "description": "What the scenario or the variant shows." },
-        "model": { "enum": registry.entries().iter().map(|entry| entry.name).collect::<Vec<_>>(), "description": "The protocol. The only key that is required." },
+        "model": { "enum": registry.names().collect::<Vec<_>>(), "description": "The protocol. The only key that is required." },
         "duration": { "type": "string", "description": "No new work and no new fault starts after this." },
         "settle": { "type": "string", "description": "How long the run goes on after `duration`, or \"auto\"." },
         "params": { "type": "object", "description": "The model's parameters." },
@@ -124,7 +124,7 @@ pub(crate) fn schema(registry: &Registry) -> Value {
     let head = json!({
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "A splitbrain scenario",
-        "definitions": { "models": { "allOf": registry.entries().iter().map(|entry| of_model(entry)).collect::<Vec<_>>() } },
+        "definitions": { "models": { "allOf": registry.entries().map(|entry| of_model(entry)).collect::<Vec<_>>() } },
     });
     joined(joined(head, &closed(joined(file, &variant(registry)))), &by_model)
 }

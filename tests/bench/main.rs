@@ -14,7 +14,7 @@ use std::{
 };
 use wait4::Wait4;
 
-const TURNS: usize = 7;
+const TURNS: usize = 21;
 const REDLOCK: &str = "tests/bench/redlock.toml";
 
 #[derive(Clone, Copy)]

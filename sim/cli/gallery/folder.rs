@@ -80,14 +80,16 @@ impl Folder {
         &self,
         wanted: &BTreeMap<String, String>,
         differences: &[(String, Flaw)],
+        program: &str,
     ) -> Result<(), Failure> {
+        let command = format!(">{program} ");
         for (file, flaw) in differences {
             let path = self.root.join(file);
             let is_figure = || {
                 file.split('/').count() == DEPTH
                     && file.ends_with(".svg")
                     && fs::read_to_string(&path)
-                        .is_ok_and(|text| text.contains(FONT) && text.contains(">splitbrain "))
+                        .is_ok_and(|text| text.contains(FONT) && text.contains(&command))
             };
             match flaw {
                 Flaw::Stale | Flaw::Missing => files::write(&path, &wanted[file])?,

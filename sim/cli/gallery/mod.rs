@@ -95,7 +95,7 @@ pub(super) fn run(args: &Args, registry: &Registry) -> Result<ExitCode, Failure>
         counted(entries.len() as u64, "scenario")
     );
     if !args.check {
-        folder.mend(&wanted, &differences)?;
+        folder.mend(&wanted, &differences, registry.program())?;
     } else if !differences.is_empty() {
         let line =
             |(file, flaw): &(String, _)| format!("{flaw}: {}\n", args.folder.join(file).display());

@@ -39,6 +39,7 @@ pub(crate) fn shrunk(scenario: &str, shrunk: &Shrunk, file: &str) -> String {
     }
 
     let path = if file.starts_with('-') { format!("./{file}") } else { file.into() };
-    let hint = lines([format!("Wrote {file}. See why: splitbrain replay {}", quoted(&path))]);
+    let program = after.model.entry.program;
+    let hint = lines([format!("Wrote {file}. See why: {program} replay {}", quoted(&path))]);
     [styled(STRONG, &title), sizes.render(), cause, hint].join("\n")
 }
