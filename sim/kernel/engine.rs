@@ -180,7 +180,7 @@ fn with_engine<T>(action: impl FnOnce(&mut Engine) -> T) -> T {
 async fn supervise(nodes: usize) -> Ending {
     let handle = Handle::current();
     replace_engine(Some(Box::new(Engine {
-        clock: Pacer { clock: TimeHandle::current(), reached: Duration::ZERO, unchecked: 0 },
+        clock: Pacer { clock: TimeHandle::current(), reached_nanos: 0, unchecked: 0 },
         processes: (0..nodes)
             .map(|_| Process { id: handle.create_node().build().id(), waker: None })
             .collect(),
@@ -319,7 +319,7 @@ fn next_turn(world: &mut World) -> Turn {
 struct Pacer {
     clock: TimeHandle,
     /// What the clock reads, less what madsim has added since it was last read.
-    reached: Duration,
+    reached_nanos: u64,
     /// Steps since the clock was last read.
     unchecked: u8,
 }
@@ -331,12 +331,13 @@ impl Pacer {
     fn keep_in_step(&mut self, now: Time) {
         self.unchecked += 1;
         if self.unchecked == 10 {
-            (self.reached, self.unchecked) = (self.clock.elapsed(), 0);
+            self.unchecked = 0;
+            self.reached_nanos = self.clock.elapsed().as_nanos().try_into().unwrap_or(u64::MAX);
         }
-        let now = Duration::from_micros(now.as_micros() as u64);
-        if let Some(behind) = now.checked_sub(self.reached) {
-            self.clock.advance(behind);
-            self.reached = now;
+        let now_nanos = (now.as_micros() as u64).saturating_mul(1_000);
+        if now_nanos > self.reached_nanos {
+            self.clock.advance(Duration::from_nanos(now_nanos - self.reached_nanos));
+            self.reached_nanos = now_nanos;
         }
     }
 }

@@ -142,10 +142,13 @@ impl Node {
 /// The network.
 impl Node {
     /// Sends a message to a node, over a connection, or back along a `reply_to`.
-    #[inline]
+    #[inline(always)]
     pub fn send(self, to: impl Into<Route>, message: impl Message) {
         let route = to.into();
-        with_world(|world| world.send(self.id, route, None, message));
+        with_world(
+            #[inline(always)]
+            |world| world.send(self.id, route, None, message),
+        );
     }
 
     /// Waits for the oldest message of type `M`. Dropping the future loses nothing.

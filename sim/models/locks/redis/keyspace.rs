@@ -192,6 +192,7 @@ impl Keyspace {
     }
 
     /// Sets or deletes a key. True if it was there.
+    #[inline(always)]
     fn write(&mut self, key: Word, entry: Option<Entry>) -> bool {
         let former = self.apply(key, entry.clone());
         let former_holder = former.as_ref().and_then(Entry::holder);

@@ -49,9 +49,26 @@ pub(super) fn declare(about: &mut About) {
 }
 
 pub(super) fn add(cluster: &mut Cluster, clients: Group, stock: Option<u64>) {
-    cluster.check(Exclusion::default());
-    cluster.check(Data { stock, ..Data::default() });
-    cluster.check(Progress { clients, rounds: vec![Rounds::default(); clients.len()] });
+    let data = Data { stock, ..Data::default() };
+    let progress = Progress { clients, rounds: vec![Rounds::default(); clients.len()] };
+    cluster.check(All(Exclusion::default(), data, progress));
+}
+
+/// The three as one checker, which an event reaches with one call.
+struct All(Exclusion, Data, Progress);
+
+impl Checker for All {
+    fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
+        self.0.observe(seen, judge);
+        self.1.observe(seen, judge);
+        self.2.observe(seen, judge);
+    }
+
+    fn finish(&mut self, judge: &mut Judge) {
+        self.0.finish(judge);
+        self.1.finish(judge);
+        self.2.finish(judge);
+    }
 }
 
 struct Hold {
