@@ -14,7 +14,8 @@ use std::{
 };
 use wait4::Wait4;
 
-const TURNS: usize = 21;
+/// Many short turns give each case a better chance of a quiet one than a few long turns do.
+const TURNS: usize = 41;
 const REDLOCK: &str = "tests/bench/redlock.toml";
 
 #[derive(Clone, Copy)]
@@ -72,19 +73,19 @@ fn best_of<const N: usize>(turns: usize, mut commands: [Command; N]) -> [Cost; N
 
 fn messages() {
     let cases = [
-        ("stock madsim", peer("stock-madsim", 400)),
-        ("turmoil", peer("turmoil", 8)),
-        ("lean madsim, with no features", peer("lean-madsim", 2_000)),
-        ("a bare event loop", peer("bare-loop", 10_000)),
-        ("**splitbrain**", one_job(&format!("{REDLOCK} --seeds 2500"))),
-        ("splitbrain, `gc-pause`", one_job("gc-pause --variant fencing --seeds 10000")),
+        ("stock madsim", peer("stock-madsim", 200)),
+        ("turmoil", peer("turmoil", 4)),
+        ("lean madsim, with no features", peer("lean-madsim", 1_000)),
+        ("a bare event loop", peer("bare-loop", 5_000)),
+        ("**splitbrain**", one_job(&format!("{REDLOCK} --seeds 1250"))),
+        ("splitbrain, `gc-pause`", one_job("gc-pause --variant fencing --seeds 4000")),
         (
             "splitbrain, `raft-mixed-faults`",
-            one_job("raft-mixed-faults --variant raft --seeds 1000"),
+            one_job("raft-mixed-faults --variant raft --seeds 400"),
         ),
         (
             "splitbrain, `saga-mixed-faults`",
-            one_job("saga-mixed-faults --variant orchestrated --seeds 2000"),
+            one_job("saga-mixed-faults --variant orchestrated --seeds 1000"),
         ),
     ];
     let names = cases.each_ref().map(|(name, _)| *name);
@@ -97,10 +98,8 @@ fn messages() {
 }
 
 fn jobs() {
-    let [one, two] = best_of(
-        TURNS,
-        [1, 2].map(|jobs| splitbrain(&format!("{REDLOCK} --seeds 6000 --jobs {jobs}"))),
-    );
+    let [one, two] =
+        best_of(7, [1, 2].map(|jobs| splitbrain(&format!("{REDLOCK} --seeds 6000 --jobs {jobs}"))));
     println!("Two jobs are {:.2} times as fast as one.", one.seconds / two.seconds);
 }
 
