@@ -116,7 +116,13 @@ impl Timer {
 }
 
 impl World {
-    #[inline]
+    #[inline(always)]
+    pub fn read_monotonic(&mut self, node: NodeId) -> Time {
+        self.step();
+        self.hosts[node.index()].clocks.monotonic(self.judge.now)
+    }
+
+    #[inline(never)]
     pub fn start_timer(&mut self, node: NodeId, deadline: Deadline) -> u32 {
         self.agenda.tidy(|entry| is_stale(&self.timers, entry));
         let slot = self.timers.insert(Timer { node, deadline, waiter: None, entry: None });
@@ -124,7 +130,7 @@ impl World {
         slot
     }
 
-    #[inline]
+    #[inline(always)]
     fn arm(&mut self, slot: u32) {
         let timer = &mut self.timers[slot];
         let host = &self.hosts[timer.node.index()];

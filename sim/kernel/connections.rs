@@ -31,17 +31,17 @@ pub(super) struct EndId(NonZeroU32);
 const FIRST_END: u32 = 2;
 
 impl EndId {
-    #[inline]
+    #[inline(always)]
     fn new(number: u32) -> Self {
         Self(NonZeroU32::new(number).unwrap_or(NonZeroU32::MAX))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn other(self) -> Self {
         Self::new(self.0.get() ^ 1)
     }
 
-    #[inline]
+    #[inline(always)]
     fn index(self) -> usize {
         (self.0.get() - FIRST_END) as usize
     }
@@ -52,18 +52,18 @@ impl Connections {
         Self(Vec::with_capacity(4 * nodes))
     }
 
-    #[inline]
+    #[inline(always)]
     fn end(&mut self, end: EndId) -> &mut End {
         &mut self.0[end.index()]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_open(&self, end: EndId) -> bool {
         self.0[end.index()].phase == Phase::Open
     }
 
     /// Numbers an outgoing packet, and keeps its arrival behind the one before.
-    #[inline]
+    #[inline(always)]
     pub fn enqueue(&mut self, end: EndId, arrival: Time) -> (u32, Time) {
         let end = self.end(end);
         end.sent += 1;

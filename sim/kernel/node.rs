@@ -96,10 +96,7 @@ impl Node {
     /// The monotonic clock. It never steps, but it can drift, and it runs on through a pause.
     #[inline]
     pub fn monotonic(self) -> Time {
-        with_world(|world| {
-            world.step();
-            world.hosts[self.id.index()].clocks.monotonic(world.judge.now)
-        })
+        with_world(|world| world.read_monotonic(self.id))
     }
 
     /// The wall clock, since the Unix epoch. It can drift, and step either way.
@@ -114,7 +111,10 @@ impl Node {
     /// Waits for `length` by the monotonic clock.
     #[inline]
     pub fn sleep(self, length: Time) -> Sleep {
-        self.sleep_until(self.monotonic() + length)
+        with_world(|world| {
+            let deadline = Deadline::Monotonic(world.read_monotonic(self.id) + length);
+            Sleep::start(world, self.id, deadline)
+        })
     }
 
     /// Waits until the monotonic clock reads `deadline`.

@@ -117,7 +117,7 @@ impl<R: Message> Call<R> {
     }
 
     /// The answer, if it has come.
-    #[inline]
+    #[inline(always)]
     pub fn answer(self) -> Option<R> {
         let id = ManuallyDrop::new(self).id;
         with_world(|world| world.close_call(id).map(|packet| world.open(packet)))

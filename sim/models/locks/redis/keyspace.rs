@@ -46,6 +46,12 @@ pub(super) struct Change {
     pub is_expiry: bool,
 }
 
+/// Quicker than comparing words of any shape.
+#[inline(always)]
+fn is_same_lock(one: Word, other: Word) -> bool {
+    matches!((one, other), (Word::Lock(one), Word::Lock(other)) if one == other)
+}
+
 #[derive(Default)]
 pub(super) struct Keyspace {
     /// A lock server holds few, for which a list is quicker than a tree. They are in falling order,
@@ -139,7 +145,7 @@ impl Keyspace {
     fn place(&self, key: Word) -> Result<usize, usize> {
         match &self.entries[..] {
             [] => Err(0),
-            [others @ .., (last, _)] if *last == key => Ok(others.len()),
+            [others @ .., (last, _)] if is_same_lock(*last, key) => Ok(others.len()),
             entries => entries.binary_search_by(|(other, _)| key.cmp(other)),
         }
     }
@@ -205,6 +211,7 @@ impl Keyspace {
     pub fn apply(&mut self, key: Word, entry: Option<Entry>) -> Option<Entry> {
         match (self.place(key), entry) {
             (Ok(place), Some(entry)) => Some(std::mem::replace(&mut self.entries[place].1, entry)),
+            (Ok(place), None) if place + 1 == self.entries.len() => Some(self.entries.pop()?.1),
             (Ok(place), None) => Some(self.entries.remove(place).1),
             (Err(place), entry) => {
                 entry.into_iter().for_each(|entry| self.entries.insert(place, (key, entry)));

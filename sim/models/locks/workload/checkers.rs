@@ -114,6 +114,7 @@ impl Exclusion {
 }
 
 impl Checker for Exclusion {
+    #[inline(always)]
     fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
         let client = seen.node;
         if let Some(&Acquired { key, mode, .. }) = seen.get() {
@@ -196,6 +197,7 @@ impl Data {
 }
 
 impl Checker for Data {
+    #[inline(always)]
     fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
         if let Some(write) = seen.get() {
             self.judge_write(write, seen, judge);
@@ -222,6 +224,7 @@ struct Progress {
 }
 
 impl Checker for Progress {
+    #[inline(always)]
     fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
         let Some(position) = self.clients.position(seen.node) else { return };
         let rounds = &mut self.rounds[position];
