@@ -91,23 +91,35 @@ impl Server {
         let node = self.node;
         loop {
             let Received { from, body, reply_to, .. } = node.receive::<Command>().await;
-            if let Some(error) = refusal(body).or_else(|| self.replication.as_ref()?.refusal(body))
-            {
-                node.send(reply_to, Reply::Error(error));
-            } else if let (Command::Wait { replicas, timeout }, Some(_)) = (body, &self.replication)
-            {
-                Replication::answer_wait(&self, replicas, timeout, reply_to);
-            } else {
-                let reply = self.keyspace.borrow_mut().execute(self.now(), body);
-                if self.has_changes() {
-                    self.commit(from).await;
-                }
+            let Some(reply) = self.take_on(body, refusal(body), reply_to) else { continue };
+            if !self.has_changes() {
                 node.send(reply_to, reply);
-                if let Some(waiter) = self.keyspace.borrow_mut().published.take() {
-                    node.send(waiter.client, Unlocked(waiter));
-                }
+                continue;
+            }
+            self.commit(from).await;
+            node.send(reply_to, reply);
+            if let Some(waiter) = self.keyspace.borrow_mut().published.take() {
+                node.send(waiter.client, Unlocked(waiter));
             }
         }
+    }
+
+    /// Runs a command, unless it is refused. None if it is a WAIT that will be answered later.
+    #[inline(always)]
+    fn take_on(
+        self: &Rc<Self>,
+        command: Command,
+        refusal: Option<Error>,
+        reply_to: Route,
+    ) -> Option<Reply> {
+        if let Some(error) = refusal.or_else(|| self.replication.as_ref()?.refusal(command)) {
+            return Some(Reply::Error(error));
+        }
+        if let (Command::Wait { replicas, timeout }, Some(_)) = (command, &self.replication) {
+            Replication::answer_wait(self, replicas, timeout, reply_to);
+            return None;
+        }
+        Some(self.keyspace.borrow_mut().execute(self.now(), command))
     }
 
     /// The clock by which keys expire, in milliseconds.
@@ -119,6 +131,7 @@ impl Server {
         }
     }
 
+    #[inline(always)]
     fn has_changes(&self) -> bool {
         !self.keyspace.borrow().changes.is_empty()
     }
