@@ -293,7 +293,7 @@ fn poll_task(mut future: TaskFuture) {
 /// A future's destructors use the world, so each is dropped while that is not on loan.
 #[inline(never)]
 fn drop_discarded() {
-    drop(with_world(|world| std::mem::take(&mut world.discarded)));
+    drop(with_world(|world| world.discarded.pop_front()));
 }
 
 /// Works the agenda until there is another thing to do.

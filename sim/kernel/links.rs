@@ -33,7 +33,7 @@ impl Links {
         (self.index[from.index() * self.nodes + to.index()] as usize).checked_sub(1)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, from: NodeId, to: NodeId, state: LinkState) -> usize {
         self.states.push(state);
         self.index[from.index() * self.nodes + to.index()] = self.states.len() as u32;
@@ -57,7 +57,7 @@ pub(super) struct LinkState {
 }
 
 impl LinkState {
-    #[inline]
+    #[inline(always)]
     pub fn new(link: Link, seed: u64, name: impl Hash + Copy) -> Self {
         let mut stream = Stream::new(seed, name);
         let is_reliable = link.loss == 0.0 && link.duplicate == 0.0;

@@ -1,7 +1,7 @@
 //! A node's tasks: futures that the kernel polls, and can hold back or drop one by one.
 
 use super::{NodeId, cluster::TaskFuture, queue::Queue, slots::Slots, world::World};
-use std::num::NonZeroU32;
+use std::{collections::VecDeque, num::NonZeroU32};
 
 /// Slots are reused, and the serial number tells their uses apart.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -141,10 +141,10 @@ impl World {
     #[inline(never)]
     fn end_current(&mut self, future: TaskFuture) {
         self.cancel(self.current);
-        self.discarded.push(future);
+        self.discarded.push_back(future);
     }
 
-    pub fn take_all_futures(&mut self) -> Vec<TaskFuture> {
+    pub fn take_all_futures(&mut self) -> VecDeque<TaskFuture> {
         self.discarded.extend(self.tasks.slots.values_mut().filter_map(|task| task.future.take()));
         std::mem::take(&mut self.discarded)
     }

@@ -11,6 +11,7 @@ use super::{
     tasks::TaskId,
     world::{World, tidy_world, with_world},
 };
+use smallvec::SmallVec;
 use std::{
     cell::{Cell, RefCell},
     future::poll_fn,
@@ -137,23 +138,30 @@ impl<R> Drop for Call<R> {
 
 /// Waits until each of `calls` has its [answer](Call::answer) or has failed. The task is woken
 /// once, not for each.
+#[inline(always)]
 pub fn all_of<R: Message>(calls: &[Call<R>]) -> impl Future<Output = ()> + Unpin {
-    poll_fn(move |_| {
-        poll_world(|world| {
-            let mut to_come = 0;
-            for call in calls {
-                if world.calls[call.id.slot].answer.is_none() && !call.has_failed(world) {
-                    let slot = &mut world.calls[call.id.slot];
-                    (slot.waiter, slot.is_gathered) = (Some(world.current), true);
-                    to_come += 1;
-                }
-            }
-            if let Some(task) = world.tasks.get(world.current).filter(|_| to_come > 0) {
-                task.answers_to_come = task.answers_to_come.min(to_come);
-            }
-            (to_come == 0).then_some(())
-        })
-    })
+    poll_fn(
+        #[inline(always)]
+        move |_| {
+            poll_world(
+                #[inline(always)]
+                |world| {
+                    let mut to_come = 0;
+                    for call in calls {
+                        if world.calls[call.id.slot].answer.is_none() && !call.has_failed(world) {
+                            let slot = &mut world.calls[call.id.slot];
+                            (slot.waiter, slot.is_gathered) = (Some(world.current), true);
+                            to_come += 1;
+                        }
+                    }
+                    if let Some(task) = world.tasks.get(world.current).filter(|_| to_come > 0) {
+                        task.answers_to_come = task.answers_to_come.min(to_come);
+                    }
+                    (to_come == 0).then_some(())
+                },
+            )
+        },
+    )
 }
 
 /// A disk sync under way.
@@ -183,7 +191,7 @@ impl Drop for Syncing {
 /// Lets one task of a node tell the others that something they share has changed.
 #[derive(Default)]
 pub struct Signal {
-    waiters: RefCell<Vec<TaskId>>,
+    waiters: RefCell<SmallVec<[TaskId; 2]>>,
 }
 
 impl Signal {

@@ -19,8 +19,10 @@ use super::{
     triggers::Triggers,
 };
 use slab::Slab;
+use smallvec::SmallVec;
 use std::{
-    any::TypeId, cell::Cell, hash::Hash, mem::ManuallyDrop, num::NonZeroU32, panic, sync::Arc,
+    any::TypeId, cell::Cell, collections::VecDeque, hash::Hash, mem::ManuallyDrop, num::NonZeroU32,
+    panic, sync::Arc,
 };
 
 thread_local! {
@@ -77,7 +79,7 @@ pub(super) struct Host {
     pub lane: Lane,
     pub clocks: Clocks,
     pub disk: Disk,
-    pub connections: Vec<Connection>,
+    pub connections: SmallVec<[Connection; 8]>,
     /// Tasks that woke during a pause.
     pub held: Vec<TaskId>,
     /// Its open intervals in the trace.
@@ -111,7 +113,7 @@ pub(super) struct World {
     pub cause: Option<usize>,
     pub interrupted: bool,
     /// Futures to drop, and nodes whose madsim process is to be killed.
-    pub discarded: Vec<TaskFuture>,
+    pub discarded: VecDeque<TaskFuture>,
     pub killed: Vec<NodeId>,
 
     programs: Vec<(Group, &'static str, Program)>,
@@ -153,7 +155,7 @@ impl World {
             current: TaskId::NONE,
             cause: None,
             interrupted: false,
-            discarded: Vec::new(),
+            discarded: VecDeque::new(),
             killed: Vec::new(),
             programs,
             checkers,

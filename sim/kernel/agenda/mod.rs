@@ -49,6 +49,7 @@ impl Entry {
     /// Faults come first, ends before starts, then by rank. The order is thus the same whether a
     /// fault was drawn or written out. Between lanes a keyed hash decides, so that no third party
     /// can swap two of them.
+    #[inline(never)]
     fn order(&self) -> (u8, u64, u64) {
         let hash = || fold(self.key, fold(self.key, self.time.as_micros() as u64)) >> 39;
         match self.due {

@@ -6,6 +6,7 @@ use super::{
     store::{self, Access, Answer, Versioned, Write},
 };
 use crate::prelude::*;
+use smallvec::SmallVec;
 use std::rc::Rc;
 
 pub(super) fn declare(about: &mut About) {
@@ -39,6 +40,9 @@ struct Item {
     token: Option<u64>,
     seen: Option<Versioned>,
 }
+
+/// Most rounds change one value.
+type Items = SmallVec<[Item; 1]>;
 
 /// One acquisition that has not been released.
 struct Hold<H> {
@@ -112,9 +116,9 @@ impl Client {
     }
 
     /// The round's values, in the order in which it will lock them.
-    fn pick_items(&self) -> Vec<Item> {
+    fn pick_items(&self) -> Items {
         let Workload { keys, keys_per_round, key_order, .. } = *self.workload;
-        let mut items: Vec<Item> = Vec::with_capacity(keys_per_round as usize);
+        let mut items = Items::new();
         while items.len() < keys_per_round as usize {
             let key = match keys {
                 1 => Key(0),
@@ -204,7 +208,7 @@ impl Client {
     }
 
     /// The critical section. False if it failed.
-    async fn work(self, mut items: Vec<Item>, id: u64, job: Option<u64>) -> bool {
+    async fn work(self, mut items: Items, id: u64, job: Option<u64>) -> bool {
         let (node, workload) = (self.node, &self.workload);
         self.read(&mut items).await;
         let has_work = |seen: Versioned| job.or(workload.stock).is_none_or(|end| seen.value < end);
