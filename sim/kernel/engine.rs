@@ -120,7 +120,7 @@ pub(crate) fn run(
     let message = PANIC.take().unwrap_or_default();
     NAMES.take();
     match (ending, world) {
-        (Ok(()), Some(world)) => Ok(outcome(*world)),
+        (Ok(()), Some(world)) => Ok(outcome(world)),
         (Err(payload), Some(world)) if payload.is::<OutOfSteps>() => {
             Err(Abort::OutOfSteps(world.judge.now))
         }
@@ -128,7 +128,7 @@ pub(crate) fn run(
     }
 }
 
-fn outcome(mut world: World) -> Outcome {
+fn outcome(mut world: Box<World>) -> Outcome {
     if let Some(trace) = &mut world.judge.trace {
         trace.violations.sort_by_key(|violation| violation.time);
     }

@@ -10,6 +10,7 @@ use super::{
     wait::{Ending, Farewell, Receiving, Signal, Syncing, poll_world},
     world::{World, with_world},
 };
+use futures_util::FutureExt;
 use std::{cell::Cell, fmt::Display, future::poll_fn, marker::PhantomData, rc::Rc, task::Poll};
 
 /// A process's handle on its own machine: its clocks, network, disk, tasks and random streams.
@@ -75,10 +76,7 @@ impl Node {
             signal: Signal::default(),
         });
         let farewell = Farewell(ending.clone());
-        let future = Box::pin(async move {
-            let farewell = farewell;
-            farewell.0.result.set(Some(future.await));
-        });
+        let future = Box::pin(future.map(move |result| farewell.say(result)));
         let id = with_world(|world| {
             world.step();
             let id = world.tasks.spawn(self.id, name, future, world.cause);
@@ -191,7 +189,10 @@ impl Node {
         request: R,
         limit: Time,
     ) -> Result<R::Reply, NoReply> {
-        self.timeout(limit, self.request(to, request)).await.unwrap_or(Err(NoReply))
+        match race(self.request(to, request), self.sleep(limit)).await {
+            Either::First(reply) => reply,
+            Either::Second(()) => Err(NoReply),
+        }
     }
 
     /// Opens a connection. There is no handshake: the peer learns of it with the first message.

@@ -11,13 +11,14 @@ use super::{
     tasks::TaskId,
     world::{World, tidy_world, with_world},
 };
+use pin_project_lite::pin_project;
 use smallvec::SmallVec;
 use std::{
     cell::{Cell, RefCell},
     future::poll_fn,
     marker::PhantomData,
     mem::ManuallyDrop,
-    pin::{Pin, pin},
+    pin::Pin,
     rc::Rc,
     task::{Context, Poll, ready},
 };
@@ -235,6 +236,12 @@ pub(super) struct Ending<T> {
 /// Lives in a task's future, and so tells when the task has finished or been dropped.
 pub(super) struct Farewell<T>(pub Rc<Ending<T>>);
 
+impl<T> Farewell<T> {
+    pub fn say(self, result: T) {
+        self.0.result.set(Some(result));
+    }
+}
+
 impl<T> Drop for Farewell<T> {
     fn drop(&mut self) {
         self.0.over.set(true);
@@ -265,14 +272,36 @@ pub enum Either<A, B> {
 }
 
 /// Waits for one of two futures and drops the other. If both are ready, the first wins.
-pub async fn race<A: Future, B: Future>(first: A, second: B) -> Either<A::Output, B::Output> {
-    let (mut first, mut second) = (pin!(first), pin!(second));
-    poll_fn(|context| match first.as_mut().poll(context) {
-        Poll::Ready(result) => Poll::Ready(Either::First(result)),
-        Poll::Pending if with_world(|world| world.interrupted) => Poll::Pending,
-        Poll::Pending => second.as_mut().poll(context).map(Either::Second),
-    })
-    .await
+#[inline(always)]
+pub fn race<A: Future, B: Future>(
+    first: A,
+    second: B,
+) -> impl Future<Output = Either<A::Output, B::Output>> {
+    Race { first, second }
+}
+
+pin_project! {
+    /// An `async fn` would keep each future twice, and copy it at its first poll.
+    struct Race<A, B> {
+        #[pin]
+        first: A,
+        #[pin]
+        second: B,
+    }
+}
+
+impl<A: Future, B: Future> Future for Race<A, B> {
+    type Output = Either<A::Output, B::Output>;
+
+    #[inline(always)]
+    fn poll(self: Pin<&mut Self>, context: &mut Context) -> Poll<Self::Output> {
+        let race = self.project();
+        match race.first.poll(context) {
+            Poll::Ready(result) => Poll::Ready(Either::First(result)),
+            Poll::Pending if with_world(|world| world.interrupted) => Poll::Pending,
+            Poll::Pending => race.second.poll(context).map(Either::Second),
+        }
+    }
 }
 
 /// Waits for one of `futures`, takes it out and gives its tag and result. None if there are none.
