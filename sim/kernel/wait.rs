@@ -271,7 +271,8 @@ pub enum Either<A, B> {
     Second(B),
 }
 
-/// Waits for one of two futures and drops the other. If both are ready, the first wins.
+/// Waits for one of two futures. If both are ready, the first wins. The other is dropped with the
+/// race, as its `await` ends.
 #[inline(always)]
 pub fn race<A: Future, B: Future>(
     first: A,
