@@ -5,6 +5,7 @@ mod faults;
 mod network;
 mod reproduction;
 mod values;
+mod waits;
 
 use super::{
     judge::Criteria,
