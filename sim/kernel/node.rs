@@ -189,10 +189,7 @@ impl Node {
         request: R,
         limit: Time,
     ) -> Result<R::Reply, NoReply> {
-        match race(self.request(to, request), self.sleep(limit)).await {
-            Either::First(reply) => reply,
-            Either::Second(()) => Err(NoReply),
-        }
+        self.timeout(limit, self.request(to, request)).await.unwrap_or(Err(NoReply))
     }
 
     /// Opens a connection. There is no handshake: the peer learns of it with the first message.
