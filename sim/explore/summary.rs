@@ -49,6 +49,8 @@ pub(crate) enum Verdict {
     Held,
     /// What it guards never happened in any seed.
     Untested,
+    /// No seed broke it, and in some its checker reached the bound on its work.
+    Inconclusive,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -59,7 +61,13 @@ pub(crate) struct InvariantResult {
     pub verdict: Verdict,
     /// None if the scenario does not list it, and so it must not be violated.
     pub expected: Option<Expect>,
+    /// Unless the scenario lists it, it may be violated after all.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub optional: bool,
     pub violating_seeds: u64,
+    /// Seeds in which the checker found no violation before it had to give up.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub inconclusive_seeds: u64,
     /// The share of seeds with a violation, and its 95% Wilson interval.
     pub rate: f64,
     pub interval: [f64; 2],
@@ -138,7 +146,9 @@ impl Summary {
             kind: invariant.kind,
             verdict: Verdict::Untested,
             expected: *expected,
+            optional: invariant.is_optional,
             violating_seeds: 0,
+            inconclusive_seeds: 0,
             rate: 0.0,
             interval: [0.0, 1.0],
             first_seed: None,
@@ -199,6 +209,8 @@ impl Summary {
             if tally.violations > 0 {
                 invariant.violating_seeds += 1;
                 invariant.first_seed = either(invariant.first_seed, seed, u64::min);
+            } else if tally.is_inconclusive {
+                invariant.inconclusive_seeds += 1;
             }
         }
         for (metric, value) in self.metrics.iter_mut().zip(&outcome.metrics) {
@@ -223,6 +235,7 @@ impl Summary {
         self.simulated_us = self.simulated_us.saturating_add(other.simulated_us);
         for (mine, theirs) in self.invariants.iter_mut().zip(&other.invariants) {
             add(&mut mine.violating_seeds, theirs.violating_seeds);
+            add(&mut mine.inconclusive_seeds, theirs.inconclusive_seeds);
             add(&mut mine.violations, theirs.violations);
             add(&mut mine.operations, theirs.operations);
             mine.first_seed = either(mine.first_seed, theirs.first_seed, u64::min);
@@ -278,6 +291,10 @@ impl Summary {
     }
 }
 
+fn is_zero(count: &u64) -> bool {
+    *count == 0
+}
+
 /// Whichever there is, or `choose` of both.
 fn either<T: Copy>(one: Option<T>, other: Option<T>, choose: fn(T, T) -> T) -> Option<T> {
     one.into_iter().chain(other).reduce(choose)
@@ -290,7 +307,7 @@ impl InvariantResult {
             Some(Expect::Any) => true,
             Some(Expect::Violated) => self.verdict == Verdict::Violated,
             Some(Expect::Held) => self.verdict == Verdict::Held,
-            None => self.verdict != Verdict::Violated,
+            None => self.optional || self.verdict != Verdict::Violated,
         }
     }
 
@@ -306,6 +323,7 @@ impl InvariantResult {
 
     fn derive(&mut self, seeds: u64, simulated_us: u128) {
         self.verdict = match (self.violating_seeds, self.operations) {
+            (0, _) if self.inconclusive_seeds > 0 => Verdict::Inconclusive,
             (0, 0) => Verdict::Untested,
             (0, _) => Verdict::Held,
             _ => Verdict::Violated,

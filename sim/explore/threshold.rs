@@ -297,7 +297,7 @@ impl Seeker<'_> {
             if end == seeds.end || against_limit(wide) != Standing::Unclear {
                 let verdict = result.verdict;
                 let standing = match verdict {
-                    Verdict::Untested => Standing::Unclear,
+                    Verdict::Untested | Verdict::Inconclusive => Standing::Unclear,
                     _ => against_limit(result.interval),
                 };
                 self.tried.insert(at, Trial { standing, verdict, wide, summary });

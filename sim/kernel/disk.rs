@@ -1,6 +1,12 @@
 //! A node's disk: named files of typed records, durable once synced.
 
-use super::{NodeId, agenda::Due, plan::Effect, tasks::TaskId, world::World};
+use super::{
+    NodeId,
+    agenda::Due,
+    plan::Effect,
+    tasks::TaskId,
+    world::{Host, World},
+};
 use std::{any::Any, collections::VecDeque};
 
 struct Write {
@@ -66,6 +72,16 @@ impl Disk {
     pub fn lose_all(&mut self) {
         self.unsynced.clear();
         self.durable.clear();
+    }
+}
+
+/// Every node's disk, as an auditor finds it, whether or not the node is up.
+pub struct Disks<'a>(pub(super) &'a [Host]);
+
+impl Disks<'_> {
+    /// Every record of `file` on that node, as [`Node::records`](super::Node::records) gives them.
+    pub fn records<T: Clone + 'static>(&self, node: NodeId, file: &str) -> Vec<T> {
+        self.0[node.index()].disk.read(file)
     }
 }
 

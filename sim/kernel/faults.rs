@@ -107,7 +107,7 @@ impl World {
                     Due::FaultEnd(firing as u32),
                 );
                 if let Settle::AfterFaults(recovery) = self.plan.settle {
-                    self.horizon = self.horizon.max(end + recovery);
+                    self.run_until(end + recovery);
                 }
             }
             let list = if effect.is_network() {
@@ -132,6 +132,9 @@ impl World {
                 if self.judge.pauses[node.index()] == 1 && self.judge.is_alive(node) {
                     self.announce(node, cause, &Paused {});
                 }
+            }
+            Effect::Pause { task: Some(task) } => {
+                *self.judge.task_pauses[node.index()].entry(task.clone()).or_default() += 1;
             }
             Effect::Cancel { task: wanted } => {
                 if let Some(&(id, task)) =
@@ -191,7 +194,12 @@ impl World {
     fn recover(&mut self, node: NodeId, effect: &Effect, cause: Option<usize>) {
         match effect {
             Effect::Pause { task } => {
-                if task.is_none() {
+                if let Some(task) = task {
+                    self.judge.task_pauses[node.index()].retain(|name, pauses| {
+                        *pauses -= u32::from(name == task);
+                        *pauses > 0
+                    });
+                } else {
                     self.judge.pauses[node.index()] -= 1;
                     if self.judge.is_running(node) {
                         self.announce(node, cause, &Resumed {});

@@ -1,12 +1,14 @@
 //! Invariants and metrics: what checkers are told, and what they report.
 
 use super::{
-    Event, NodeId, Time,
+    Disks, NodeId, Time,
+    backlog::Backlog,
     trace::{Record, Trace, Violation, What},
 };
 use serde::{Deserialize, Serialize};
 use std::{
     any::{Any, TypeId},
+    collections::BTreeMap,
     fmt::Display,
     sync::Arc,
 };
@@ -14,16 +16,21 @@ use std::{
 /// How many violations of each invariant a trace describes.
 const VIOLATIONS_KEPT: u64 = 100;
 
-/// Judges a run by its events alone. It must not be given the faults or the remedy in use.
+/// Judges a run from outside, by what clients were told and what was really done. It keeps its own
+/// books, and must not be given the faults or the remedy in use.
 pub trait Checker: 'static {
-    /// Sees each event, the kernel's included, as it happens.
+    /// Sees each event, the kernel's included, and each [witnessed](super::Node::witness) fact, as
+    /// it happens.
     fn observe(&mut self, seen: &Seen, judge: &mut Judge);
+
+    /// Reads what the disks hold when the run is over, just before [`Checker::finish`].
+    fn inspect(&mut self, _disks: &Disks) {}
 
     /// Speaks once more when the run is over. Liveness is judged here.
     fn finish(&mut self, _judge: &mut Judge) {}
 }
 
-/// One event, as a checker sees it.
+/// One event or fact, as a checker sees it.
 pub struct Seen<'a> {
     /// True time.
     pub time: Time,
@@ -37,13 +44,13 @@ pub struct Seen<'a> {
 impl Seen<'_> {
     /// The event, if it is an `E`.
     #[inline]
-    pub fn get<E: Event>(&self) -> Option<&E> {
+    pub fn get<E: Any>(&self) -> Option<&E> {
         if self.is::<E>() { self.event.downcast_ref() } else { None }
     }
 
     /// Whether the event is an `E`.
     #[inline]
-    pub fn is<E: Event>(&self) -> bool {
+    pub fn is<E: Any>(&self) -> bool {
         self.kind == TypeId::of::<E>()
     }
 }
@@ -63,6 +70,8 @@ pub(crate) struct Invariant {
     pub guards: &'static str,
     /// When it is broken.
     pub doc: &'static str,
+    /// Whether it fails a run only where `expect` lists it.
+    pub is_optional: bool,
 }
 
 /// How a metric's measurements in one run become that run's value.
@@ -121,6 +130,8 @@ pub(crate) struct Tally {
     /// Guarded operations.
     pub tested: u64,
     pub violations: u64,
+    /// Whether its checker gave up before it had an answer.
+    pub is_inconclusive: bool,
 }
 
 /// Takes the checkers' findings. Every name given to it must be one that the model declares.
@@ -131,6 +142,9 @@ pub struct Judge {
     /// For each node, how many crashes and how many pauses are in force.
     pub(super) downs: Vec<u32>,
     pub(super) pauses: Vec<u32>,
+    /// For each node, the task that each pause of one task holds back, with how many do.
+    pub(super) task_pauses: Vec<BTreeMap<String, u32>>,
+    pub(super) backlog: Backlog,
     pub(super) tallies: Vec<Tally>,
     measured: Vec<(f64, u64)>,
     pub(super) label: Option<usize>,
@@ -149,6 +163,8 @@ impl Judge {
             duration,
             downs: vec![0; nodes],
             pauses: vec![0; nodes],
+            task_pauses: vec![BTreeMap::new(); nodes],
+            backlog: Backlog::default(),
             tallies: vec![Tally::default(); criteria.invariants.len()],
             measured: vec![(0.0, 0); criteria.metrics.len()],
             label: None,
@@ -179,6 +195,24 @@ impl Judge {
         self.is_alive(node) && self.pauses[node.index()] == 0
     }
 
+    /// Whether the node's process is running, and no pause holds back its tasks of this name.
+    #[inline]
+    pub fn lets_run(&self, node: NodeId, task: &str) -> bool {
+        self.is_running(node) && !self.task_pauses[node.index()].contains_key(task)
+    }
+
+    /// Counts one piece of work that the system now owes, such as a message to deliver.
+    ///
+    /// With `settle = "auto"` a run goes on for as long as what is owed keeps getting done.
+    pub fn work_owed(&mut self) {
+        self.backlog.add();
+    }
+
+    /// Counts one piece of the [owed](Self::work_owed) work as done.
+    pub fn work_done(&mut self) {
+        self.backlog.remove(self.now);
+    }
+
     fn tally(&mut self, invariant: &str) -> &mut Tally {
         let found = self.criteria.invariants.iter().position(|known| known.name == invariant);
         &mut self.tallies[found.unwrap_or_else(|| undeclared("invariant", invariant))]
@@ -187,6 +221,11 @@ impl Judge {
     /// Counts one operation that `invariant` guards. With none in any seed it is `untested`.
     pub fn tested(&mut self, invariant: &str) {
         self.tally(invariant).tested += 1;
+    }
+
+    /// Says that the checker of `invariant` reached the bound on its work with no answer.
+    pub fn inconclusive(&mut self, invariant: &str) {
+        self.tally(invariant).is_inconclusive = true;
     }
 
     /// Reports that `nodes` broke `invariant` just now. `summary` says how, in one sentence, and

@@ -4,6 +4,7 @@
 //! checkers see each [`Event`] and true time.
 
 mod agenda;
+mod backlog;
 mod bodies;
 mod clock;
 mod cluster;
@@ -33,6 +34,7 @@ mod wait;
 mod world;
 
 pub use cluster::{Cluster, Group, NodeId};
+pub use disk::Disks;
 pub use distribution::Dist;
 pub(crate) use engine::{Abort, Outcome, run};
 pub use event::{Cancelled, Crashed, Event, Paused, Restarted, Resumed};

@@ -64,6 +64,28 @@ impl Node {
         )
     }
 
+    /// Shows the checkers something that really happened here, as a value of any type.
+    ///
+    /// Unlike an event, a fact is in neither the digest nor the trace, and sets off no fault.
+    #[inline]
+    pub fn witness<F: 'static>(self, fact: F) {
+        with_world(|world| {
+            if world.judge.is_alive(self.id) {
+                world.show_checkers(self.id, &fact);
+            }
+        });
+    }
+
+    /// Takes or gives up a role that the model declares, by which a fault can name this node:
+    /// `leader` for `@leader`. A crash gives up all. Set it before the event that tells of it.
+    pub fn set_role(self, role: &'static str, has_it: bool) {
+        with_world(|world| {
+            let roles = &mut world.hosts[self.id.index()].roles;
+            roles.retain(|known| *known != role);
+            roles.extend((has_it && world.judge.is_alive(self.id)).then_some(role));
+        });
+    }
+
     /// Starts another task in this process. `pause` and `cancel` faults can pick it by `name`.
     pub fn spawn<T: 'static>(
         self,

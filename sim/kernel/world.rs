@@ -1,7 +1,7 @@
 //! The whole state of a run, and the step from one entry of the agenda to the next.
 
 use super::{
-    Checker, Event, Group, Judge, Node, NodeId, Seen, Time,
+    Checker, Disks, Event, Group, Judge, Node, NodeId, Seen, Time,
     agenda::{Agenda, Due, Lane},
     clock::{Clocks, Timer, is_stale},
     cluster::{Program, TaskFuture},
@@ -85,6 +85,8 @@ pub(super) struct Host {
     /// Its open intervals in the trace.
     pub intervals: Vec<usize>,
     pub boots: u32,
+    /// The roles that its process has taken.
+    pub roles: Vec<&'static str>,
     streams: Vec<(&'static str, Stream)>,
 }
 
@@ -133,7 +135,7 @@ impl World {
         let (Settle::Exactly(settle) | Settle::AfterFaults(settle)) = plan.settle;
         let mut world = Self {
             seed,
-            horizon: plan.duration + settle,
+            horizon: plan.duration + settle.min(Time::LONGEST),
             steps_left: plan.max_steps,
             digest: Digest::default(),
             agenda: Agenda::default(),
@@ -186,7 +188,7 @@ impl World {
             if is_stale(&self.timers, &entry) {
                 continue;
             }
-            if entry.time > self.horizon {
+            if entry.time > self.horizon && !self.drains_until(entry.time) {
                 self.judge.now = self.horizon;
                 return false;
             }
@@ -205,6 +207,22 @@ impl World {
             }
         }
         false
+    }
+
+    /// Moves the horizon if a backlog is draining, and says whether that reaches `time`.
+    #[cold]
+    fn drains_until(&mut self, time: Time) -> bool {
+        if let Settle::AfterFaults(recovery) = self.plan.settle
+            && let Some(later) = self.judge.backlog.extend(self.horizon, recovery)
+        {
+            self.run_until(later);
+        }
+        time <= self.horizon
+    }
+
+    /// Moves the horizon out, but no further than a scenario's `settle` can say.
+    pub fn run_until(&mut self, time: Time) {
+        self.horizon = self.horizon.max(time).min(self.plan.duration + Time::LONGEST);
     }
 
     #[inline(never)]
@@ -247,6 +265,7 @@ impl World {
         self.tasks.of(node).into_iter().for_each(|(task, _)| self.cancel(task));
         self.empty_mailboxes(node);
         let host = &mut self.hosts[node.index()];
+        host.roles.clear();
         if let Some(trace) = &mut self.judge.trace {
             host.intervals
                 .drain(..)
@@ -291,12 +310,20 @@ impl World {
             fields: serde_json::to_value(event).expect("an event's fields have a JSON form"),
             routine: E::ROUTINE,
         });
-        let seen = Seen { time, node, event, kind: TypeId::of::<E>() };
-        self.checkers.iter_mut().for_each(|checker| checker.observe(&seen, &mut self.judge));
+        self.show_checkers(node, event);
         record
     }
 
+    #[inline]
+    pub fn show_checkers<F: 'static>(&mut self, node: NodeId, fact: &F) {
+        let seen = Seen { time: self.judge.now, node, event: fact, kind: TypeId::of::<F>() };
+        self.checkers.iter_mut().for_each(|checker| checker.observe(&seen, &mut self.judge));
+    }
+
     pub fn finish_checkers(&mut self) {
-        self.checkers.iter_mut().for_each(|checker| checker.finish(&mut self.judge));
+        for checker in &mut self.checkers {
+            checker.inspect(&Disks(&self.hosts));
+            checker.finish(&mut self.judge);
+        }
     }
 }

@@ -12,7 +12,9 @@ use crate::kernel::{
 pub struct About {
     pub(crate) summary: &'static str,
     pub(crate) omissions: Vec<&'static str>,
+    pub(crate) sources: Vec<&'static str>,
     pub(crate) nodes: Vec<Term>,
+    pub(crate) roles: Vec<Term>,
     pub(crate) tasks: Vec<Term>,
     pub(crate) messages: Vec<Term>,
     pub(crate) events: Vec<Term>,
@@ -37,6 +39,21 @@ impl About {
         if !self.omissions.contains(&omission) {
             self.omissions.push(omission);
         }
+        self
+    }
+
+    /// Says which version of the real system the model follows, and in what that shows.
+    pub fn follows(&mut self, version: &'static str) -> &mut Self {
+        if !self.sources.contains(&version) {
+            self.sources.push(version);
+        }
+        self
+    }
+
+    /// Declares a role that nodes [take](crate::kernel::Node::set_role), such as `leader`. Faults
+    /// can then name `@leader`.
+    pub fn role(&mut self, name: &'static str, doc: &'static str) -> &mut Self {
+        add(&mut self.roles, name, doc);
         self
     }
 
@@ -72,7 +89,7 @@ impl About {
         guards: &'static str,
         broken_when: &'static str,
     ) -> &mut Self {
-        self.invariant(Invariant { name, kind: InvariantKind::Safety, guards, doc: broken_when })
+        self.invariant(name, InvariantKind::Safety, guards, broken_when)
     }
 
     /// Declares that something good has happened by the end. See [`About::safety`].
@@ -82,12 +99,39 @@ impl About {
         guards: &'static str,
         broken_when: &'static str,
     ) -> &mut Self {
-        self.invariant(Invariant { name, kind: InvariantKind::Liveness, guards, doc: broken_when })
+        self.invariant(name, InvariantKind::Liveness, guards, broken_when)
     }
 
-    fn invariant(&mut self, invariant: Invariant) -> &mut Self {
-        if self.criteria.invariants.iter().all(|known| known.name != invariant.name) {
-            self.criteria.invariants.push(invariant);
+    /// Has a declared invariant fail a run only where `expect` lists it. It is still judged and
+    /// shown. An invariant that is added to a released model needs this, so that stored scenarios
+    /// keep their exit status.
+    ///
+    /// # Panics
+    ///
+    /// If there is no such invariant.
+    pub fn optional(&mut self, invariant: &str) -> &mut Self {
+        match self.criteria.invariants.iter_mut().find(|known| known.name == invariant) {
+            Some(known) => known.is_optional = true,
+            None => panic!("the model does not declare the invariant `{invariant}`"),
+        }
+        self
+    }
+
+    fn invariant(
+        &mut self,
+        name: &'static str,
+        kind: InvariantKind,
+        guards: &'static str,
+        doc: &'static str,
+    ) -> &mut Self {
+        if self.criteria.invariants.iter().all(|known| known.name != name) {
+            self.criteria.invariants.push(Invariant {
+                name,
+                kind,
+                guards,
+                doc,
+                is_optional: false,
+            });
         }
         self
     }

@@ -79,10 +79,13 @@ fn sections(entry: &Entry) -> Vec<(&'static str, Vec<(String, String)>)> {
     });
     let invariants = criteria.invariants.iter().map(|invariant| {
         let kind = if invariant.kind == InvariantKind::Safety { "Safety" } else { "Liveness" };
-        (invariant.name.to_owned(), format!("{kind}. Broken when: {}", invariant.doc))
+        let scope =
+            if invariant.is_optional { "; fails a run only if `expect` lists it" } else { "" };
+        (invariant.name.to_owned(), format!("{kind}{scope}. Broken when: {}", invariant.doc))
     });
     let mut sections = vec![
         ("Nodes", terms(&about.nodes)),
+        ("Roles", about.roles.iter().map(|it| (format!("@{}", it.name), it.doc.into())).collect()),
         ("Parameters", parameters.collect()),
         ("Invariants", invariants.collect()),
         (
@@ -105,14 +108,14 @@ fn sections(entry: &Entry) -> Vec<(&'static str, Vec<(String, String)>)> {
 pub(crate) fn text(entry: &Entry) -> String {
     let mut text = format!("{} · {}\n\n", entry.name, entry.about.summary);
     sections(entry).iter().for_each(|(heading, rows)| text += &section(heading, rows));
-    let omissions: Vec<_> = entry
-        .about
-        .omissions
-        .iter()
-        .map(|omission| ("-".to_owned(), (*omission).to_owned()))
-        .collect();
-    if !omissions.is_empty() {
-        text += &section("Leaves out of the real system", &omissions);
+    let about = &entry.about;
+    for (heading, items) in
+        [("Follows", &about.sources), ("Leaves out of the real system", &about.omissions)]
+    {
+        let rows: Vec<_> = items.iter().map(|item| ("-".to_owned(), (*item).to_owned())).collect();
+        if !rows.is_empty() {
+            text += &section(heading, &rows);
+        }
     }
     text.trim_end().to_owned() + "\n"
 }
@@ -127,15 +130,17 @@ pub(crate) fn markdown(entry: &Entry) -> String {
         });
         text += "\n";
     }
-    if !entry.about.omissions.is_empty() {
-        text += "It leaves out:\n\n";
-        entry.about.omissions.iter().for_each(|omission| text += &format!("- {omission}\n"));
+    let about = &entry.about;
+    for (heading, items) in [("It follows", &about.sources), ("It leaves out", &about.omissions)] {
+        if !items.is_empty() {
+            text += &format!("{heading}:\n\n- {}\n\n", items.join("\n- "));
+        }
     }
-    text + "\n"
+    text
 }
 
 pub(crate) fn json(entry: &Entry) -> Value {
-    let mut model = json!({ "name": entry.name, "summary": entry.about.summary, "leaves_out": entry.about.omissions });
+    let mut model = json!({ "name": entry.name, "summary": entry.about.summary, "follows": entry.about.sources, "leaves_out": entry.about.omissions });
     for (heading, rows) in sections(entry) {
         model[heading.to_lowercase()] =
             rows.into_iter().map(|(name, doc)| (name, json!({ "doc": doc }))).collect();
@@ -144,8 +149,7 @@ pub(crate) fn json(entry: &Entry) -> Value {
         model["parameters"][&parameter.name] = json!({ "doc": parameter.doc, "default": parameter.default, "minimum": parameter.minimum, "maximum": parameter.maximum });
     }
     for invariant in &entry.about.criteria.invariants {
-        model["invariants"][invariant.name] =
-            json!({ "doc": invariant.doc, "kind": invariant.kind });
+        model["invariants"][invariant.name] = json!({ "doc": invariant.doc, "kind": invariant.kind, "optional": invariant.is_optional });
     }
     model
 }

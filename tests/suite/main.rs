@@ -23,5 +23,6 @@ mod sagas;
 mod sql_lock;
 mod support;
 mod tcc;
+mod verdicts;
 mod zab;
 mod zookeeper;

@@ -156,7 +156,7 @@ fn cell(canvas: &Canvas, place: Area, summary: &Summary, contents: &Contents) {
             Verdict::Violated if summary.stopped => ('✗', String::new()),
             Verdict::Violated => ('✗', whole_percent(result.rate)),
             Verdict::Held => ('✓', String::new()),
-            Verdict::Untested => ('?', String::new()),
+            Verdict::Untested | Verdict::Inconclusive => ('?', String::new()),
         };
         Some((
             format!("{mark} {short}"),

@@ -178,6 +178,6 @@ fn verdict_colour(palette: &Palette, summary: &Summary, invariant: &str) -> Colo
     match summary.invariant(invariant).map(|result| result.verdict) {
         Some(Verdict::Violated) => palette.violated,
         Some(Verdict::Held) => palette.held,
-        Some(Verdict::Untested) | None => palette.muted,
+        Some(Verdict::Untested | Verdict::Inconclusive) | None => palette.muted,
     }
 }

@@ -82,6 +82,7 @@ pub(super) fn verdict(summary: &Summary, name: &str) -> Cell {
                 Cell::new(GOOD, format!("✓ none (below {bound})"))
             }
             Verdict::Untested => Cell::new(DOUBTFUL, "? untested"),
+            Verdict::Inconclusive => Cell::new(DOUBTFUL, "? inconclusive"),
         },
     }
 }
@@ -106,6 +107,10 @@ fn evidence(summary: &Summary, invariant: &InvariantResult) -> String {
             format!("no violation in {seeds} (rate below {bound})")
         }
         Verdict::Untested => format!("untested, with no {} in {seeds}", invariant.guards),
+        Verdict::Inconclusive => format!(
+            "inconclusive, as {} of {seeds} were too long or too tangled to check",
+            numbers::grouped(invariant.inconclusive_seeds)
+        ),
     }
 }
 
