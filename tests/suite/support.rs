@@ -102,3 +102,15 @@ pub fn assert_rate(measured: f64, expected: f64, seeds: u64) {
         "measured {measured}, expected {expected} ± {error}"
     );
 }
+
+/// The names of the built-in `scenarios` or `models`: all, or those that `SPLITBRAIN_ONLY` lists
+/// between commas.
+pub fn builtins(section: &str) -> Vec<String> {
+    let list = splitbrain(&["list", "--format", "json"]).json();
+    let name = |entry: &Value| entry.get("name").unwrap_or(entry).as_str().unwrap().to_owned();
+    let mut names: Vec<_> = list[section].as_array().unwrap().iter().map(name).collect();
+    if let Ok(only) = std::env::var("SPLITBRAIN_ONLY") {
+        names.retain(|name| only.split(',').any(|chosen| chosen == name));
+    }
+    names
+}

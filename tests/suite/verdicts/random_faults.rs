@@ -1,6 +1,6 @@
 //! Scenarios with random faults, from a fixed seed. `SPLITBRAIN_SCENARIOS=500` makes more of them.
 
-use crate::support::{splitbrain, with_file};
+use crate::support::{builtins, splitbrain, with_file};
 use rand_chacha::{
     ChaCha8Rng,
     rand_core::{Rng, SeedableRng},
@@ -130,9 +130,8 @@ pub(super) fn assert_tolerates(scenario: &str, allowed: &[(&str, &str)], invaria
 
 #[test]
 fn no_model_panics_or_hangs_under_any_kind_of_fault() {
-    let list = splitbrain(&["list", "--format", "json"]).json();
-    for model in list["models"].as_array().unwrap() {
-        let runs = run(&format!("model = {model}"), &[(KINDS, "*")]);
+    for model in builtins("models") {
+        let runs = run(&format!("model = '{model}'"), &[(KINDS, "*")]);
         let faults = runs.iter().filter_map(|(_, results)| results["faults"].as_object());
         let fired = faults.flatten().filter(|(_, fault)| fault["seeds"] != 0).count();
         assert!(fired >= runs.len() / 2, "{model}: only {fired} faults fired");
