@@ -1,6 +1,6 @@
 //! The etcd model against outcomes that were observed on etcd 3.4.
 
-use crate::support::{mean, rate, run_variant, splitbrain};
+use crate::support::{mean, rate, run_text, run_variant, splitbrain};
 use serde_json::Value;
 
 /// A variant of `etcd-lease`, with a pause that always outlasts the lease and the second holder.
@@ -68,4 +68,20 @@ fn a_fenced_job_takes_effect_once_in_each_period() {
         let results = run_variant("singleton-job", variant, &["--seeds", "20"]);
         assert_eq!(mean(&results, "writes"), runs, "{variant}");
     }
+}
+
+#[test]
+fn pre_vote_keeps_a_server_that_was_cut_off_from_unseating_the_leader() {
+    // In some seeds the server that is cut off leads, and one more election is due.
+    let scenario = "
+        model = 'etcd-lock'
+        duration = '20s'
+        settle = '5s'
+        fault.cut = { kind = 'partition', node = 'etcd-1', at = '5s', for = '8s' }";
+    let fewest_elections = |more: &[&str]| {
+        let results = run_text(scenario, &[&["--seeds", "10"], more].concat());
+        results["metrics"]["elections"]["min"].as_f64().unwrap()
+    };
+    assert_eq!(fewest_elections(&[]), 2.0);
+    assert_eq!(fewest_elections(&["--set", "params.pre_vote=true"]), 1.0);
 }

@@ -129,6 +129,10 @@ impl Model for Redlock {
     fn declare(about: &mut About) {
         about
             .summary("A client holds the lock if most of N independent Redis servers grant it.")
+            .follows(
+                "Redis's description of Redlock, with the drift allowance of its reference \
+                 client, antirez/redlock-rb: 1% of `ttl` and 2 ms.",
+            )
             .leaves_out("Extending a lease, and work that stops itself when its validity ends.");
         Workload::declare(about);
         about

@@ -66,6 +66,10 @@ impl Model for ChubbyLock {
                 "A master grants advisory locks to sessions, whose lease is `ttl`. The lock's \
                  generation is its sequencer, which `fencing` has the store check.",
             )
+            .follows(
+                "Published accounts of Burrows's paper of 2006: a lease of 12 s, a grace period of \
+                 45 s and a lock-delay of at most a minute. There is no public Chubby to run.",
+            )
             .leaves_out(
                 "Paxos and the master lease. Raft with check-quorum stands in, so a master that \
                  wakes from a pause may still answer a keep-alive.",

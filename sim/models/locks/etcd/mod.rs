@@ -2,6 +2,7 @@
 //!
 //! After etcd's `lease/lessor.go`, and its client's `concurrency/session.go` and `mutex.go`.
 
+mod lifetimes;
 mod messages;
 mod mutex;
 mod server;
@@ -12,10 +13,11 @@ use crate::{
     models::elections::{raft, replication},
     prelude::*,
 };
+use lifetimes::Lifetimes;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use server::{LeaseEnded, LeaseRenewed};
-use std::{collections::BTreeMap, rc::Rc};
+use std::rc::Rc;
 
 /// etcd's mutex.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -61,6 +63,10 @@ impl Model for EtcdLock {
                 "Each contender writes a key under its lease, and the oldest key holds the lock. \
                  Its create revision is the fencing token.",
             )
+            .follows(
+                "etcd 3.4. For 3.5 and later set `pre_vote = true`, which its servers turned on, \
+                 and `recheck = true`, which its client added.",
+            )
             .leaves_out(
                 "Keeping the data in etcd, where a transaction can compare the lock key's create \
                  revision. Here a separate store checks it as a token.",
@@ -84,7 +90,8 @@ impl Model for EtcdLock {
             "lease_lifetime",
             Fold::Max,
             Unit::Seconds,
-            "The longest that an expired lease lasted after its last renewal.",
+            "The longest that a lease outlived its last renewal, of those that ran out. One that \
+             nobody revokes counts until the run ends.",
         );
         messages::declare(about);
         raft::declare(about);
@@ -101,7 +108,8 @@ impl Model for EtcdLock {
         let model = self.clone();
         self.workload.run(cluster, clients, move |node| mutex::Mutex::new(node, servers, &model));
         replication::add_checkers(cluster);
-        cluster.check(Lifetimes::default());
+        let ttl = server::granted_ttl(self.workload.ttl, self.raft.election_timeout.shortest());
+        cluster.check(Lifetimes::new(ttl));
     }
 
     fn validate(&self) -> Result<(), Invalid> {
@@ -117,21 +125,5 @@ impl Model for EtcdLock {
 
     fn settle(&self) -> Time {
         self.workload.settle() + self.raft.settle()
-    }
-}
-
-/// Measures `lease_lifetime`, from when each lease was last renewed.
-#[derive(Default)]
-struct Lifetimes(BTreeMap<u64, Time>);
-
-impl Checker for Lifetimes {
-    fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
-        if let Some(&LeaseRenewed { lease, .. }) = seen.get() {
-            self.0.insert(lease, seen.time);
-        } else if let Some(LeaseEnded { lease, .. }) = seen.get()
-            && let Some(renewed) = self.0.remove(lease)
-        {
-            judge.measure("lease_lifetime", (seen.time - renewed).as_secs());
-        }
     }
 }

@@ -10,7 +10,7 @@ use crate::{
     },
     prelude::*,
 };
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// How often the leader looks for leases that have run out.
 const SCAN: Time = Time::millis(500);
@@ -25,6 +25,15 @@ events! {
     /// A new leader cannot know how much of each lease was left, and starts them all again.
     "lease.extended" pub(super) struct LeasesExtended { extra: Time }
         => ("gives every lease its full TTL again, plus {extra}");
+}
+
+/// Tells the checkers which leases a new leader has found in its log.
+pub(super) struct Inherited(pub BTreeSet<u64>);
+
+/// Whole seconds, and at least one and a half election timeouts.
+pub(super) fn granted_ttl(asked: Time, election_timeout: Time) -> Time {
+    let micros = asked.max(election_timeout * 3 / 2).as_micros() as u64;
+    Time::secs(micros.div_ceil(1_000_000) as i64)
 }
 
 struct Lease {
@@ -63,12 +72,6 @@ impl Etcd {
             deadlines: BTreeMap::new(),
             next_scan: Time::ZERO,
         }
-    }
-
-    /// Whole seconds, and at least one and a half election timeouts.
-    fn granted_ttl(&self, asked: Time) -> Time {
-        let micros = asked.max(self.election_timeout * 3 / 2).as_micros() as u64;
-        Time::secs(micros.div_ceil(1_000_000) as i64)
     }
 
     /// The keys of one lock, oldest first.
@@ -175,7 +178,8 @@ impl StateMachine for Etcd {
             |key: Option<u64>| key.map_or(Reply::NotFound, |revision| Reply::Found { revision });
         let reply = match *command {
             Command::Grant { owner, ttl } => {
-                self.leases.insert(context.index, Lease { owner, ttl: self.granted_ttl(ttl) });
+                let ttl = granted_ttl(ttl, self.election_timeout);
+                self.leases.insert(context.index, Lease { owner, ttl });
                 self.renew(context, context.index).await
             }
             Command::Revoke { lease } => {
@@ -228,6 +232,7 @@ impl StateMachine for Etcd {
         let now = node.monotonic();
         self.deadlines = self.leases.iter().map(|(&id, it)| (id, now + it.ttl + extra)).collect();
         self.next_scan = now + SCAN;
+        node.witness(Inherited(self.leases.keys().copied().collect()));
         for key in self.keys.values() {
             self.draw_holder(node, key.name.lock);
         }

@@ -111,8 +111,8 @@ struct Table {
 pub(super) struct Database {
     node: Node,
     limits: Limits,
-    /// For each row lock, the transactions that want it. The first holds it.
-    queues: RefCell<BTreeMap<Key, Vec<u64>>>,
+    /// For each row lock, the transactions that want it, and their clients. The first holds it.
+    queues: RefCell<BTreeMap<Key, Vec<(u64, NodeId)>>>,
     queue_moved: Signal,
 }
 
@@ -157,13 +157,14 @@ impl Database {
                     Outcome::Done
                 }
                 Verb::SelectForUpdate => {
-                    database.queues.borrow_mut().entry(key).or_default().push(owner);
+                    database.queues.borrow_mut().entry(key).or_default().push((owner, from));
                     node.spawn("transaction", database.clone().transact(request));
                     continue;
                 }
                 Verb::Commit => {
                     if database.place(key, owner) == Some(0) {
-                        node.emit(Removed { key, holder: from, by: from }).await;
+                        let (_, holder) = database.queues.borrow()[&key][0];
+                        node.emit(Removed { key, holder, by: from }).await;
                     }
                     database.leave(key, owner);
                     Outcome::Done
@@ -235,14 +236,14 @@ impl Database {
     }
 
     fn place(&self, key: Key, owner: u64) -> Option<usize> {
-        self.queues.borrow().get(&key)?.iter().position(|&queued| queued == owner)
+        self.queues.borrow().get(&key)?.iter().position(|&(queued, _)| queued == owner)
     }
 
     fn leave(&self, key: Key, owner: u64) {
         if self.place(key, owner) == Some(0) {
             self.node.end(key);
         }
-        self.queues.borrow_mut().entry(key).or_default().retain(|&queued| queued != owner);
+        self.queues.borrow_mut().entry(key).or_default().retain(|&(queued, _)| queued != owner);
         self.queue_moved.notify();
     }
 }

@@ -128,6 +128,7 @@ impl Model for SqlLock {
     fn declare(about: &mut About) {
         about
             .summary("The lock is a row, or a row lock, in one SQL database.")
+            .follows("MySQL 9.6 with InnoDB, and its default timeouts.")
             .leaves_out("Replicas, TCP keep-alive, and SQL itself: statements are typed messages.")
             .leaves_out(
                 "Data in the lock's own transaction, and deadlock detection: the store is another \

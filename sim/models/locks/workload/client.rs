@@ -6,12 +6,14 @@ use super::{
     store::{self, Access, Answer, Versioned, Write},
 };
 use crate::prelude::*;
+use futures_util::FutureExt;
 use smallvec::SmallVec;
 use std::rc::Rc;
 
 pub(super) fn declare(about: &mut About) {
     about
         .node("client-N", "Takes the lock, reads a value from the store, works and writes it back.")
+        .role("holder", "A client that believes that it holds a lock. Its lease may have ended.")
         .task("client", "Makes the rounds, and takes and releases the lock.")
         .task("work", "Reads, works and writes. It starts once the round has all its locks.")
         .event::<Begun>()
@@ -65,12 +67,13 @@ impl Client {
             }
             node.sleep(node.draw("think", &workload.think)).await;
             if !node.takes_new_work() {
-                return;
+                break;
             }
             node.emit(Begun {}).await;
             self.round(&mut lock, &mut holds, job).await;
             node.emit(Ended {}).await;
         }
+        node.witness(Step::Retires);
     }
 
     /// `job` numbers something that should be done once, by one of the clients.
@@ -96,15 +99,19 @@ impl Client {
         let thread = node.random("thread");
         let skips_lock = self.position >= workload.clients - workload.unlocked;
         if skips_lock || self.acquire_all(lock, holds, &mut items, thread).await {
-            let work = node.spawn("work", self.clone().work(items, thread, job));
+            node.witness(Step::StartsWork);
+            let work = self.clone().work(items, thread, job);
+            let work = node.spawn("work", work.inspect(move |_| node.witness(Step::EndsWork)));
             let returned = work.join().await == Some(true);
             if !returned && !workload.finally {
+                node.set_role("holder", false);
                 return holds.drain(..).for_each(|hold| node.end(hold.claim.key));
             }
         }
         while let Some(Hold { claim, handle, is_outermost }) = holds.pop() {
             if is_outermost {
                 node.end(claim.key);
+                node.set_role("holder", !holds.is_empty());
                 node.emit(Releasing { key: claim.key }).await;
             }
             lock.release(node, claim, handle).await;
@@ -162,6 +169,7 @@ impl Client {
                 let verb = if mode == Mode::Shared { "shares" } else { "holds" };
                 let label = clause(", token ", token);
                 node.begin(key, Bar::Belief, format_args!("{verb} {key}{label}"));
+                node.set_role("holder", true);
                 node.emit(Acquired { key, mode, token: grant.token }).await;
             }
         }
@@ -175,6 +183,7 @@ impl Client {
     ) -> Option<super::Grant<L::Handle>> {
         let node = self.node;
         node.begin("waiting", Bar::Phase, format_args!("waits for {}", claim.key));
+        node.witness(Step::AsksForLock);
         let grant = loop {
             if let Some(grant) = lock.acquire(node, claim).await {
                 break Some(grant);
@@ -231,9 +240,9 @@ impl Client {
 
         // Nothing here can know whether the lease still stands. Only the store can refuse.
         for Item { key, token, seen } in items {
-            let Versioned { value, version } = seen.unwrap_or_default();
-            let value = job.unwrap_or(value + 1);
-            let write = Some(Write { id, value, based_on: version, once: job.is_some() });
+            let read = seen.unwrap_or_default();
+            let value = job.unwrap_or(read.value + 1);
+            let write = Some(Write { id, value, read, once: job.is_some() });
             let Answer::Stored = self.ask(Access { key, token, write }).await else { break };
             node.emit(Written { key, value }).await;
         }

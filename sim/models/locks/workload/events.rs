@@ -1,4 +1,4 @@
-//! The events of the lock models.
+//! The events of the lock models, and the steps between them.
 
 use super::{Key, Mode};
 use crate::prelude::*;
@@ -12,6 +12,16 @@ pub(crate) fn clause<T: Display>(prefix: &'static str, value: Option<T>) -> impl
 /// Says which value is meant, if the store has several.
 pub(super) fn at(key: Key) -> impl Display {
     clause(" at key ", (key.0 > 0).then_some(key.0))
+}
+
+/// What a client does that no event tells of. Only the checkers see it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Step {
+    AsksForLock,
+    StartsWork,
+    EndsWork,
+    /// It has made all the rounds that it was to make.
+    Retires,
 }
 
 events! {

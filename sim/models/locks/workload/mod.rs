@@ -238,6 +238,6 @@ impl Workload {
             let client = client::Client { node, position, store, workload: workload.clone() };
             client.run(open(node))
         });
-        checkers::add(cluster, clients, self.stock);
+        checkers::add(cluster, self, clients, store);
     }
 }

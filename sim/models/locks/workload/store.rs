@@ -41,9 +41,13 @@ pub(super) struct Write {
     /// The same in every copy of this write, so that the store applies it once.
     pub id: u64,
     pub value: u64,
-    pub based_on: u64,
+    /// What the writer was told when it read.
+    pub read: Versioned,
     pub once: bool,
 }
+
+/// Tells the checkers that the write with this id is synced, so that the store answers for it.
+pub(super) struct Durable(pub Key, pub u64);
 
 /// Why the store refuses.
 #[derive(Clone, Copy, Debug, Hash, Serialize)]
@@ -78,12 +82,22 @@ struct Row {
 /// A row as a change left it, and the id of the write that made the change.
 type Record = (Key, Row, Option<u64>);
 
+const LOG: &str = "log";
+
+/// The values that the store's disk holds.
+pub(super) fn values_on_disk(disks: &Disks, store: NodeId) -> BTreeMap<Key, u64> {
+    let log = disks.records::<Record>(store, LOG);
+    log.into_iter().map(|(key, row, _)| (key, row.current.value)).collect()
+}
+
 pub(super) async fn serve(node: Node, fencing: Fencing) {
     let mut store = Store { node, fencing, rows: BTreeMap::new(), applied: BTreeSet::new() };
-    let log = node.records::<Record>("log");
-    if !log.is_empty() {
+    let log = node.records::<Record>(LOG);
+    if let Some(&(key, _, last_write)) = log.last() {
         log.into_iter().for_each(|record| store.remember(record));
+        // A crash may have come between the last write and its sync.
         node.sync().await;
+        last_write.into_iter().for_each(|id| node.witness(Durable(key, id)));
     }
     loop {
         let Received { from, body, reply_to, .. } = node.receive::<Access>().await;
@@ -118,26 +132,29 @@ impl Store {
             row.highest_token = token;
         }
 
-        let Some(Write { id, value, based_on, once }) = write else {
+        let Some(write @ Write { id, value, read, once }) = write else {
             if row.highest_token > highest {
                 self.log((key, row, None));
                 self.node.sync().await;
             }
             return Answer::Value(row.current);
         };
+        let based_on = read.version;
         if self.fencing == Fencing::Version && based_on != row.current.version {
             return Answer::Refused(Refusal::Changed);
         }
         let version = row.current.version + 1;
         row.current = Versioned { value, version };
         self.log((key, row, Some(id)));
+        self.node.witness(write);
         self.node.emit(Applied { key, writer, value, version, based_on, once }).await;
         self.node.sync().await;
+        self.node.witness(Durable(key, id));
         Answer::Stored
     }
 
     fn log(&mut self, record: Record) {
-        self.node.append("log", record);
+        self.node.append(LOG, record);
         self.remember(record);
     }
 

@@ -1,0 +1,45 @@
+//! Measures `lease_lifetime`: how long a lease that is no longer renewed really lasts.
+
+use super::server::{Inherited, LeaseEnded, LeaseRenewed};
+use crate::prelude::*;
+use std::collections::BTreeMap;
+
+pub(super) struct Lifetimes {
+    ttl: Time,
+    /// When each lease was last renewed.
+    renewals: BTreeMap<u64, Time>,
+}
+
+impl Lifetimes {
+    pub fn new(ttl: Time) -> Self {
+        Self { ttl, renewals: BTreeMap::new() }
+    }
+
+    /// Closes the books on leases that no leader was seen to revoke. Those past their TTL count.
+    fn close(&mut self, judge: &mut Judge, is_over: impl Fn(u64) -> bool) {
+        for (_, renewed) in self.renewals.extract_if(.., |&lease, _| is_over(lease)) {
+            let lifetime = judge.now() - renewed;
+            if lifetime > self.ttl {
+                judge.measure("lease_lifetime", lifetime.as_secs());
+            }
+        }
+    }
+}
+
+impl Checker for Lifetimes {
+    fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
+        if let Some(&LeaseRenewed { lease, .. }) = seen.get() {
+            self.renewals.insert(lease, seen.time);
+        } else if let Some(LeaseEnded { lease, .. }) = seen.get()
+            && let Some(renewed) = self.renewals.remove(lease)
+        {
+            judge.measure("lease_lifetime", (seen.time - renewed).as_secs());
+        } else if let Some(Inherited(leases)) = seen.get() {
+            self.close(judge, |lease| !leases.contains(&lease));
+        }
+    }
+
+    fn finish(&mut self, judge: &mut Judge) {
+        self.close(judge, |_| true);
+    }
+}
