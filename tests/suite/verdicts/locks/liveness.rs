@@ -145,6 +145,16 @@ fn a_wait_that_brings_no_lock_counts() {
 }
 
 #[test]
+fn a_client_that_dies_early_does_not_shorten_the_mean_wait() {
+    // Client 1 dies with its grant in flight, and client 2 waits out the lease.
+    let scenario = REDIS.with(
+        "params = { rounds = 1, stagger = '1s', ttl = '10s' }
+        fault.it = { kind = 'crash', node = 'client-1', on = 'lock.granted' }",
+    );
+    assert!(mean(&run_text(&scenario, &["--seeds", "3"]), "waiting_time") > 9.0);
+}
+
+#[test]
 fn a_lock_that_is_stuck_does_not_seem_the_quickest() {
     let wait = |row: &str| {
         let variant = format!("{row}/holder-crashes");

@@ -109,11 +109,11 @@ fn a_release_removes_a_rivals_lock_unless_the_holder_has_a_random_name() {
     for lock in [REDIS, CLUSTER] {
         verdict(lock, "params.release = 'del'", "violated");
     }
-    // Their sessions and nodes are numbered by a log, which begins again.
-    for lock in ON_CONSENSUS {
+    // Their leases and sessions are numbered by a log, which begins again.
+    for lock in [ETCD, CHUBBY] {
         verdict(lock, "", "violated");
     }
-    for lock in [REDIS, CLUSTER, REDLOCK, SQL] {
+    for lock in [REDIS, CLUSTER, REDLOCK, SQL, ZOOKEEPER] {
         verdict(lock, "", "held");
     }
 }

@@ -38,8 +38,14 @@ pub(super) fn declare(about: &mut About) {
         )
         .metric("acquisitions", Fold::Sum, Unit::Count, "Locks acquired, nested ones aside.")
         .metric("writes", Fold::Sum, Unit::Count, "Writes that the store accepted.")
-        .metric("waiting_time", Fold::Mean, Unit::Seconds, "From a round's start to its lock, or else to the end of the client or the run. A round \
-             that is given up counts in `refusals` instead.")
+        .metric(
+            "waiting_time",
+            Fold::Mean,
+            Unit::Seconds,
+            "From a round's start to its lock. A wait that lasts until the client or the run ends \
+             counts too, unless it is shorter than the others' mean. A round that is given up \
+             counts in `refusals` instead.",
+        )
         .metric("longest_wait", Fold::Max, Unit::Seconds, "The longest such wait.")
         .metric(
             "longest_gap",
