@@ -73,6 +73,10 @@ impl Model for EtcdLock {
             )
             .leaves_out("Forwarding: a follower redirects the client to the leader.")
             .leaves_out("gRPC streams: a keep-alive is a request, and a watch is a long poll.")
+            .leaves_out(
+                "Running a request again: a retry gets the first answer, however old, as if TCP \
+                 had held that up.",
+            )
             .leaves_out("Lease checkpoints, which are off by default, and compaction.")
             .node("etcd-N", "A Raft server that keeps leases and keys.")
             .task("server", "A server's loop.")

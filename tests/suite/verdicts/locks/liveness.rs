@@ -7,6 +7,13 @@ use crate::support::{mean, run_text, run_variant};
 const DEAD_FROZEN_OR_CUT_OFF: [&str; 3] =
     ["kind = 'crash'", "kind = 'pause', for = 'forever'", "kind = 'partition', for = 'forever'"];
 
+/// Ways to stop a server's work and leave its process running.
+fn without_main_task(lock: Lock) -> [String; 2] {
+    let task = if lock.model == ZOOKEEPER.model { "zab" } else { "server" };
+    ["kind = 'cancel'", "kind = 'pause', for = 'forever'"]
+        .map(|it| format!("{it}, task = '{task}'"))
+}
+
 /// Asserts the verdict on `progress` when, at 10 s, `fault` strikes `nodes`.
 #[track_caller]
 fn assert_progress(lock: Lock, nodes: &str, fault: &str, verdict: &str) {
@@ -23,6 +30,31 @@ fn nothing_gets_done_without_the_servers_or_the_store() {
         }
         for lock in ALL {
             assert_progress(lock, "store", fault, "violated");
+        }
+    }
+}
+
+#[test]
+fn servers_whose_main_task_is_gone_or_frozen_grant_nothing() {
+    for lock in ON_SERVERS {
+        for fault in without_main_task(lock) {
+            assert_progress(lock, lock.servers, &fault, "violated");
+        }
+    }
+}
+
+#[test]
+fn servers_that_are_out_of_action_have_no_leader() {
+    for lock in ON_CONSENSUS {
+        let faults = DEAD_FROZEN_OR_CUT_OFF.map(String::from);
+        for fault in faults.into_iter().chain(without_main_task(lock)) {
+            // Each is named apart, so that a partition cuts it off from its fellows too.
+            let lines = (1..=3).map(|number| {
+                let node = lock.servers.replace('*', &number.to_string());
+                format!("fault.f{number} = {{ node = '{node}', at = '10s', {fault} }}\n")
+            });
+            let lines = format!("settle = '15s'\nparams.servers = 3\n{}", String::from_iter(lines));
+            assert_verdicts(&lock.with(&lines), 2, &[("leader-eventually", "violated")]);
         }
     }
 }
@@ -69,6 +101,15 @@ fn giving_up_is_not_progress() {
             assert_verdicts(&scenario, 3, &[("progress", verdict)]);
         }
     }
+}
+
+#[test]
+fn a_run_with_no_acquisition_does_not_pass() {
+    let scenario = "
+        model = 'redlock'
+        params = { retry = 'none' }
+        fault.all = { kind = 'crash', node = 'redis-*', at = '0s' }";
+    assert_verdicts(scenario, 3, &[("progress", "untested"), ("mutual-exclusion", "untested")]);
 }
 
 #[test]

@@ -95,7 +95,7 @@ fn servers_that_lose_their_disks_admit_a_second_holder() {
 #[test]
 fn servers_that_lose_their_disks_elect_and_commit_anew() {
     for lock in ON_CONSENSUS {
-        let broken = [("committed-stays", "violated")];
+        let broken = [("one-leader-per-term", "violated"), ("committed-stays", "violated")];
         assert_verdicts(&lock.with(SERVERS_FORGET_THE_HOLDER), 5, &broken);
     }
 }
