@@ -99,15 +99,16 @@ pub(super) fn new(args: &New, program: &str) -> Result<ExitCode, Failure> {
     let builtin = scenario::builtin(&args.name)?;
     let path = args.out.clone().unwrap_or_else(|| format!("{}.toml", builtin.name).into());
     let name = path.display().to_string();
+    let text = format!("strict = true # A fault that never fires fails the run.\n{}", builtin.text);
     if name == "-" {
-        return done(builtin.text);
+        return done(&text);
     }
     if path.symlink_metadata().is_ok() {
         return Err(Failure::input(format!(
             "{name} exists already; choose another name with --out FILE"
         )));
     }
-    files::write(&path, builtin.text)?;
+    files::write(&path, text)?;
     done(&format!("Wrote {name}. Edit it, then: {program} run {}\n", quoted(&name)))
 }
 

@@ -1,7 +1,8 @@
 //! Why a command stops, and with which exit status.
 
+use super::progress::INTERRUPTED;
 use crate::{
-    kernel::Abort,
+    kernel::{Abort, plan::MAX_IN_FORCE},
     scenario::{Problem, Scenario, quoted},
 };
 use std::{io::Write, process::ExitCode};
@@ -26,6 +27,12 @@ impl Failure {
                 "{run} passed the limit of {} kernel steps at {time:#} of simulated time; shorten `duration`, lengthen any interval that is zero or tiny, or raise --max-events",
                 scenario.variants[0].plan.max_steps
             )),
+            Abort::TooManyFaults(time) => Self::input(format!(
+                "{run} passed the limit of {MAX_IN_FORCE} faults in force at once, at {time:#} of simulated time; shorten their `for`, or see whether a fault speeds up the event that sets it off"
+            )),
+            Abort::Interrupted => {
+                Self { message: format!("{run} was interrupted"), status: INTERRUPTED }
+            }
             Abort::Panic(panic) => {
                 let replay = format!(
                     "{} --variant {} --seed {seed}",

@@ -1,11 +1,11 @@
 //! How figures look, and the files that hold them.
 
-use super::{failure::Failure, files, progress::note};
+use super::{failure::Failure, out::Out, progress::note};
 use crate::render::{
     png,
     style::{Figure, Style, Theme},
 };
-use std::{collections::BTreeSet, ops::RangeInclusive, path::Path};
+use std::{collections::BTreeSet, ops::RangeInclusive};
 
 const WIDTHS: RangeInclusive<u32> = 640..=8000;
 const HEIGHTS: RangeInclusive<u32> = 300..=8000;
@@ -44,19 +44,19 @@ impl FigureArgs {
         Style { theme: self.theme.unwrap_or_default(), width, height }
     }
 
-    /// Writes each figure as `folder/NAME.svg`, and as PNG if that was asked for.
-    pub fn save(&self, folder: &Path, figures: &[Figure]) -> Result<(), Failure> {
+    /// Writes each figure as `NAME.svg` after `prefix`, and as PNG if that was asked for.
+    pub fn save(&self, out: &mut Out, prefix: &str, figures: &[Figure]) -> Result<(), Failure> {
         let mut names = Names::default();
         let mut missing = BTreeSet::new();
         for figure in figures {
             let name = names.claim(&figure.name);
-            files::write(folder.join(format!("{name}.svg")), &figure.svg)?;
+            out.write(&format!("{prefix}{name}.svg"), &figure.svg)?;
             if self.png {
                 let png = png::render(&figure.svg).map_err(|why| Failure {
                     message: format!("cannot make {name}.png: {why}; this is a bug in splitbrain"),
                     status: 3,
                 })?;
-                files::write(folder.join(format!("{name}.png")), png.bytes)?;
+                out.write(&format!("{prefix}{name}.png"), png.bytes)?;
                 missing.extend(png.missing);
             }
         }

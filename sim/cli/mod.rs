@@ -7,6 +7,7 @@ mod figures;
 mod files;
 mod gallery;
 mod merge;
+mod out;
 mod pictures;
 mod plot;
 mod present;

@@ -56,7 +56,7 @@ impl Cast {
     ) -> Result<T, Failure> {
         let variants = self.variants.iter().map(|&index| &scenario.variants[index]);
         let outcomes = variants.clone().map(|variant| {
-            let outcome = variant.run(self.seed, true);
+            let outcome = variant.excerpt(self.seed, None);
             outcome.map_err(|abort| Failure::aborted(abort, scenario, &variant.name, self.seed))
         });
         let outcomes = outcomes.collect::<Result<Vec<_>, _>>()?;

@@ -1,15 +1,13 @@
 //! `plot`: draws saved results.
 
 use super::{failure::Failure, present::Presentation};
-use crate::explore::{Body, Results};
+use crate::explore::{Body, MAX_SAVED_BYTES, Results};
 use std::{
     fs::File,
     io::{self, Read},
     path::{Path, PathBuf},
     process::ExitCode,
 };
-
-const MAX_BYTES: u64 = 256 << 20;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -31,13 +29,19 @@ pub(super) fn read(path: &Path) -> Result<Results, String> {
     let path = if path.is_dir() { path.join("results.json") } else { path.into() };
     let name = path.display();
     let unreadable = |error: io::Error| format!("cannot read {name}: {error}");
+    let too_large = || format!("{name} is past the limit of 1 GiB for saved results");
+    let file = File::open(&path).map_err(unreadable)?;
+    if file.metadata().map_err(unreadable)?.len() > MAX_SAVED_BYTES {
+        return Err(too_large());
+    }
     // A shell on Windows redirects output as UTF-16.
-    let file = encoding_rs_io::DecodeReaderBytesBuilder::new()
-        .strip_bom(true)
-        .build(File::open(&path).map_err(unreadable)?);
+    let text = encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
     let mut bytes = Vec::new();
-    if file.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)? as u64 > MAX_BYTES {
-        return Err(format!("{name} is past the limit of 256 MiB for saved results"));
+    // A pipe has no length to ask for.
+    if text.take(MAX_SAVED_BYTES).read_to_end(&mut bytes).map_err(unreadable)? as u64
+        == MAX_SAVED_BYTES
+    {
+        return Err(too_large());
     }
     Results::from_json(&String::from_utf8_lossy(&bytes)).map_err(|why| format!("{name} {why}"))
 }

@@ -3,7 +3,9 @@
 use super::{
     failure::Failure,
     figures::{FigureArgs, Names},
-    files, pictures,
+    files,
+    out::Out,
+    pictures,
     progress::{INTERRUPTED, note},
 };
 use crate::{
@@ -14,10 +16,11 @@ use crate::{
     },
     scenario::Scenario,
 };
-use std::{
-    path::{Path, PathBuf},
-    process::ExitCode,
+use clap::{
+    Arg, ValueEnum,
+    builder::{PossibleValue, PossibleValuesParser, TypedValueParser},
 };
+use std::{path::PathBuf, process::ExitCode};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Format {
@@ -40,6 +43,14 @@ pub(super) struct Presentation {
     figures: FigureArgs,
 }
 
+/// Keeps `junit` out of a command's help. Whoever asks for it is still told why not.
+pub(super) fn without_junit(format: Arg) -> Arg {
+    let values = [Format::Text, Format::Json, Format::Csv].map(|it| it.to_possible_value());
+    let values = values.into_iter().flatten().chain([PossibleValue::new("junit").hide(true)]);
+    format
+        .value_parser(PossibleValuesParser::new(values).try_map(|it| Format::from_str(&it, false)))
+}
+
 fn no_junit() -> Failure {
     Failure::input("only `run` has verdicts for --format junit; choose text, json or csv")
 }
@@ -60,6 +71,10 @@ impl Presentation {
         }
     }
 
+    pub fn writes_json(&self) -> bool {
+        self.format == Format::Json || self.out.is_some()
+    }
+
     /// Prints and saves. If one of the two fails, the other still keeps the work from being lost.
     pub fn show(&self, results: &Results, scenarios: &[Scenario]) -> Result<(), Failure> {
         let printed = files::print(&match (self.format, &results.body) {
@@ -72,15 +87,20 @@ impl Presentation {
         match &self.out {
             // Part of a run must not replace the whole of an earlier one.
             Some(out) if results.interrupted => note(&format!("{} is unchanged.", out.display())),
-            Some(out) => self.save(out, results, scenarios)?,
+            Some(out) => Out::fill(out, |out| self.save(out, results, scenarios))?,
             None => {}
         }
         printed
     }
 
     /// `scenarios` is empty for results that were read from a file, which have only their charts.
-    fn save(&self, out: &Path, results: &Results, scenarios: &[Scenario]) -> Result<(), Failure> {
-        files::write(out.join("results.json"), results.to_json())?;
+    fn save(
+        &self,
+        out: &mut Out,
+        results: &Results,
+        scenarios: &[Scenario],
+    ) -> Result<(), Failure> {
+        out.write("results.json", results.to_json())?;
         let style = self.figures.style();
         // One list for each scenario.
         let mut figures = Vec::new();
@@ -92,18 +112,18 @@ impl Presentation {
                 if let Some(scenario) = scenarios.get(index) {
                     drawn.extend(pictures::of_run(&style, scenario, run)?);
                 }
-                let own = out.join(folders.claim(&run.heading.name));
-                self.figures.save(if runs.len() > 1 { &own } else { out }, &drawn)?;
+                let own = folders.claim(&run.heading.name) + "/";
+                self.figures.save(out, if runs.len() > 1 { &own } else { "" }, &drawn)?;
                 figures.push(drawn);
                 let cast = pictures::Cast::contrast(run);
                 openings.push((cast.variants[0], cast.seed));
             }
         } else {
             figures.push(charts::of_search(&style, results));
-            self.figures.save(out, &figures[0])?;
+            self.figures.save(out, "", &figures[0])?;
         }
         let report = report::of_results(results, scenarios, &figures, &openings, style.theme);
-        files::write(out.join("index.html"), report)
+        out.write("index.html", report)
     }
 }
 

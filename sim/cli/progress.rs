@@ -11,7 +11,7 @@ use std::{
     io::Write,
     sync::{
         LazyLock,
-        atomic::Ordering::Relaxed,
+        atomic::{AtomicBool, Ordering::Relaxed},
         mpsc::{self, Receiver, RecvTimeoutError},
     },
     thread,
@@ -25,6 +25,7 @@ const FIRST_LINE_TICK: u32 = 10;
 const TICKS_PER_LINE: u32 = 50;
 
 static PROGRESS: LazyLock<Progress> = LazyLock::new(Progress::default);
+static IS_WATCHED: AtomicBool = AtomicBool::new(false);
 
 #[derive(clap::Args)]
 pub(super) struct Jobs {
@@ -37,8 +38,9 @@ impl Jobs {
     pub fn watch<T>(&self, work: impl FnOnce(&Runner) -> Result<T, Failure>) -> Result<T, Failure> {
         // This fails only if a program that embeds the command line has a handler of its own.
         let _ = ctrlc::set_handler(|| {
-            // The first Ctrl-C lets the runs under way finish. The second does not wait.
-            if PROGRESS.interrupted.swap(true, Relaxed) {
+            // The first Ctrl-C keeps what has finished. The second does not wait, nor does one that
+            // comes when no runner is there to see it.
+            if PROGRESS.interrupted.swap(true, Relaxed) || !IS_WATCHED.load(Relaxed) {
                 std::process::exit(INTERRUPTED.into());
             }
         });
@@ -46,7 +48,10 @@ impl Jobs {
         thread::scope(|scope| {
             let (_working, finished) = mpsc::channel();
             scope.spawn(|| show(finished));
-            work(&runner)
+            IS_WATCHED.store(true, Relaxed);
+            let result = work(&runner);
+            IS_WATCHED.store(false, Relaxed);
+            result
         })
     }
 }

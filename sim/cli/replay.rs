@@ -1,6 +1,8 @@
 //! `replay`: one seed, told as a story, drawn, exported or saved.
 
-use super::{args::Overlay, failure::Failure, figures::FigureArgs, files, progress::note};
+use super::{
+    args::Overlay, failure::Failure, figures::FigureArgs, files, out::Out, progress::note,
+};
 use crate::{
     kernel::{Outcome, Time},
     model::Registry,
@@ -88,8 +90,10 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
         check_target(file, &args.scenario)?;
     }
 
+    let is_brief = args.format == Format::Text && !args.all && !args.messages;
     let run = |variant: &Variant| {
-        let outcome = variant.run(seed, true);
+        let outcome =
+            if is_brief { variant.excerpt(seed, args.from) } else { variant.run(seed, true) };
         outcome.map_err(|abort| Failure::aborted(abort, &scenario, &variant.name, seed))
     };
     let outcomes = variants.iter().map(run).collect::<Result<Vec<_>, _>>()?;
@@ -100,6 +104,10 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
         return Err(Failure::input(format!("--from {from} is too late; the run ends at {end}")));
     }
     warn_of_another_digest(&scenario, &outcomes[0]);
+    // A story tells these itself.
+    if args.format != Format::Text {
+        runs[0].warnings().iter().for_each(|warning| note(&format!("warning: {warning}")));
+    }
 
     if let Some(file) = &args.save {
         files::write(file, variants[0].reproduction(&scenario, &outcomes[0])?)?;
@@ -113,9 +121,11 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
         let style = args.figures.style();
         let mut figures = vec![timeline(&runs, &view, &style, &redraw(&args, &runs))];
         figures.extend(charts::of_runs(&style, &runs));
-        args.figures.save(folder, &figures)?;
         let report = report::of_replay(&scenario, &variants[0].name, seed, &figures, style.theme);
-        files::write(folder.join("index.html"), report)?;
+        Out::fill(folder, |out| {
+            args.figures.save(out, "", &figures)?;
+            out.write("index.html", report)
+        })?;
         note(&format!("Wrote the figures and index.html to {}.", folder.display()));
     }
     let detail = match (args.messages, args.all) {

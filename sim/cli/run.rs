@@ -26,6 +26,9 @@ pub(super) struct Args {
     /// End each variant at the lowest seed that violates an invariant
     #[arg(long, conflicts_with = "shard")]
     stop_on_violation: bool,
+    /// Fail if an enabled fault fires in no seed, as `strict = true` does
+    #[arg(long)]
+    strict: bool,
     #[command(flatten)]
     jobs: Jobs,
     #[command(flatten)]
@@ -33,7 +36,10 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> {
-    let scenarios = args.overlay.load_all(registry, &args.scenarios)?;
+    let mut scenarios = args.overlay.load_all(registry, &args.scenarios)?;
+    for variant in scenarios.iter_mut().flat_map(|scenario| &mut scenario.variants) {
+        variant.is_strict |= args.strict;
+    }
     args.presentation.prepare(true)?;
     let results = args.jobs.watch(|runner| {
         let runs = scenarios.iter().map(|scenario| {
@@ -54,6 +60,7 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
 fn run_one(args: &Args, runner: &Runner, scenario: &Scenario) -> Result<ScenarioResult, Stop> {
     let mut flags = [args.overlay.variant_flags(), args.seeds.flags()].concat();
     flags.extend(args.stop_on_violation.then(|| "--stop-on-violation".into()));
+    flags.extend(args.strict.then(|| "--strict".into()));
     let heading = Heading::new(scenario, "run", &flags, args.seeds.all(scenario));
     runner.scenario(scenario, heading, args.seeds.share(scenario), args.stop_on_violation)
 }

@@ -3,7 +3,7 @@
 use super::{
     args::Overlay,
     failure::Failure,
-    present::Presentation,
+    present::{Presentation, without_junit},
     progress::{Jobs, failure, note},
 };
 use crate::{
@@ -13,6 +13,7 @@ use crate::{
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
+#[command(mut_arg("format", without_junit))]
 pub(super) struct Args {
     /// A scenario file, or the name of a built-in scenario
     scenario: String,

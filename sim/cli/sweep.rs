@@ -3,18 +3,19 @@
 use super::{
     args::Overlay,
     failure::Failure,
-    present::{Presentation, status},
+    present::{Presentation, status, without_junit},
     progress::{Jobs, failure},
     seeds::Seeds,
 };
 use crate::{
-    explore::{self, Body, Heading, Results},
+    explore::{self, Body, Heading, MAX_SAVED_BYTES, Results},
     model::Registry,
     scenario::{Axis, Scenario},
 };
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
+#[command(mut_arg("format", without_junit))]
 pub(super) struct Args {
     /// A scenario file, or the name of a built-in scenario
     scenario: String,
@@ -39,6 +40,13 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
     let varied = args.vary.iter().map(|vary| Axis::parse(vary)).collect::<Result<Vec<_>, _>>()?;
     let axes = if varied.is_empty() { &scenario.sweep } else { &varied };
 
+    let size = explore::saved_size(&scenario, axes).map_err(|stop| failure(stop, &scenario))?;
+    if size > MAX_SAVED_BYTES && args.presentation.writes_json() {
+        return Err(Failure::input(
+            "this sweep's JSON could pass the limit of 1 GiB for saved results; use fewer steps, \
+             take some of the variants with --variant, or use --format csv with no --out",
+        ));
+    }
     let mut flags = [args.overlay.variant_flags(), args.seeds.flags()].concat();
     flags.extend(args.vary.iter().flat_map(|vary| ["--vary".into(), vary.clone()]));
     let heading = Heading::new(&scenario, "sweep", &flags, args.seeds.all(&scenario));

@@ -3,7 +3,7 @@
 use super::{
     args::Overlay,
     failure::Failure,
-    present::Presentation,
+    present::{Presentation, without_junit},
     progress::{Jobs, failure},
     seeds,
     sweep::refuse_if_set,
@@ -19,6 +19,7 @@ use std::{ops::Range, process::ExitCode};
 const MAX_SEEDS: u64 = 1_000_000;
 
 #[derive(clap::Args)]
+#[command(mut_arg("format", without_junit))]
 pub(super) struct Args {
     /// A scenario file, or the name of a built-in scenario
     scenario: String,

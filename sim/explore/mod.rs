@@ -1,5 +1,6 @@
 //! Many seeds: statistics, sweeps, thresholds, scans, shrinking and merging.
 
+mod demands;
 mod encoding;
 mod results;
 mod runner;
@@ -12,11 +13,13 @@ mod summary;
 mod sweep;
 mod threshold;
 
+pub(crate) use demands::Demand;
 pub(crate) use results::*;
 pub(crate) use runner::{Progress, Runner, Stop};
+pub(crate) use saved::MAX_SAVED_BYTES;
 pub(crate) use scan::{Scan, scan};
 pub(crate) use shards::{Shard, merge};
 pub(crate) use shrink::{Shrunk, shrink};
 pub(crate) use summary::*;
-pub(crate) use sweep::sweep;
+pub(crate) use sweep::{saved_size, sweep};
 pub(crate) use threshold::{Search, Span, seeds_to_locate, seeds_to_support, threshold};

@@ -2,14 +2,17 @@
 
 use super::{Heading, ScenarioResult, Summary, VariantHeading, VariantResult, setting};
 use crate::{
-    kernel::{Abort, Outcome},
+    kernel::{Abort, Observer, Outcome},
     scenario::{Problem, Scenario, Variant},
 };
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use serde_json::Value;
 use std::{
     ops::Range,
-    sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    },
 };
 
 /// A search for the first violation gives each job this many seeds at a time.
@@ -40,7 +43,10 @@ impl From<Problem> for Stop {
 
 impl Stop {
     pub(super) fn aborted(abort: Abort, variant: &Variant, seed: u64) -> Self {
-        Self::Aborted { abort, variant: variant.name.clone(), sets: Vec::new(), seed }
+        match abort {
+            Abort::Interrupted => Self::Interrupted,
+            _ => Self::Aborted { abort, variant: variant.name.clone(), sets: Vec::new(), seed },
+        }
     }
 
     /// Says at which point of a grid it happened.
@@ -58,8 +64,8 @@ pub(crate) struct Progress {
     /// Runs finished, and runs planned. A search revises its plan as it goes.
     pub done: AtomicU64,
     pub planned: AtomicU64,
-    /// Once this is set, no further run starts.
-    pub interrupted: AtomicBool,
+    /// Once this is set, no further run starts, and long ones under way are abandoned.
+    pub interrupted: Arc<AtomicBool>,
 }
 
 pub(crate) struct Runner<'a> {
@@ -117,9 +123,14 @@ impl<'a> Runner<'a> {
         seed: u64,
         traced: bool,
     ) -> Result<Outcome, Abort> {
-        let outcome = variant.run(seed, traced);
+        let stop = Some(self.progress.interrupted.clone());
+        let outcome = variant.model.run(
+            &variant.plan,
+            seed,
+            Observer { stop, ..Observer::tracing(traced) },
+        )?;
         self.progress.done.fetch_add(1, Relaxed);
-        outcome
+        Ok(outcome)
     }
 
     /// Runs the seeds, or after Ctrl-C the first of them.
@@ -128,14 +139,14 @@ impl<'a> Runner<'a> {
         abort.map_or(Ok(summary), |(seed, abort)| Err(Stop::aborted(abort, variant, seed)))
     }
 
-    /// Runs the seeds up to the lowest that violates anything.
+    /// Runs the seeds up to the lowest that violates an invariant that can fail the run.
     fn search(&self, variant: &Variant, mut seeds: Range<u64>) -> Result<Summary, Stop> {
         let batch = SEARCH_BATCH * self.pool.current_num_threads() as u64;
         let mut total = Summary::empty(variant);
         while !seeds.is_empty() && !total.stopped && !self.is_interrupted() {
             let end = seeds.start.saturating_add(batch).min(seeds.end);
             let (mut part, abort) = self.share_out(variant, seeds.start..end, true);
-            match (part.first_seed(), abort) {
+            match (part.stopping_seed(), abort) {
                 (first, Some((seed, abort))) if first.is_none_or(|first| seed < first) => {
                     return Err(Stop::aborted(abort, variant, seed));
                 }
@@ -146,14 +157,15 @@ impl<'a> Runner<'a> {
                 _ => {}
             }
             total.merge(&part);
-            total.stopped = total.first_seed().is_some();
+            total.stopped = total.stopping_seed().is_some();
             seeds.start = end;
         }
         Ok(total)
     }
 
     /// Jobs claim seeds one at a time in rising order, and finish each that they claim. So the
-    /// seeds run are always the first of the range, and no abort lies below the one returned.
+    /// seeds run are the first of the range, but for long ones that Ctrl-C cuts short, and no abort
+    /// lies below the one returned.
     fn share_out(
         &self,
         variant: &Variant,
@@ -169,12 +181,13 @@ impl<'a> Runner<'a> {
             {
                 match self.once(variant, seed, false) {
                     Ok(outcome) => part.add(variant, &outcome),
+                    Err(Abort::Interrupted) => break,
                     Err(abort) => {
                         next.store(seeds.end, Relaxed);
                         return (part, Some((seed, abort)));
                     }
                 }
-                if until_violation && part.first_seed().is_some() {
+                if until_violation && part.stopping_seed().is_some() {
                     next.store(seeds.end, Relaxed);
                 }
             }

@@ -1,27 +1,46 @@
 //! Results as JSON, and back.
 
 use super::{Body, FORMAT, Point, Results};
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
+
+/// The limit on a file of results, for reading and so for writing.
+pub(crate) const MAX_SAVED_BYTES: u64 = 1 << 30;
+/// A sweep of more points is written with no indentation, which would be half of it.
+const MOST_INDENTED_POINTS: usize = 1_000;
+
+/// What tells results from other JSON.
+#[derive(Default, Deserialize)]
+struct Envelope {
+    format: Value,
+    #[serde(alias = "sweep", alias = "threshold", alias = "scan")]
+    scenarios: Option<IgnoredAny>,
+}
 
 impl Results {
     pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("every key is a string") + "\n"
+        let is_large = matches!(&self.body, Body::Sweep(sweep)
+            if sweep.variants.iter().map(|it| it.points.len()).sum::<usize>() > MOST_INDENTED_POINTS);
+        let write = if is_large { serde_json::to_string } else { serde_json::to_string_pretty };
+        write(self).expect("every key is a string") + "\n"
     }
 
     /// Reads saved results. The error reads on from the file's name.
     pub fn from_json(text: &str) -> Result<Self, String> {
         const FIX: &str = "save results with --format json or --out";
-        let value: Value = serde_json::from_str(text)
-            .map_err(|error| format!("is not whole JSON ({error}); {FIX}"))?;
-        let has_body = ["scenarios", "sweep", "threshold", "scan"].map(|key| value.get(key));
-        match value["format"].as_u64() {
+        let envelope = match serde_json::from_str(text) {
+            Ok(envelope) => envelope,
+            Err(error) if error.is_data() => Envelope::default(),
+            Err(error) => return Err(format!("is not whole JSON ({error}); {FIX}")),
+        };
+        match envelope.format.as_u64() {
             Some(format) if format > FORMAT.into() => Err(format!(
                 "is in format {format}, and this release reads format {FORMAT}; use a newer release"
             )),
-            Some(1..) if has_body.iter().any(Option::is_some) => {
+            Some(1..) if envelope.scenarios.is_some() => {
                 let damaged = |why| format!("is damaged ({why}); make it again");
                 let results: Self =
-                    serde_json::from_value(value).map_err(|error| damaged(error.to_string()))?;
+                    serde_json::from_str(text).map_err(|error| damaged(error.to_string()))?;
                 results.check().map_err(|why| damaged(why.into()))?;
                 Ok(results)
             }

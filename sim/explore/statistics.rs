@@ -20,6 +20,13 @@ pub(super) fn wilson(hits: u64, trials: u64, z: f64) -> [f64; 2] {
     ]
 }
 
+/// The fewest seeds in which `rate` has a 95% interval that leaves `limit` out. None if no number
+/// that could be run would do.
+pub(super) fn seeds_to_tell_apart(rate: f64, limit: f64) -> Option<u64> {
+    let seeds = Z_95 * Z_95 * limit * (1.0 - limit) / ((rate - limit) * (rate - limit));
+    (seeds < 1e18).then(|| seeds as u64 + 1)
+}
+
 /// Counts of values cut to two significant digits, so that the buckets are the same everywhere.
 ///
 /// In JSON each key is a bucket's edge nearest zero.

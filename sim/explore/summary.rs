@@ -5,11 +5,11 @@
 
 use super::{
     encoding::{Named, by_name, decimal, hex},
-    statistics::{BILLION, Histogram, Z_95, wilson},
+    statistics::{BILLION, Histogram, Z_95, seeds_to_tell_apart, wilson},
 };
 use crate::{
     kernel::{Outcome, Unit, judge::InvariantKind, stable_hash},
-    scenario::{Expect, Variant},
+    scenario::{Bound, Expect, Statistic, Variant},
 };
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +31,9 @@ pub(crate) struct Summary {
     /// `--stop-on-violation` ended it at its first violating seed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub stopped: bool,
+    /// Every fault must fire in some seed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub strict: bool,
     /// The lists from here on are JSON objects keyed by name, in the order of declaration.
     #[serde(with = "by_name")]
     pub invariants: Vec<InvariantResult>,
@@ -61,6 +64,12 @@ pub(crate) struct InvariantResult {
     pub verdict: Verdict,
     /// None if the scenario does not list it, and so it must not be violated.
     pub expected: Option<Expect>,
+    /// Only where a rate is expected: whether these seeds meet it, and if the interval straddles
+    /// it, how many seeds with this same rate would not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub met: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seeds_to_decide: Option<u64>,
     /// Unless the scenario lists it, it may be violated after all.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub optional: bool,
@@ -68,7 +77,8 @@ pub(crate) struct InvariantResult {
     /// Seeds in which the checker found no violation before it had to give up.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub inconclusive_seeds: u64,
-    /// The share of seeds with a violation, and its 95% Wilson interval.
+    /// The share of seeds with a violation, and its 95% Wilson interval, whose upper end allows for
+    /// the inconclusive seeds.
     pub rate: f64,
     pub interval: [f64; 2],
     pub first_seed: Option<u64>,
@@ -100,6 +110,17 @@ pub(crate) struct MetricResult {
     sum_of_squares: u128,
     #[serde(default, skip_serializing_if = "Histogram::is_empty")]
     pub histogram: Histogram,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub required: Vec<Requirement>,
+}
+
+/// One bound of `require`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Requirement {
+    pub bound: Bound,
+    pub met: bool,
+    /// The lowest seed whose own value is on the wrong side.
+    pub first_seed: Option<u64>,
 }
 
 /// How many runs ended with one label.
@@ -119,6 +140,9 @@ pub(crate) struct FaultResult {
     /// The seeds in which it fired, and its firings in all of them.
     pub seeds: u64,
     pub firings: u64,
+    /// The seeds in which it fired and nothing met it: no message, read of the clock, sync or task.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub unfelt_seeds: u64,
 }
 
 macro_rules! named {
@@ -146,6 +170,8 @@ impl Summary {
             kind: invariant.kind,
             verdict: Verdict::Untested,
             expected: *expected,
+            met: None,
+            seeds_to_decide: None,
             optional: invariant.is_optional,
             violating_seeds: 0,
             inconclusive_seeds: 0,
@@ -158,7 +184,10 @@ impl Summary {
             per_operation: None,
             per_hour: None,
         });
-        let metrics = criteria.metrics.iter().map(|metric| MetricResult {
+        let requirement =
+            |bound: &Bound| Requirement { bound: bound.clone(), met: false, first_seed: None };
+        let metrics = criteria.metrics.iter().zip(&variant.require);
+        let metrics = metrics.map(|(metric, bounds)| MetricResult {
             name: metric.name.into(),
             mean: None,
             min: None,
@@ -169,6 +198,7 @@ impl Summary {
             sum: 0,
             sum_of_squares: 0,
             histogram: Histogram::default(),
+            required: bounds.iter().map(requirement).collect(),
         });
         let outcomes = criteria.labels.iter();
         let outcomes = outcomes.map(|label| OutcomeResult {
@@ -182,6 +212,7 @@ impl Summary {
             kind: fault.effect.kind().into(),
             seeds: 0,
             firings: 0,
+            unfelt_seeds: 0,
         });
         Self {
             seeds: 0,
@@ -189,6 +220,7 @@ impl Summary {
             digest: 0,
             simulated_us: 0,
             stopped: false,
+            strict: variant.is_strict,
             invariants: invariants.collect(),
             metrics: metrics.collect(),
             outcomes: outcomes.collect(),
@@ -214,13 +246,16 @@ impl Summary {
             }
         }
         for (metric, value) in self.metrics.iter_mut().zip(&outcome.metrics) {
-            value.iter().for_each(|&value| metric.add(value));
+            value.iter().for_each(|&value| metric.add(value, outcome.seed));
         }
         if let Some(label) = outcome.label.map(|index| &mut self.outcomes[index]) {
             label.seeds += 1;
             label.first_seed = either(label.first_seed, seed, u64::min);
         }
-        for (fault, &firings) in self.faults.iter_mut().zip(&outcome.fired) {
+        for ((fault, &firings), felt) in
+            self.faults.iter_mut().zip(&outcome.fired).zip(&outcome.felt)
+        {
+            fault.unfelt_seeds += u64::from(firings > 0 && !felt);
             fault.seeds += u64::from(firings > 0);
             fault.firings += firings;
         }
@@ -249,6 +284,7 @@ impl Summary {
         for (mine, theirs) in self.faults.iter_mut().zip(&other.faults) {
             add(&mut mine.seeds, theirs.seeds);
             add(&mut mine.firings, theirs.firings);
+            add(&mut mine.unfelt_seeds, theirs.unfelt_seeds);
         }
     }
 
@@ -266,14 +302,6 @@ impl Summary {
         self.metrics.iter().find(|metric| metric.name == name)
     }
 
-    /// The invariants whose expectation is unmet. If seeds are missing, only a violation counts:
-    /// one that was expected and not seen may lie among them.
-    pub fn unmet(&self, is_partial: bool) -> impl Iterator<Item = &InvariantResult> {
-        let is_whole = !is_partial && !self.stopped;
-        let is_settled = move |verdict| is_whole || verdict == Verdict::Violated;
-        self.invariants.iter().filter(move |each| !each.is_met() && is_settled(each.verdict))
-    }
-
     /// The 95% interval of a share of the seeds.
     pub fn interval_of(&self, seeds: u64) -> [f64; 2] {
         wilson(seeds, self.seeds, Z_95)
@@ -283,6 +311,12 @@ impl Summary {
     /// declares the gravest first.
     pub fn telling_seed(&self) -> Option<u64> {
         self.invariants.iter().find_map(|invariant| invariant.first_seed)
+    }
+
+    /// The lowest seed that violates an invariant that can fail the run.
+    pub(super) fn stopping_seed(&self) -> Option<u64> {
+        let binding = self.invariants.iter().filter(|invariant| !invariant.is_advisory());
+        binding.filter_map(|invariant| invariant.first_seed).min()
     }
 
     /// The lowest seed that violates anything.
@@ -301,26 +335,6 @@ fn either<T: Copy>(one: Option<T>, other: Option<T>, choose: fn(T, T) -> T) -> O
 }
 
 impl InvariantResult {
-    /// Whether the verdict is what the scenario expects.
-    pub fn is_met(&self) -> bool {
-        match self.expected {
-            Some(Expect::Any) => true,
-            Some(Expect::Violated) => self.verdict == Verdict::Violated,
-            Some(Expect::Held) => self.verdict == Verdict::Held,
-            None => self.optional || self.verdict != Verdict::Violated,
-        }
-    }
-
-    /// Reads on from "expected".
-    pub fn expectation(&self) -> &'static str {
-        match self.expected {
-            Some(Expect::Any) => "to go either way",
-            Some(Expect::Violated) => "to be violated",
-            Some(Expect::Held) => "to hold",
-            None => "not to be violated",
-        }
-    }
-
     fn derive(&mut self, seeds: u64, simulated_us: u128) {
         self.verdict = match (self.violating_seeds, self.operations) {
             (0, _) if self.inconclusive_seeds > 0 => Verdict::Inconclusive,
@@ -329,7 +343,15 @@ impl InvariantResult {
             _ => Verdict::Violated,
         };
         self.rate = self.violating_seeds as f64 / seeds.max(1) as f64;
-        self.interval = wilson(self.violating_seeds, seeds, Z_95);
+        let at_most = self.violating_seeds.saturating_add(self.inconclusive_seeds);
+        self.interval =
+            [wilson(self.violating_seeds, seeds, Z_95)[0], wilson(at_most, seeds, Z_95)[1]];
+        let limit = self.expected.and_then(Expect::limit);
+        self.met = limit.map(|_| self.is_met());
+        let straddled = limit.filter(|it| (self.interval[0]..=self.interval[1]).contains(it));
+        self.seeds_to_decide = straddled
+            .filter(|_| self.verdict != Verdict::Untested && self.inconclusive_seeds == 0)
+            .and_then(|limit| seeds_to_tell_apart(self.rate, limit));
         let per = |amount: f64| (amount > 0.0).then(|| self.violations as f64 / amount);
         self.per_operation = per(self.operations as f64);
         self.per_hour = per(simulated_us as f64 / MICROS_PER_HOUR);
@@ -337,7 +359,18 @@ impl InvariantResult {
 }
 
 impl MetricResult {
-    fn add(&mut self, value: f64) {
+    pub fn statistic(&self, statistic: Statistic) -> Option<f64> {
+        match statistic {
+            Statistic::Min => self.min,
+            Statistic::Mean => self.mean,
+            Statistic::Max => self.max,
+        }
+    }
+
+    fn add(&mut self, value: f64, seed: u64) {
+        for broken in self.required.iter_mut().filter(|it| !it.bound.allows(value)) {
+            broken.first_seed = either(broken.first_seed, Some(seed), u64::min);
+        }
         // Adding zero turns -0 into 0, between which `min` and `max` may choose either.
         let value = value + 0.0;
         let billionths = (value * BILLION).round() as i128;
@@ -368,5 +401,11 @@ impl MetricResult {
             let margin = Z_95 * (spread.max(0.0) / (count - 1.0) / count).sqrt();
             [within(mean - margin), within(mean + margin)]
         });
+        for (index, theirs) in other.required.iter().enumerate().take(self.required.len()) {
+            let value = self.statistic(self.required[index].bound.statistic);
+            let mine = &mut self.required[index];
+            mine.first_seed = either(mine.first_seed, theirs.first_seed, u64::min);
+            mine.met = value.is_some_and(|value| mine.bound.allows(value));
+        }
     }
 }

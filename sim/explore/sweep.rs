@@ -1,11 +1,13 @@
 //! Every variant at every point of a grid.
 
-use super::{AxisResult, Heading, Point, Runner, Stop, SweepResult, SweptVariant, VariantHeading};
+use super::{
+    AxisResult, Heading, Point, Runner, Stop, Summary, SweepResult, SweptVariant, VariantHeading,
+};
 use crate::{
     kernel::stable_hash,
     scenario::{Axis, MAX_POINTS, Scenario},
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::ops::Range;
 
 /// Runs the same seeds at each point. After Ctrl-C the points not reached have no seeds.
@@ -24,7 +26,9 @@ pub(crate) fn sweep(
         heading.measured.clear();
         for (index, point) in grid.iter().enumerate() {
             let resolved = scenario.variant_at(&variant.name, point)?;
-            heading.fingerprint = stable_hash((heading.fingerprint, resolved.fingerprint()));
+            // The variant's own fingerprint has the samples, which are too many to hash again.
+            let values = json!(point).to_string();
+            heading.fingerprint = stable_hash((heading.fingerprint, values, &resolved.measured));
             // A note that compares a sample with a swept setting differs at each point. Those of
             // the grid's two ends say enough.
             for note in resolved.measured {
@@ -50,6 +54,13 @@ pub(crate) fn sweep(
     let axes = axes.iter();
     let axes = axes.map(|axis| AxisResult { path: axis.path.clone(), values: axis.values.clone() });
     Ok(SweepResult { heading, axes: axes.collect(), variants })
+}
+
+/// About the most bytes that the sweep's JSON can take.
+pub(crate) fn saved_size(scenario: &Scenario, axes: &[Axis]) -> Result<u64, Stop> {
+    // Numbers in place of zeros and nulls make a summary at most twice as long.
+    let point = |variant| 2 * json!(Summary::empty(variant)).to_string().len() as u64;
+    Ok(scenario.variants.iter().map(point).sum::<u64>() * grid(axes)?.len() as u64)
 }
 
 fn grid(axes: &[Axis]) -> Result<Vec<Vec<(&str, &Value)>>, Stop> {

@@ -152,6 +152,12 @@ impl World {
         }
     }
 
+    pub fn waits_on_wall_clock(&self, node: NodeId) -> bool {
+        self.timers.iter().any(|(_, timer)| {
+            timer.node == node && !timer.has_fired() && matches!(timer.deadline, Deadline::Wall(_))
+        })
+    }
+
     /// Steps the wall clock by `step`, sets both clocks' rate, and moves the waiting timers.
     pub fn adjust_clocks(
         &mut self,

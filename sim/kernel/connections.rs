@@ -148,7 +148,7 @@ impl World {
             if self.judge.is_alive(node) { "connection broken" } else { "receiver is down" },
         );
         // The operating system refuses for a dead process, but a dead machine says nothing.
-        if !is_reset && !self.faults.cuts_power(node) {
+        if !is_reset && self.hosts[node.index()].faults.has_power() {
             self.send_reset(node, connection);
         }
     }

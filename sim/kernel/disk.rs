@@ -3,7 +3,7 @@
 use super::{
     NodeId,
     agenda::Due,
-    plan::Effect,
+    felt::Use,
     tasks::TaskId,
     world::{Host, World},
 };
@@ -98,11 +98,9 @@ pub(super) struct Sync {
 impl World {
     pub fn start_sync(&mut self, node: NodeId) -> usize {
         let word = self.word(node, "disk.sync");
-        let slowed = self.faults.on(node).filter_map(|effect| match effect {
-            Effect::SlowDisk { sync } => Some(sync.sample(word)),
-            _ => None,
-        });
-        let length = slowed.max().unwrap_or_else(|| self.plan.sync.sample(word));
+        self.count_use(node, Use::Sync);
+        let slowed = self.hosts[node.index()].faults.slowest_sync();
+        let length = slowed.unwrap_or_else(|| self.plan.sync.sample(word));
         let writes = self.hosts[node.index()].disk.writes;
         let slot =
             self.syncs.insert(Sync { node, writes, waiter: None, done: false, abandoned: false });

@@ -4,10 +4,17 @@ use super::time::{Time, negative, written};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use serde_json::{Value, json};
-use std::{borrow::Cow, f64::consts::TAU, fmt, num::NonZeroU64, str::FromStr, sync::Arc};
+use std::{
+    borrow::Cow, cell::RefCell, f64::consts::TAU, fmt, num::NonZeroU64, str::FromStr, sync::Arc,
+};
 
 /// The standard normal distribution's 99th percentile.
 const Z_99: f64 = 2.326_347_874_040_841;
+
+thread_local! {
+    /// The lists that [`Dist::by_reference`] has set aside.
+    static LISTS: RefCell<Vec<Arc<[Time]>>> = const { RefCell::new(Vec::new()) };
+}
 
 /// A duration that may vary from draw to draw.
 #[derive(Clone, Debug, PartialEq)]
@@ -71,11 +78,31 @@ impl Dist {
         }
     }
 
+    /// During `action`, the lists of these `samples` are written and read as their numbers. A model
+    /// gets its parameters through serde, and a sweep would copy millions of values at each point.
+    pub(crate) fn by_reference<'a, T>(
+        samples: impl Iterator<Item = &'a Self>,
+        action: impl FnOnce() -> T,
+    ) -> T {
+        let lists = samples.filter_map(|dist| match dist {
+            Self::Values(values) => Some(values.clone()),
+            _ => None,
+        });
+        LISTS.set(lists.collect());
+        let result = action();
+        LISTS.take();
+        result
+    }
+
     /// Reads a string or a `{ values = [...] }` table, allowing negative durations.
     pub(crate) fn signed(value: Value) -> Result<Self, String> {
         let Value::Object(mut table) = value else {
             return written(value).parse();
         };
+        let number = table.get("list").and_then(Value::as_u64);
+        if let Some(list) = LISTS.with_borrow(|lists| lists.get(number? as usize).cloned()) {
+            return Ok(Self::Values(list));
+        }
         match table.remove("values") {
             Some(Value::Array(values)) if table.is_empty() && !values.is_empty() => {
                 let times = values.into_iter().map(|value| written(value).parse());
@@ -170,7 +197,13 @@ impl FromStr for Dist {
 impl Serialize for Dist {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
-            Self::Values(values) => json!({ "values": values }).serialize(serializer),
+            Self::Values(values) => {
+                match LISTS.with_borrow(|lists| lists.iter().position(|it| Arc::ptr_eq(it, values)))
+                {
+                    Some(number) => json!({ "list": number }).serialize(serializer),
+                    None => json!({ "values": values }).serialize(serializer),
+                }
+            }
             other => serializer.collect_str(other),
         }
     }

@@ -10,7 +10,8 @@ use super::{
     judge::{Criteria, Tally},
     plan::Plan,
     trace::Trace,
-    world::{OutOfSteps, World, replace_world, with_world},
+    window::Window,
+    world::{World, replace_world, with_world},
 };
 use madsim::{
     runtime::{Handle, Runtime},
@@ -23,7 +24,7 @@ use std::{
     hash::Hasher,
     mem::ManuallyDrop,
     panic::{self, AssertUnwindSafe},
-    sync::{Arc, Once},
+    sync::{Arc, Once, atomic::AtomicBool},
     task::{Context, Poll, Waker},
     time::Duration,
 };
@@ -44,6 +45,8 @@ pub(crate) struct Outcome {
     pub label: Option<usize>,
     /// How often each fault fired.
     pub fired: Vec<u64>,
+    /// Whether anything met each fault: a message, a read of the clock, a sync or a task.
+    pub felt: Vec<bool>,
     pub trace: Option<Trace>,
 }
 
@@ -52,8 +55,28 @@ pub(crate) struct Outcome {
 pub(crate) enum Abort {
     /// It passed the plan's `max_steps`, at this true time.
     OutOfSteps(Time),
+    /// It passed the limit on faults in force, at this true time.
+    TooManyFaults(Time),
+    /// Its observer stopped it.
+    Interrupted,
     /// A bug in the model or the kernel, with the panic's message and place.
     Panic(String),
+}
+
+/// How a run is watched. Nothing here changes what happens in it.
+#[derive(Default)]
+pub(crate) struct Observer {
+    /// The part to trace, if any.
+    pub window: Option<Window>,
+    /// Once this is set, a long run is abandoned.
+    pub stop: Option<Arc<AtomicBool>>,
+}
+
+impl Observer {
+    /// Traces the whole run, or none of it.
+    pub fn tracing(is_traced: bool) -> Self {
+        Self { window: is_traced.then(Window::default), stop: None }
+    }
 }
 
 /// A node on madsim's side.
@@ -89,7 +112,7 @@ pub(crate) fn run(
     criteria: &Arc<Criteria>,
     plan: &Arc<Plan>,
     seed: u64,
-    traced: bool,
+    Observer { window, stop }: Observer,
 ) -> Result<Outcome, Abort> {
     capture_panics();
     PANIC.set(Some(String::new()));
@@ -97,16 +120,12 @@ pub(crate) fn run(
         let mut cluster = Cluster::default();
         build(&mut cluster);
         let Cluster { names, programs, checkers } = cluster;
-        let trace = traced.then(|| Box::new(Trace { nodes: names.clone(), ..Trace::default() }));
+        let trace = window
+            .map(|window| Box::new(Trace { nodes: names.clone(), window, ..Trace::default() }));
         let judge = Judge::new(criteria.clone(), plan.duration, names.len(), trace);
-        replace_world(Some(Box::new(World::new(
-            seed,
-            plan.clone(),
-            &names,
-            programs,
-            checkers,
-            judge,
-        ))));
+        let mut world = Box::new(World::new(seed, plan.clone(), &names, programs, checkers, judge));
+        world.stop = stop;
+        replace_world(Some(world));
         let nodes = names.len();
         NAMES.set(names);
         let runtime = Runtime::with_seed_and_config(seed, madsim::Config::default());
@@ -121,9 +140,7 @@ pub(crate) fn run(
     NAMES.take();
     match (ending, world) {
         (Ok(()), Some(world)) => Ok(outcome(world)),
-        (Err(payload), Some(world)) if payload.is::<OutOfSteps>() => {
-            Err(Abort::OutOfSteps(world.judge.now))
-        }
+        (Err(payload), _) => Err(payload.downcast().map_or(Abort::Panic(message), |why| *why)),
         _ => Err(Abort::Panic(message)),
     }
 }
@@ -139,7 +156,8 @@ fn outcome(mut world: Box<World>) -> Outcome {
         horizon: world.horizon,
         messages: world.network.messages,
         #[cfg(test)]
-        steps: world.plan.max_steps - world.steps_left,
+        steps: world.plan.max_steps - world.later_steps - world.steps_left,
+        felt: world.felt_faults(),
         metrics: world.judge.metrics(),
         invariants: world.judge.tallies,
         label: world.judge.label,

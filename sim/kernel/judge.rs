@@ -297,9 +297,8 @@ impl Judge {
         cause: Option<usize>,
         what: impl FnOnce() -> What,
     ) -> Option<usize> {
-        let records = &mut self.trace.as_mut()?.records;
-        records.push(Record { time: self.now, node: node.map(NodeId::index), cause, what: what() });
-        Some(records.len() - 1)
+        let (time, node) = (self.now, node.map(NodeId::index));
+        self.trace.as_mut()?.add(|| Record { time, node, cause, what: what() })
     }
 
     pub(super) fn metrics(&self) -> Vec<Option<f64>> {

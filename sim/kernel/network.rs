@@ -7,7 +7,6 @@ use super::{
     connections::EndId,
     links::{Fate, LinkState, Links},
     message::CallId,
-    plan::Effect,
     slots::Slots,
     trace::{Transit, What},
     world::World,
@@ -109,7 +108,7 @@ impl World {
         self.network.messages += 1;
         let link = self.link(from, to);
         let state = &mut self.network.links.states[link];
-        let is_calm = self.judge.trace.is_none() && !self.faults.any_on_network();
+        let is_calm = self.judge.trace.is_none() && self.faults.network.is_calm();
         let Some(latency) = is_calm.then(|| state.plain_latency()).flatten() else {
             return self.transmit(slot, true);
         };
@@ -132,7 +131,7 @@ impl World {
         if self.judge.trace.is_some() {
             self.trace_sending(slot);
         }
-        if self.faults.any_on_network() {
+        if !self.faults.network.is_calm() {
             arrival += self.meet_faults(slot, &mut fate);
         }
         let state = &mut self.network.links.states[link];
@@ -157,8 +156,9 @@ impl World {
     fn meet_faults(&mut self, slot: u32, fate: &mut Fate) -> Time {
         let Packet { from, route: Route { to, .. }, body, .. } = self.network.packets[slot];
         let kind = body.map(|body| self.network.bodies.shelf(body).look(slot).kind());
-        let delay = self.faults.delay(from, to, kind);
-        fate.lost = fate.lost.or_else(|| self.faults.cuts(from, to, false).then_some("partition"));
+        let delay = self.faults.network.delay(from, to, kind);
+        fate.lost =
+            fate.lost.or_else(|| self.faults.network.cuts(from, to, false).then_some("partition"));
         fate.lost = fate.lost.or_else(|| self.drops(from, to, kind).then_some("dropped"));
         delay
     }
@@ -182,7 +182,8 @@ impl World {
     #[cold]
     fn trace_sending(&mut self, slot: u32) {
         let packet = &mut self.network.packets[slot];
-        if let (Some(trace), Some(body)) = (&mut self.judge.trace, packet.body) {
+        let trace = self.judge.trace.as_mut().filter(|trace| trace.window.is_open());
+        if let (Some(trace), Some(body)) = (trace, packet.body) {
             let (body, index) = (self.network.bodies.shelf(body).look(slot), trace.messages.len());
             trace.messages.push(Transit {
                 from: packet.from.index(),
@@ -223,7 +224,7 @@ impl World {
     #[inline(always)]
     pub fn admit(&mut self, slot: u32) {
         let packet = &self.network.packets[slot];
-        if (packet.cut || self.faults.any_on_network()) && self.stop_at_partition(slot) {
+        if (packet.cut || !self.faults.network.is_calm()) && self.stop_at_partition(slot) {
             return;
         }
         let Packet { from, route: Route { to, end, .. }, .. } = self.network.packets[slot];
@@ -247,7 +248,7 @@ impl World {
     #[inline(never)]
     fn stop_at_partition(&mut self, slot: u32) -> bool {
         let Packet { from, route, cut, .. } = self.network.packets[slot];
-        let is_held = !cut && self.faults.cuts(from, route.to, true);
+        let is_held = !cut && self.faults.network.cuts(from, route.to, true);
         if cut {
             self.lose(slot, "partition");
         } else if is_held {
@@ -257,11 +258,9 @@ impl World {
     }
 
     /// Dooms what is under way across a partition that has just begun.
-    pub fn cut_in_flight(&mut self, effect: &Effect) {
-        if matches!(effect, Effect::Partition { hold: false, .. }) {
-            for packet in self.network.packets.values_mut() {
-                packet.cut |= self.faults.cuts(packet.from, packet.route.to, false);
-            }
+    pub fn cut_in_flight(&mut self) {
+        for packet in self.network.packets.values_mut() {
+            packet.cut |= self.faults.network.cuts(packet.from, packet.route.to, false);
         }
     }
 

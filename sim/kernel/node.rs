@@ -5,6 +5,7 @@ use super::{
     Route, Sleep, Task, Time,
     clock::Deadline,
     distribution::{below, fraction},
+    felt::Use,
     race,
     trace::{Interval, What},
     wait::{Ending, Farewell, Receiving, Signal, Syncing, poll_world},
@@ -124,6 +125,7 @@ impl Node {
     pub fn wall(self) -> Time {
         with_world(|world| {
             world.step();
+            world.count_use(self.id, Use::WallClock);
             world.hosts[self.id.index()].clocks.wall(world.judge.now)
         })
     }
@@ -146,7 +148,10 @@ impl Node {
     /// Waits until the wall clock reads `deadline`, however it is stepped meanwhile.
     #[inline]
     pub fn sleep_until_wall(self, deadline: Time) -> Sleep {
-        with_world(|world| Sleep::start(world, self.id, Deadline::Wall(deadline)))
+        with_world(|world| {
+            world.count_use(self.id, Use::WallClock);
+            Sleep::start(world, self.id, Deadline::Wall(deadline))
+        })
     }
 
     /// Gives `future` up after `limit`. If a pause outlasts both, the future's result wins, as
@@ -377,7 +382,7 @@ impl World {
             last.end = Some(now);
             open.remove(at);
         }
-        if let Some((bar, label)) = next {
+        if let Some((bar, label)) = next.filter(|_| !trace.window.has_closed()) {
             open.push(trace.intervals.len());
             trace.intervals.push(Interval {
                 node: node.index(),

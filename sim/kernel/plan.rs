@@ -4,6 +4,8 @@ use super::{Dist, Time};
 
 /// The default limit on kernel steps in one run.
 pub(crate) const MAX_STEPS: u64 = 20_000_000;
+/// The limit on the faults in force at one time.
+pub(crate) const MAX_IN_FORCE: usize = 100_000;
 
 /// The world that a model runs in.
 #[derive(Clone, Debug, PartialEq)]
@@ -112,14 +114,22 @@ pub(crate) enum Target {
     Emitter,
     /// In rising order.
     These(Vec<usize>),
+    /// Those listed, and those that have one of the roles when the fault fires.
+    Roles {
+        listed: Vec<usize>,
+        roles: Vec<&'static str>,
+    },
 }
 
 impl Target {
+    /// Whether it names the node outright.
     pub fn covers(&self, node: usize) -> bool {
         match self {
             Self::All => true,
             Self::Emitter => false,
-            Self::These(nodes) => nodes.binary_search(&node).is_ok(),
+            Self::These(nodes) | Self::Roles { listed: nodes, .. } => {
+                nodes.binary_search(&node).is_ok()
+            }
         }
     }
 }

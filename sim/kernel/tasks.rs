@@ -1,6 +1,6 @@
 //! A node's tasks: futures that the kernel polls, and can hold back or drop one by one.
 
-use super::{NodeId, cluster::TaskFuture, queue::Queue, slots::Slots, world::World};
+use super::{NodeId, cluster::TaskFuture, felt::Use, queue::Queue, slots::Slots, world::World};
 use std::{collections::VecDeque, num::NonZeroU32};
 
 /// Slots are reused, and the serial number tells their uses apart.
@@ -113,7 +113,8 @@ impl World {
             let task = self.tasks.ready.pop()?;
             let Some(slot) = self.tasks.get(task) else { continue };
             let node = NodeId(slot.node);
-            if self.faults.holds(node, slot.name) {
+            if !self.judge.lets_run(node, slot.name) {
+                self.count_use(node, Use::HeldTask);
                 self.hosts[node.index()].held.push(task);
                 continue;
             }

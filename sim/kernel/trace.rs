@@ -1,6 +1,6 @@
 //! The record of one run, which stories, pictures and exports read. Nodes are named by their index.
 
-use super::{Time, plan::Fault};
+use super::{Time, plan::Fault, window::Window};
 
 /// All that happened in one run, in true time.
 #[derive(Clone, Debug, Default)]
@@ -15,6 +15,8 @@ pub(crate) struct Trace {
     pub violations: Vec<Violation>,
     /// The last that a node reported.
     pub dial: Option<Dial>,
+    /// Outside it only the firings and the violations are whole.
+    pub window: Window,
 }
 
 /// How a circle, such as a hash space, is shared out among nodes. Places on it are shares of one

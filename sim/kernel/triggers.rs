@@ -3,29 +3,35 @@
 use super::{
     Dist, NodeId, Time,
     agenda::Due,
-    distribution::{below, fraction},
+    distribution::fraction,
     plan::{Effect, Fault, Plan, Target, Trigger},
     random::Stream,
+    targets::{aim, has_role},
     world::World,
 };
 use slab::Slab;
 use std::collections::BTreeMap;
 
-/// A firing whose values are drawn.
-pub(super) struct Drawn {
+/// A firing whose values are drawn. Its nodes are chosen when it fires, as roles may change.
+struct Drawn {
     /// The plan's fault that it came from.
-    pub source: usize,
+    source: usize,
     /// None if `chance` thinned it out.
-    pub fault: Option<Fault>,
-    /// The record of the event that set it off.
-    pub cause: Option<usize>,
+    fault: Option<Fault>,
+    /// The node and the record of the event that set it off.
+    emitter: Option<NodeId>,
+    cause: Option<usize>,
+    stream: Stream,
 }
 
 /// The faults that wait for one event.
+#[derive(Default)]
 struct Watch {
     event: String,
-    /// Each fault, by rank, with the number of occurrences that it has seen.
-    faults: Vec<(usize, u64)>,
+    /// Those that wait for one node's nth. A reproduction may have thousands.
+    exact: BTreeMap<(usize, u64), Vec<usize>>,
+    /// Each of the others, with the number of occurrences that it has seen.
+    counting: Vec<(usize, u64)>,
     /// How often each node has emitted the event.
     emitted: BTreeMap<NodeId, u64>,
 }
@@ -47,16 +53,17 @@ impl Triggers {
         order.sort_by_key(|&index| &faults[index].name);
         let rank = |fault: &Fault| order.partition_point(|&index| faults[index].name < fault.name);
         let mut watches: Vec<Watch> = Vec::new();
-        for &index in &order {
-            if let Trigger::On { event, .. } = &faults[index].trigger {
-                match watches.iter_mut().find(|watch| watch.event == *event) {
-                    Some(watch) => watch.faults.push((index, 0)),
-                    None => watches.push(Watch {
-                        event: event.clone(),
-                        faults: vec![(index, 0)],
-                        emitted: BTreeMap::new(),
-                    }),
+        for (index, fault) in faults.iter().enumerate() {
+            let Trigger::On { event, nodes, nth, .. } = &fault.trigger else { continue };
+            let watch = watches.iter().position(|it| it.event == *event).unwrap_or_else(|| {
+                watches.push(Watch { event: event.clone(), ..Watch::default() });
+                watches.len() - 1
+            });
+            match (nodes, nth) {
+                (Target::These(nodes), Some(nth)) if nodes.len() == 1 => {
+                    watches[watch].exact.entry((nodes[0], *nth)).or_default().push(index);
                 }
+                _ => watches[watch].counting.push((index, 0)),
             }
         }
         Self {
@@ -99,15 +106,16 @@ impl World {
         let emitted = watch.emitted.entry(node).or_default();
         *emitted += 1;
         let anchor = (node, *emitted);
-        let mut due = Vec::new();
-        for (source, seen) in &mut watch.faults {
+        let mut due = watch.exact.remove(&(node.index(), *emitted)).unwrap_or_default();
+        for (source, seen) in &mut watch.counting {
             if let Trigger::On { nodes, nth, .. } = &self.plan.faults[*source].trigger
-                && nodes.covers(node.index())
+                && (nodes.covers(node.index()) || has_role(&self.hosts[node.index()], nodes))
             {
                 *seen += 1;
                 due.extend(nth.is_none_or(|nth| nth == *seen).then_some(*source));
             }
         }
+        due.sort_unstable_by_key(|&source| (self.triggers.ranks[source], source));
         due.into_iter().for_each(|source| self.draw_firing(source, Some(anchor)));
     }
 
@@ -147,63 +155,32 @@ impl World {
         {
             *value = Dist::Fixed(value.sample(amount));
         }
-        let emitter = anchor.map(|(node, _)| node.index());
-        let nodes =
-            choose(&fault.nodes, emitter, fault.pick, &Target::These(Vec::new()), &mut stream);
-        let peers = choose(&fault.peers, emitter, fault.pick, &nodes, &mut stream);
         let length = fault.length.as_ref().map(|dist| dist.sample(length).into());
-        let explicit = Fault {
-            name: fault.name.clone(),
-            trigger,
-            chance: 1.0,
-            nodes,
-            peers,
-            pick: None,
-            length,
-            effect,
-        };
-
+        let explicit = Fault { trigger, chance: 1.0, length, effect, ..fault.clone() };
         let fault = (fraction(chance) < fault.chance).then_some(explicit);
-        let drawn = Drawn { source, fault, cause: anchor.and(self.cause) };
+        let (emitter, cause) = (anchor.map(|(node, _)| node), anchor.and(self.cause));
+        let drawn = Drawn { source, fault, emitter, cause, stream };
         if anchor.is_some() && wait == Time::ZERO {
-            self.interrupted |= drawn.fault.is_some();
-            self.begin_fault(drawn);
+            self.interrupted |= self.fire(drawn);
         } else {
             let slot = self.triggers.pending.insert(drawn);
             self.agenda.add_fault(time, self.triggers.ranks[source], Due::FaultStart(slot as u32));
         }
     }
 
-    pub fn begin_pending_fault(&mut self, slot: usize) {
+    /// False if the firing was thinned out or found no node, so that nothing happened.
+    pub fn fire_pending(&mut self, slot: usize) -> bool {
         let drawn = self.triggers.pending.remove(slot);
-        self.begin_fault(drawn);
+        self.fire(drawn)
     }
 
-    /// Whether the pending firing was thinned out, so that nothing happens at its time.
-    pub fn is_thinned(&self, slot: usize) -> bool {
-        self.triggers.pending[slot].fault.is_none()
-    }
-}
-
-/// The nodes that one firing hits. A pick leaves out the nodes `taken` by the other side.
-fn choose(
-    target: &Target,
-    emitter: Option<usize>,
-    pick: Option<usize>,
-    taken: &Target,
-    stream: &mut Stream,
-) -> Target {
-    match (target, pick) {
-        (Target::Emitter, _) => Target::These(emitter.into_iter().collect()),
-        (Target::These(nodes), Some(count)) => {
-            let is_free = |node: &usize| *taken == Target::All || !taken.covers(*node);
-            let mut pool: Vec<_> = nodes.iter().copied().filter(is_free).collect();
-            let mut picked: Vec<_> = (0..count.min(pool.len()))
-                .map(|_| pool.swap_remove(below(stream.word(), pool.len() as u64) as usize))
-                .collect();
-            picked.sort_unstable();
-            Target::These(picked)
+    fn fire(&mut self, Drawn { source, fault, emitter, cause, mut stream }: Drawn) -> bool {
+        let fault = fault.and_then(|fault| aim(fault, emitter, &self.hosts, &mut stream));
+        let happens = fault.is_some();
+        match fault {
+            Some(fault) => self.begin_fault(source, fault, cause),
+            None => self.repeat(source),
         }
-        _ => target.clone(),
+        happens
     }
 }

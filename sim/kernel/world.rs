@@ -1,13 +1,15 @@
 //! The whole state of a run, and the step from one entry of the agenda to the next.
 
 use super::{
-    Checker, Disks, Event, Group, Judge, Node, NodeId, Seen, Time,
+    Abort, Checker, Disks, Event, Group, Judge, Node, NodeId, Seen, Time,
     agenda::{Agenda, Due, Lane},
     clock::{Clocks, Timer, is_stale},
     cluster::{Program, TaskFuture},
     connections::Connections,
     disk::{Disk, Sync},
     faults::Faults,
+    felt::Felt,
+    in_force::OnMachine,
     mailbox::{CallSlot, Mailbox},
     message::Connection,
     network::Network,
@@ -17,13 +19,27 @@ use super::{
     tasks::{TaskId, Tasks},
     trace::What,
     triggers::Triggers,
+    window::STRETCH_STEPS,
 };
 use slab::Slab;
 use smallvec::SmallVec;
 use std::{
-    any::TypeId, cell::Cell, collections::VecDeque, hash::Hash, mem::ManuallyDrop, num::NonZeroU32,
-    panic, sync::Arc,
+    any::TypeId,
+    cell::Cell,
+    collections::VecDeque,
+    hash::Hash,
+    mem::ManuallyDrop,
+    num::NonZeroU32,
+    panic,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
+
+/// A run of no more steps than this finishes even after Ctrl-C, so that the seeds that count are
+/// not just the quick ones.
+const STEPS_OF_GRACE: u64 = 500_000;
 
 thread_local! {
     /// A run never leaves its thread. Keeping the world here makes a [`Node`] a plain `Copy` value.
@@ -62,12 +78,10 @@ pub(super) fn tidy_world(action: impl FnOnce(&mut World)) {
     }
 }
 
-/// Unwinds a run that has taken too many steps.
-pub(super) struct OutOfSteps;
-
+/// Ends the run from wherever it is.
 #[cold]
-fn out_of_steps() -> ! {
-    panic::resume_unwind(Box::new(OutOfSteps))
+pub(super) fn halt(why: Abort) -> ! {
+    panic::resume_unwind(Box::new(why))
 }
 
 /// One node's machine.
@@ -79,6 +93,9 @@ pub(super) struct Host {
     pub lane: Lane,
     pub clocks: Clocks,
     pub disk: Disk,
+    pub faults: OnMachine,
+    /// How often it has made each [`Use`](super::felt::Use).
+    pub uses: [u64; 3],
     pub connections: SmallVec<[Connection; 8]>,
     /// Tasks that woke during a pause.
     pub held: Vec<TaskId>,
@@ -94,7 +111,11 @@ pub(super) struct World {
     pub seed: u64,
     pub plan: Arc<Plan>,
     pub horizon: Time,
+    /// The steps left in this stretch, and those that the plan allows after it.
     pub steps_left: u64,
+    pub later_steps: u64,
+    /// Once this is set, a long run is abandoned.
+    pub stop: Option<Arc<AtomicBool>>,
     pub digest: Digest,
     pub agenda: Agenda,
     pub hosts: Vec<Host>,
@@ -108,6 +129,7 @@ pub(super) struct World {
     pub calls_made: NonZeroU32,
     pub triggers: Triggers,
     pub faults: Faults,
+    pub felt: Felt,
 
     pub tasks: Tasks,
     /// The task being polled, its last record, and whether a fault has just cut in on it.
@@ -136,7 +158,9 @@ impl World {
         let mut world = Self {
             seed,
             horizon: plan.duration + settle.min(Time::LONGEST),
-            steps_left: plan.max_steps,
+            steps_left: plan.max_steps.min(STRETCH_STEPS),
+            later_steps: plan.max_steps.saturating_sub(STRETCH_STEPS),
+            stop: None,
             digest: Digest::default(),
             agenda: Agenda::default(),
             hosts: names
@@ -153,6 +177,7 @@ impl World {
             calls_made: NonZeroU32::MIN,
             triggers: Triggers::new(&plan),
             faults: Faults::default(),
+            felt: Felt::default(),
             tasks: Tasks::default(),
             current: TaskId::NONE,
             cause: None,
@@ -176,7 +201,24 @@ impl World {
     pub fn step(&mut self) {
         match self.steps_left.checked_sub(1) {
             Some(left) => self.steps_left = left,
-            None => out_of_steps(),
+            None => self.begin_stretch(),
+        }
+    }
+
+    /// Takes the first step of the next stretch, if the run may go on.
+    #[cold]
+    fn begin_stretch(&mut self) {
+        let steps = self.later_steps.min(STRETCH_STEPS);
+        if steps == 0 {
+            halt(Abort::OutOfSteps(self.judge.now));
+        }
+        let is_long = self.plan.max_steps - self.later_steps > STEPS_OF_GRACE;
+        if is_long && self.stop.as_ref().is_some_and(|stop| stop.load(Relaxed)) {
+            halt(Abort::Interrupted);
+        }
+        (self.steps_left, self.later_steps) = (steps - 1, self.later_steps - steps);
+        if let Some(trace) = &mut self.judge.trace {
+            trace.end_stretch(self.judge.now, &mut self.hosts);
         }
     }
 
@@ -233,10 +275,8 @@ impl World {
             Due::Boot(node) => self.boot_first(NodeId(node)),
             Due::FaultEnd(firing) => self.end_fault(firing as usize),
             Due::FaultStart(slot) => {
-                let thinned = self.is_thinned(slot as usize);
-                self.begin_pending_fault(slot as usize);
                 // A firing that does not happen must not move the end of the run.
-                if thinned {
+                if !self.fire_pending(slot as usize) {
                     self.judge.now = before;
                 }
             }

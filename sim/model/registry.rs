@@ -1,15 +1,19 @@
 //! The models that a program knows, with their types erased.
 
 use super::{About, Invalid, Model, Parameter, closest};
-use crate::kernel::{self, Abort, Cluster, Outcome, Time, judge::Criteria, plan::Plan};
+use crate::kernel::{
+    self, Abort, Cluster, Dist, Observer, Outcome, Time, judge::Criteria, plan::Plan,
+};
 use schemars::generate::SchemaSettings;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use std::{
     rc::Rc,
     sync::{Arc, OnceLock},
 };
 
 type Configure = fn(&Arc<Entry>, &Map<String, Value>) -> Result<Configured, Invalid>;
+/// Parameters whose values were read from files, by name.
+type Samples = Vec<(String, Dist)>;
 
 pub(crate) const MAX_NODES: usize = 1_000;
 
@@ -100,7 +104,11 @@ impl Entry {
     }
 
     /// The model with these parameters, and its defaults for the rest.
-    pub fn configure(self: &Arc<Self>, given: &Map<String, Value>) -> Result<Configured, Invalid> {
+    pub fn configure(
+        self: &Arc<Self>,
+        given: &Map<String, Value>,
+        samples: Samples,
+    ) -> Result<Configured, Invalid> {
         for (name, value) in given {
             let Some(parameter) = self.parameter(name) else {
                 let fix =
@@ -117,7 +125,12 @@ impl Entry {
             };
             parameter.check(value).map_err(|message| Invalid::new(name, message))?;
         }
-        (self.configure)(self, given)
+        let configured = Dist::by_reference(samples.iter().map(|(_, dist)| dist), || {
+            let mut given = given.clone();
+            given.extend(samples.iter().map(|(name, dist)| (name.clone(), json!(dist))));
+            (self.configure)(self, &given)
+        });
+        Ok(Configured { samples, ..configured? })
     }
 }
 
@@ -163,6 +176,7 @@ fn configure<M: Model>(
     Ok(Configured {
         entry: entry.clone(),
         params: values_of(&model),
+        samples: Vec::new(),
         nodes,
         duration: model.duration(),
         settle: model.settle(),
@@ -175,8 +189,10 @@ fn configure<M: Model>(
 #[derive(Clone)]
 pub(crate) struct Configured {
     pub entry: Arc<Entry>,
-    /// Every parameter that has a value, defaults included, in its canonical form.
+    /// Every parameter that has a value, defaults included, in its canonical form. Those among
+    /// the `samples` only refer to their values.
     pub params: Map<String, Value>,
+    pub samples: Samples,
     pub nodes: Vec<String>,
     /// The default `duration`, and the time that it needs to recover.
     pub duration: Time,
@@ -186,8 +202,15 @@ pub(crate) struct Configured {
 }
 
 impl Configured {
-    /// Runs one seed. Only a `traced` outcome has a trace; nothing else in it differs.
-    pub fn run(&self, plan: &Arc<Plan>, seed: u64, traced: bool) -> Result<Outcome, Abort> {
-        kernel::run(&*self.build, &self.criteria, plan, seed, traced)
+    /// The `params`, with every sample written out.
+    pub fn written_params(&self) -> Map<String, Value> {
+        let mut params = self.params.clone();
+        params.extend(self.samples.iter().map(|(name, dist)| (name.clone(), json!(dist))));
+        params
+    }
+
+    /// Runs one seed.
+    pub fn run(&self, plan: &Arc<Plan>, seed: u64, observer: Observer) -> Result<Outcome, Abort> {
+        kernel::run(&*self.build, &self.criteria, plan, seed, observer)
     }
 }

@@ -239,6 +239,8 @@ impl Resolver<'_> {
 fn picked(pick: &Setting, nodes: &Target, peers: &Target) -> Result<usize, Problem> {
     let count = pick.count(MAX_NODES as u64)? as usize;
     let enough = match (nodes, peers) {
+        // How many nodes have a role is known only when the fault fires.
+        (Target::Roles { .. }, _) | (_, Target::Roles { .. }) => true,
         (Target::These(first), Target::These(second)) => {
             let shared = second.iter().filter(|node| nodes.covers(**node)).count();
             count <= first.len() && shared.min(count) < second.len()

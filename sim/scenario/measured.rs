@@ -28,14 +28,16 @@ pub(super) struct Measured {
     wanted: Wanted,
     /// How many values were read from where, and over what span.
     origin: String,
+    shortest: Time,
+    longest: Time,
 }
 
 impl Measured {
     /// `limits` are the leases and timeouts that the longest value is compared with.
     pub fn note(&self, limits: &[(String, Time)]) -> String {
-        let (origin, longest) = (&self.origin, self.dist.longest());
+        let (origin, longest) = (&self.origin, self.longest);
         if self.wanted == Wanted::Gaps {
-            return format!("{origin}, from {:#} to {longest:#}.", self.dist.shortest());
+            return format!("{origin}, from {:#} to {longest:#}.", self.shortest);
         }
         let headroom = limits.iter().map(|(name, limit)| match *limit - longest {
             room if room > Time::ZERO => {
@@ -101,7 +103,9 @@ impl Measurements {
         let span =
             span.map_or(" over an unknown span".to_owned(), |span| format!(" over {span:#}"));
         let origin = format!("{name}: {} {what}{span}", values.len());
-        let measured = Measured { dist: Dist::Values(values.into()), wanted, origin };
+        let dist = Dist::Values(values.into());
+        let measured =
+            Measured { shortest: dist.shortest(), longest: dist.longest(), dist, wanted, origin };
         known.insert(key, measured.clone());
         Ok(Some(measured))
     }

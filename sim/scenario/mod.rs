@@ -1,6 +1,7 @@
 //! The scenario file format: parse, overlay, validate, resolve.
 
 mod axis;
+mod expect;
 mod faults;
 mod find;
 mod gc_log;
@@ -19,6 +20,7 @@ mod variants;
 mod written;
 
 pub(crate) use axis::{Axis, MAX_POINTS};
+pub(crate) use expect::{Bound, Expect, Statistic};
 pub(crate) use find::{Builtin, builtin, builtins, expand};
 pub(crate) use load::parse_seeds;
 pub(crate) use problem::{Problem, unknown};
@@ -27,12 +29,12 @@ pub(crate) use written::to_toml;
 
 use crate::{
     kernel::{
-        Abort, Outcome,
+        Abort, Observer, Outcome, Time,
         plan::{MAX_STEPS, Plan},
+        window::Window,
     },
     model::Configured,
 };
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::{ops::Range, sync::Arc};
 
@@ -115,15 +117,6 @@ pub(crate) struct Replay {
     pub version: String,
 }
 
-/// What a scenario expects of an invariant.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Expect {
-    Violated,
-    Held,
-    Any,
-}
-
 /// One resolved variant: with a seed, all that a run depends on.
 #[derive(Clone)]
 pub(crate) struct Variant {
@@ -135,12 +128,40 @@ pub(crate) struct Variant {
     pub fault_keys: Vec<String>,
     /// For each of the model's invariants. One with no expectation must not be violated.
     pub expect: Vec<Option<Expect>>,
+    /// For each of the model's metrics.
+    pub require: Vec<Vec<Bound>>,
+    /// Whether every fault must fire in some seed.
+    pub is_strict: bool,
     /// What was read from sample files and GC logs, to be shown beside any verdict.
     pub measured: Vec<String>,
 }
 
 impl Variant {
     pub fn run(&self, seed: u64, traced: bool) -> Result<Outcome, Abort> {
-        self.model.run(&self.plan, seed, traced)
+        self.model.run(&self.plan, seed, Observer::tracing(traced))
+    }
+
+    /// A run with as much of its trace as a story or a picture can use. Of a long run that is the
+    /// part from `from` on, or else around its first violation, or else around its first fault.
+    pub fn excerpt(&self, seed: u64, from: Option<Time>) -> Result<Outcome, Abort> {
+        let run = |window| {
+            self.model.run(&self.plan, seed, Observer { window: Some(window), stop: None })
+        };
+        let mut outcome = run(Window::opening())?;
+        let moved = outcome.trace.as_ref().and_then(|trace| {
+            let violation = trace.violations.first().map(|violation| violation.time);
+            let focus = from.or(violation).or(trace.firings.first().map(|firing| firing.time))?;
+            trace.window.moved_to(focus, from.is_none())
+        });
+        if let Some(window) = moved {
+            drop(outcome);
+            outcome = run(window)?;
+        }
+        if let Some(trace) = &mut outcome.trace
+            && let Some((from, to)) = trace.window.excerpt(outcome.end)
+        {
+            trace.violations.retain(|violation| (from..=to).contains(&violation.time));
+        }
+        Ok(outcome)
     }
 }

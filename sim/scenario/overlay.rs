@@ -42,22 +42,23 @@ impl Change {
         Self { tree: Setting::at_path(&path, value, &key, &place), path }
     }
 
-    /// Whether `settings` has the parameter, invariant, fault or link that this changes.
+    /// Whether `settings` has the parameter, invariant, metric, fault or link that this changes.
     pub fn fits(&self, settings: &Setting, registry: &Registry) -> bool {
         let [section, name, ..] = &self.path[..] else { return true };
         match section.as_str() {
             "fault" | "link" => settings.get(section).is_some_and(|all| all.get(name).is_some()),
-            "params" | "expect" => model_has(settings, registry, section, name),
+            "params" | "expect" | "require" => model_has(settings, registry, section, name),
             _ => true,
         }
     }
 }
 
-/// Whether the model of `settings` has that parameter or invariant. An unknown model has all.
+/// Whether the model of `settings` has that parameter, invariant or metric. An unknown model has all.
 fn model_has(settings: &Setting, registry: &Registry, section: &str, name: &str) -> bool {
     let model = settings.get("model").and_then(|model| registry.get(model.text().ok()?));
     model.is_none_or(|model| match section {
         "params" => model.parameter(name).is_some(),
+        "require" => model.about.criteria.metrics.iter().any(|metric| metric.name == name),
         _ => model.about.criteria.invariants.iter().any(|invariant| invariant.name == name),
     })
 }
@@ -69,7 +70,7 @@ pub(super) fn overlay(base: &mut Setting, top: &Setting, registry: &Registry) {
         .is_some_and(|model| Some(model.json()) != base.get("model").map(Setting::json))
     {
         let before = base.clone();
-        for section in ["params", "expect"] {
+        for section in ["params", "expect", "require"] {
             // A name that the old model lacks too is a slip, and stays to be reported.
             let keep = |name: &str| {
                 model_has(top, registry, section, name)

@@ -1,7 +1,8 @@
 //! From one variant's settings to a model and a plan.
 
 use super::{
-    Expect, Variant,
+    Variant,
+    expect::{expectations, requirements},
     measured::{Measurements, Wanted},
     problem::{Problem, unknown},
     setting::Setting,
@@ -14,13 +15,15 @@ use crate::{
     model::{Configured, Registry, ValueKind},
 };
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use std::{cell::RefCell, sync::Arc};
 use wildmatch::WildMatch;
 
 /// The keys that a variant, a `--set` or a sweep point can set.
-pub(super) const VARIANT_KEYS: [&str; 9] =
-    ["model", "duration", "settle", "params", "network", "link", "disk", "fault", "expect"];
+pub(super) const VARIANT_KEYS: [&str; 11] = [
+    "model", "duration", "settle", "params", "network", "link", "disk", "fault", "expect",
+    "require", "strict",
+];
 const LINK_KEYS: [&str; 6] = ["latency", "loss", "duplicate", "ordered", "from", "to"];
 pub(super) const MAX_FAULTS: usize = 100_000;
 const MAX_LINKS: usize = 10_000;
@@ -76,7 +79,9 @@ pub(super) fn resolve(
     Ok(Variant {
         name: name.to_owned(),
         description: settings.read("description", Setting::text)?.unwrap_or_default().to_owned(),
-        expect: expectations(settings, &resolver.model)?,
+        expect: expectations(settings, &resolver.model.criteria)?,
+        require: requirements(settings, &resolver.model.criteria)?,
+        is_strict: settings.read("strict", Setting::flag)?.unwrap_or(false),
         model: resolver.model,
         plan: Arc::new(plan),
         fault_keys,
@@ -119,19 +124,19 @@ fn configure(
     let name = model.text()?;
     let entry =
         registry.get(name).ok_or_else(|| model.place.problem(unknown("model", name, models())))?;
-    let mut given = Map::new();
+    let (mut given, mut samples) = (Map::new(), Vec::new());
     for (name, setting) in settings.entries("params")? {
         let varies = entry
             .parameter(name)
             .is_some_and(|parameter| parameter.kind == ValueKind::Distribution);
         let measured = if varies { files.read(setting, Wanted::Lengths)? } else { None };
         notes.extend(measured.iter().map(|measured| measured.note(&[])));
-        given.insert(
-            name.clone(),
-            measured.map_or_else(|| setting.json(), |measured| json!(measured.dist)),
-        );
+        match measured {
+            Some(measured) => samples.push((name.clone(), measured.dist)),
+            None => _ = given.insert(name.clone(), setting.json()),
+        }
     }
-    entry.configure(&given).map_err(|invalid| {
+    entry.configure(&given, samples).map_err(|invalid| {
         let place = match settings.get("params").and_then(|params| params.get(&invalid.parameter)) {
             Some(setting) if entry.parameter(&invalid.parameter).is_some() => &setting.place,
             Some(setting) => &setting.key,
@@ -161,20 +166,6 @@ fn limits(model: &Configured, settings: &Setting) -> Vec<(String, Time)> {
         .collect()
 }
 
-fn expectations(settings: &Setting, model: &Configured) -> Result<Vec<Option<Expect>>, Problem> {
-    let invariants = &model.criteria.invariants;
-    let names: Vec<_> = invariants.iter().map(|invariant| invariant.name).collect();
-    let Some(expect) = settings.get("expect") else { return Ok(vec![None; names.len()]) };
-    expect.only("invariant", &names)?;
-    let read = |setting: &Setting| {
-        let given = setting.text()?;
-        Expect::deserialize(setting.json()).map_err(|_| {
-            setting.place.problem(unknown("expectation", given, ["violated", "held", "any"]))
-        })
-    };
-    names.iter().map(|name| expect.read(name, read)).collect()
-}
-
 impl Resolver<'_> {
     /// Reads the network, the links and the disk.
     fn machines(&self, settings: &Setting, plan: &mut Plan) -> Result<(), Problem> {
@@ -197,10 +188,17 @@ impl Resolver<'_> {
     }
 
     fn link(&self, name: &str, table: &Setting) -> Result<LinkRule, Problem> {
+        let side = |setting: &Setting| match self.nodes(setting)? {
+            Target::Roles { .. } => Err(setting.place.problem(
+                "a link is fixed for the whole run, so it cannot follow a role; name its nodes, or \
+                 use a `delay` or `drop` fault",
+            )),
+            nodes => Ok(nodes),
+        };
         Ok(LinkRule {
             name: name.to_owned(),
-            from: table.read("from", |from| self.nodes(from))?.unwrap_or(Target::All),
-            to: table.read("to", |to| self.nodes(to))?.unwrap_or(Target::All),
+            from: table.read("from", side)?.unwrap_or(Target::All),
+            to: table.read("to", side)?.unwrap_or(Target::All),
             latency: table.read("latency", |latency| self.dist(latency))?,
             loss: table.read("loss", Setting::probability)?,
             duplicate: table.read("duplicate", Setting::probability)?,
@@ -212,18 +210,22 @@ impl Resolver<'_> {
         self.matching(&setting.json(), setting)
     }
 
-    /// The nodes that a name, a glob or a list of them names.
+    /// The nodes that a name, a glob, a role or a list of them names.
     pub fn matching(&self, patterns: &Value, setting: &Setting) -> Result<Target, Problem> {
         let names = &self.model.nodes;
         let patterns = match patterns {
             Value::Array(list) if !list.is_empty() => &list[..],
             one => std::slice::from_ref(one),
         };
-        let mut nodes = Vec::new();
+        let (mut nodes, mut roles) = (Vec::new(), Vec::new());
         for pattern in patterns {
             let pattern = pattern.as_str().ok_or_else(|| {
                 setting.expected("a node's name, a glob such as \"client-*\", or a list of them")
             })?;
+            if let Some(role) = pattern.strip_prefix('@') {
+                roles.push(self.role(role, setting)?);
+                continue;
+            }
             let (glob, before) = (WildMatch::new(pattern), nodes.len());
             nodes.extend((0..names.len()).filter(|&node| glob.matches(&names[node])));
             if nodes.len() == before {
@@ -236,7 +238,21 @@ impl Resolver<'_> {
         }
         nodes.sort_unstable();
         nodes.dedup();
-        Ok(Target::These(nodes))
+        Ok(if roles.is_empty() {
+            Target::These(nodes)
+        } else {
+            Target::Roles { listed: nodes, roles }
+        })
+    }
+
+    fn role(&self, name: &str, setting: &Setting) -> Result<&'static str, Problem> {
+        let (model, roles) = (self.model.entry.name, &self.model.entry.about.roles);
+        roles.iter().map(|role| role.name).find(|role| *role == name).ok_or_else(|| {
+            let known: Vec<_> = roles.iter().map(|role| format!("@{}", role.name)).collect();
+            let what = format!("role, in {model}, named");
+            let given = format!("@{name}");
+            setting.place.problem(unknown(&what, &given, known.iter().map(String::as_str)))
+        })
     }
 
     fn measured(&self, setting: &Setting, wanted: Wanted) -> Result<Option<Dist>, Problem> {

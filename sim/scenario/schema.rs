@@ -28,6 +28,11 @@ fn nodes(doc: &str) -> Value {
     json!({ "type": ["string", "array"], "description": format!("{doc} A name, a glob or a list.") })
 }
 
+fn targets(doc: &str) -> Value {
+    let doc = format!("{doc} A name, a glob, a role such as `@leader`, or a list.");
+    json!({ "type": ["string", "array"], "description": doc })
+}
+
 fn probability(doc: &str) -> Value {
     json!({ "type": "number", "minimum": 0, "maximum": 1, "description": doc })
 }
@@ -46,16 +51,16 @@ fn fault() -> Value {
         "nth": { "anyOf": [{ "type": "integer", "minimum": 1 }, { "const": "every" }], "default": 1, "description": "Which occurrence of the event, or \"every\"." },
         "after": varying("The wait after the event."),
         "chance": probability("The share of firings that happen."),
-        "node": nodes("The nodes hit; by default the one that emitted the event."),
+        "node": targets("The nodes hit; by default the one that emitted the event."),
         "pick": { "type": "integer", "minimum": 1, "description": "Draws this many of the matching nodes." },
         "for": varying("How long it lasts, or \"forever\"."),
         "task": { "type": "string", "description": "One of the model's tasks." },
         "sync": varying("How long a sync takes."),
         "by": varying("The step of the clock, or the added latency."),
         "rate": { "type": "number", "minimum": 0.001, "maximum": 1000, "description": "The clocks' speed: 1.01 runs 1% fast." },
-        "between": { "type": "array", "minItems": 2, "maxItems": 2, "description": "Two sides, each a name, a glob or a list." },
-        "from": nodes("The senders."),
-        "to": nodes("The receivers."),
+        "between": { "type": "array", "minItems": 2, "maxItems": 2, "description": "Two sides, each a name, a glob, a role or a list." },
+        "from": targets("The senders."),
+        "to": targets("The receivers."),
         "hold": { "type": "boolean", "description": "Messages arrive after it heals, and are not lost." },
         "message": { "type": "string", "description": "One of the model's kinds of message." },
         "count": { "type": "integer", "minimum": 1, "description": "How many messages are lost at most." },
@@ -80,7 +85,9 @@ fn variant(registry: &Registry) -> Value {
         "network": closed(link),
         "disk": closed(json!({ "sync": varying("How long a sync takes; 1ms unless set.") })),
         "fault": named(fault()),
-        "expect": named(json!({ "enum": ["violated", "held", "any"] })),
+        "expect": named(json!({ "anyOf": [{ "enum": ["violated", "held", "any"] }, { "type": "string", "pattern": "^ *[<>≤≥].*% *$" }] })),
+        "require": named(json!({ "type": ["string", "array"], "examples": ["max < 10s", "mean >= 100"] })),
+        "strict": { "type": "boolean", "default": false, "description": "Whether a fault that fires in no seed fails the run." },
     })
 }
 
@@ -89,6 +96,7 @@ fn of_model(entry: &Entry) -> Value {
     let names = |terms: &[Term]| terms.iter().map(|term| term.name).collect::<Vec<_>>();
     let invariants: Vec<_> =
         entry.about.criteria.invariants.iter().map(|invariant| invariant.name).collect();
+    let metrics: Vec<_> = entry.about.criteria.metrics.iter().map(|metric| metric.name).collect();
     let fault = json!({ "properties": {
         "on": { "examples": names(&entry.about.events) },
         "task": { "examples": names(&entry.about.tasks) },
@@ -99,6 +107,7 @@ fn of_model(entry: &Entry) -> Value {
         "then": { "properties": {
             "params": closed(entry.schema.get("properties").cloned().unwrap_or(json!({}))),
             "expect": { "propertyNames": { "enum": invariants } },
+            "require": { "propertyNames": { "enum": metrics } },
             "fault": named(fault),
         } },
     })

@@ -50,16 +50,21 @@ impl Variant {
         let invariants = self.model.criteria.invariants.iter().zip(&self.expect);
         let expect =
             table(invariants.map(|(invariant, expect)| (invariant.name, json!(expect))).collect());
+        let metrics = self.model.criteria.metrics.iter().zip(&self.require);
+        let bounded = metrics.filter(|(_, bounds)| !bounds.is_empty());
+        let require: Value = bounded.map(|(metric, bounds)| (metric.name, json!(bounds))).collect();
         Value::Object(table(json!({
             "model": self.model.entry.name,
             "duration": duration,
             "settle": match settle { Settle::Exactly(time) => json!(time), Settle::AfterFaults(_) => json!("auto") },
-            "params": self.model.params,
+            "params": self.model.written_params(),
             "network": { "latency": network.latency, "loss": network.loss, "duplicate": network.duplicate, "ordered": network.ordered },
             "link": links,
             "disk": { "sync": sync },
             "fault": self.faults(faults),
             "expect": expect,
+            "require": require,
+            "strict": self.is_strict.then_some(true),
         })))
     }
 
@@ -86,6 +91,7 @@ impl Variant {
             .iter()
             .map(|tally| (tally.violations > 0).then_some(Expect::Violated))
             .collect();
+        (pinned.require, pinned.is_strict) = (Vec::new(), false);
         let mut file = table(json!({
             "format": 1,
             "title": scenario.title,
@@ -104,12 +110,15 @@ impl Variant {
     }
 
     fn nodes(&self, target: &Target) -> Value {
-        match target {
-            Target::All | Target::Emitter => Value::Null,
-            Target::These(nodes) if nodes.len() == 1 => self.model.nodes[nodes[0]].as_str().into(),
-            Target::These(nodes) => {
-                nodes.iter().map(|&node| self.model.nodes[node].as_str()).collect()
-            }
+        let (nodes, roles) = match target {
+            Target::All | Target::Emitter => return Value::Null,
+            Target::These(nodes) => (nodes, &[][..]),
+            Target::Roles { listed, roles } => (listed, &roles[..]),
+        };
+        let names = nodes.iter().map(|&node| self.model.nodes[node].clone());
+        match &roles.iter().map(|role| format!("@{role}")).chain(names).collect::<Vec<_>>()[..] {
+            [one] => json!(one),
+            all => json!(all),
         }
     }
 

@@ -86,6 +86,9 @@ fn limits() {
         output.refused(&[if what == "Kind of file" { "regular file" } else { "limit" }]);
     }
     page += "\nA run keeps its first 100 violations of each invariant, and counts the rest. Memory does not \
-        grow with the number of seeds. A replay keeps its whole trace in memory.";
+        grow with the number of seeds. Figures, the report and a brief story keep about 400,000 steps of a \
+        run: those around its first violation, or else its first fault, or those after `--from`. \
+        `replay` with `--all`, `--messages` or a `--format` keeps the whole trace in memory, as do \
+        `scan` and `shrink`.";
     assert_page("limits", &page);
 }

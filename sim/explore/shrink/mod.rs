@@ -31,7 +31,7 @@ pub(crate) struct Shrunk {
     pub runs: u64,
 }
 
-/// Keeps `invariant` broken or, with none given, the first to break.
+/// Keeps `invariant` broken or, with none given, the first to break of those that can fail a run.
 pub(crate) fn shrink(
     runner: &Runner,
     variant: &Variant,
@@ -82,7 +82,13 @@ pub(crate) fn shrink(
 /// The index of the invariant to keep broken.
 fn choose(variant: &Variant, traced: &Outcome, wanted: Option<&str>) -> Result<usize, Stop> {
     let names = || variant.model.criteria.invariants.iter().map(|invariant| invariant.name);
-    let first = traced.trace.as_ref().and_then(|trace| trace.violations.first());
+    let violations = traced.trace.iter().flat_map(|trace| &trace.violations);
+    let first = violations.min_by_key(|violation| {
+        let mut invariants = variant.model.criteria.invariants.iter().zip(&variant.expect);
+        invariants.any(|(it, expect)| {
+            it.name == violation.invariant && it.is_optional && expect.is_none()
+        })
+    });
     let run = format!("seed {} of variant `{}`", traced.seed, variant.name);
     let fix = "`run` prints a seed that does";
     let Some(name) = wanted.or(first.map(|violation| violation.invariant)) else {

@@ -20,7 +20,8 @@ impl Shrinker<'_> {
             self.descend(&rungs, |shrinker, count| {
                 let mut params = shrinker.best.model.params.clone();
                 params.insert(parameter.name.clone(), count.into());
-                let Ok(model) = entry.configure(&params) else { return false };
+                let samples = shrinker.best.model.samples.clone();
+                let Ok(model) = entry.configure(&params, samples) else { return false };
                 let stand_ins = (0..STAND_INS).map(Some).chain([None]);
                 let mut all: Vec<_> =
                     stand_ins.map(|it| moved(&shrinker.best, &model, it)).collect();

@@ -1,11 +1,15 @@
 //! The kernel's promises, each shown on a toy protocol.
 
+mod checkers;
 mod clocks;
 mod faults;
+mod felt;
 mod network;
 mod reproduction;
+mod roles;
 mod values;
 mod waits;
+mod window;
 
 use super::{
     judge::Criteria,
@@ -101,7 +105,13 @@ fn try_pair(
             cluster.run(nodes[0], "main", async move |node| a(node).await);
             cluster.run(nodes[1], "main", async move |node| b(node).await);
         };
-        run(build, &Arc::new(Criteria::default()), &Arc::new(plan.clone()), seed, traced)
+        run(
+            build,
+            &Arc::new(Criteria::default()),
+            &Arc::new(plan.clone()),
+            seed,
+            Observer::tracing(traced),
+        )
     });
     assert_eq!(untraced.map(|it| it.digest), traced.clone().map(|it| it.digest));
     traced

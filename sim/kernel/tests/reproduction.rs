@@ -68,7 +68,7 @@ proptest! {
     fn firings_replay_a_run(faults in prop::collection::vec(any_fault(), 1..6), seed in 0..1_000u64) {
         let faults = faults.into_iter().enumerate().map(|(index, fault)| Fault { name: format!("f{}", 9 - index), ..fault });
         let drawn = Plan { duration: ms(400), ..plan(faults) };
-        let go = |plan: &Plan, traced| run(gossip, &Arc::default(), &Arc::new(plan.clone()), seed, traced).unwrap();
+        let go = |plan: &Plan, traced| run(gossip, &Arc::default(), &Arc::new(plan.clone()), seed, Observer::tracing(traced)).unwrap();
         let traced = go(&drawn, true);
         prop_assert_eq!(go(&drawn, false).digest, traced.digest);
 

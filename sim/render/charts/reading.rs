@@ -32,8 +32,9 @@ impl<'a> Reading<'a> {
             }
             _ if summary.seeds == 0 || summary.stopped => None,
             Self::Rate(name) => {
-                let result =
-                    summary.invariant(name).filter(|it| it.verdict != Verdict::Untested)?;
+                let result = summary
+                    .invariant(name)
+                    .filter(|it| matches!(it.verdict, Verdict::Violated | Verdict::Held))?;
                 Some(Sample { value: result.rate, interval: result.interval })
             }
             Self::Outcome(name) => {

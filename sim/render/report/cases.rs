@@ -141,7 +141,7 @@ impl Case {
         // An excerpt of a run with no violation covers the time of the opening run's.
         let mut shared_focus = None;
         let mut take = |(variant, outcome): &(Variant, Outcome)| {
-            let traced = variant.run(self.seed, true).ok().and_then(|it| it.trace);
+            let traced = variant.excerpt(self.seed, None).ok().and_then(|it| it.trace);
             let trace = traced.expect("a run that ended once ends again, with its trace");
             let own_focus = trace.violations.first().map(|violation| violation.time);
             let first_fault = trace.firings.first().map_or(Time::ZERO, |firing| firing.time);

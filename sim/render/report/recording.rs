@@ -65,12 +65,15 @@ impl<'a> Recording<'a> {
     /// The whole of a run that ended at `end`, or else about `most` of its records around `focus`.
     pub fn new(trace: &'a Trace, end: Time, focus: Time, most: usize) -> Self {
         let records = &trace.records;
+        let excerpt = trace.window.excerpt(end);
+        let (from, to) = excerpt.unwrap_or((Time::ZERO, end));
+        let earliest = records.partition_point(|it| it.time < from);
         // What leads up to the focus teaches more than what follows it.
         let start = records.partition_point(|it| it.time <= focus).saturating_sub(most / 4 * 3);
-        let start = start.min(records.len().saturating_sub(most));
+        let start = start.min(records.len().saturating_sub(most)).max(earliest);
         let window = start..records.len().min(start + most);
-        let begin = if start == 0 { Time::ZERO } else { records[start].time };
-        let end = records.get(window.end).map_or(end, |next| next.time);
+        let begin = if start == earliest { from } else { records[start].time };
+        let end = records.get(window.end).map_or(to, |next| next.time);
 
         let scene = scene(trace, &window, begin);
         let violations = trace.violations.iter().filter(|it| it.time >= begin && it.time <= end);
@@ -98,7 +101,7 @@ impl<'a> Recording<'a> {
             begin: begin.as_micros(),
             end: end.as_micros(),
             first: scene.len(),
-            excerpt: window.len() < records.len(),
+            excerpt: excerpt.is_some() || window.len() < records.len(),
             entries: writer.entries,
             bars: trace.intervals.iter().filter(is_within).map(stretch).collect(),
         }

@@ -130,24 +130,29 @@ fn run<'a>(
 ) -> Draft<'a> {
     let variants = &result.variants;
     // The player opens with a surprise if there is one, and else with the run in the figures.
-    let surprises = variants.iter().flat_map(|variant| {
-        variant.summary.unmet(is_partial).map(move |invariant| (variant, invariant))
-    });
+    let surprises = variants
+        .iter()
+        .flat_map(|variant| variant.summary.unmet(is_partial).map(move |demand| (variant, demand)));
     let surprises: Vec<_> = surprises.collect();
-    let first = surprises.iter().find_map(|(variant, it)| Some((*variant, it.first_seed?)));
+    let first = surprises.iter().find_map(|(variant, it)| Some((*variant, it.seed()?)));
     let first = first.or(opening.map(|(variant, seed)| (&variants[variant], seed)));
     if let Some((variant, seed)) = first {
         let variant = &variant.heading.name;
         show(&mut draft, &Wanted { variant, seed, point: Vec::new(), invariant: None });
     }
-    for (variant, invariant) in surprises {
-        let complaint = tables::complaint(&variant.summary, invariant);
+    for (variant, demand) in surprises {
+        let complaint = tables::complaint(&variant.summary, demand);
         draft.page.is_unexpected = true;
         draft
             .page
             .notes
             .push(Cell::new("bad", format!("✗ {}: {complaint}.", variant.heading.name)));
     }
+
+    let met = variants.iter().flat_map(|it| tables::met_bounds(&it.heading.name, &it.summary));
+    draft.page.notes.extend(met.map(|line| Cell::new("good", line)));
+    let advisories = tables::advisories(variants.iter().map(|variant| &variant.summary));
+    draft.page.notes.extend(advisories.into_iter().map(|line| Cell::new("doubtful", line)));
 
     let columns = worth_showing(variants.iter().map(|variant| &variant.summary));
     let mut rows = Vec::new();
@@ -185,7 +190,9 @@ fn in_brief(name: &str, summary: &Summary) -> Cell {
     };
     match (with(Verdict::Violated), with(Verdict::Held)) {
         (broken, _) if !broken.is_empty() => Cell::new("bad", format!("✗ {name}")).noted(broken),
-        (_, held) if held.is_empty() => Cell::new("doubtful", format!("? {name}")),
+        (_, held) if held.is_empty() || !with(Verdict::Inconclusive).is_empty() => {
+            Cell::new("doubtful", format!("? {name}"))
+        }
         _ => Cell::new("good", format!("✓ {name}")),
     }
 }
@@ -247,10 +254,11 @@ fn over_points(points: &[Point], name: &str) -> Cell {
     let verdicts = points.iter().filter_map(|point| point.summary.invariant(name));
     let count = |verdict| verdicts.clone().filter(|it| it.verdict == verdict).count();
     let all = counted(points.len() as u64, "point");
-    match [Verdict::Violated, Verdict::Held, Verdict::Untested].map(count) {
-        [0, 0, 0] => Cell::plain("–"),
-        [0, _, 0] => Cell::new("good", format!("✓ none at {all}")),
-        [0, _, idle] => Cell::new("doubtful", format!("? untested at {idle} of {all}")),
+    match [Verdict::Violated, Verdict::Held, Verdict::Untested, Verdict::Inconclusive].map(count) {
+        [0, 0, 0, 0] => Cell::plain("–"),
+        [0, _, 0, 0] => Cell::new("good", format!("✓ none at {all}")),
+        [0, _, idle, 0] => Cell::new("doubtful", format!("? untested at {idle} of {all}")),
+        [0, _, _, open] => Cell::new("doubtful", format!("? inconclusive at {open} of {all}")),
         [broken, ..] => Cell::new("bad", format!("✗ at {broken} of {all}")),
     }
 }

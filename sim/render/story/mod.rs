@@ -11,8 +11,10 @@ pub(crate) use text::{Detail, tell};
 use crate::{
     kernel::{
         Outcome, Time,
+        judge::{Invariant, Tally},
         trace::{Record, Trace},
     },
+    render::tables::{distinct, unfelt},
     scenario::{Scenario, Variant, quoted},
 };
 
@@ -35,6 +37,40 @@ impl<'a> Replayed<'a> {
     /// "gc-pause · lease-only · seed 2"
     pub fn name(&self) -> String {
         format!("{} · {} · seed {}", self.scenario.name, self.variant.name, self.outcome.seed)
+    }
+
+    /// The invariants that were put to the test, and were shown to hold.
+    pub fn held(&self) -> impl Iterator<Item = (&'a Invariant, &'a Tally)> + use<'a> {
+        let all = self.variant.model.criteria.invariants.iter().zip(&self.outcome.invariants);
+        all.filter(|(_, tally)| tally.tested > 0 && tally.violations == 0 && !tally.is_inconclusive)
+    }
+
+    /// What must be read beside this run's verdicts: faults that did nothing, and checks that gave
+    /// up. Each is a sentence that starts in lower case.
+    pub fn warnings(&self) -> Vec<String> {
+        let Self { variant, outcome, .. } = self;
+        let faults = variant.fault_keys.iter().zip(&variant.plan.faults).enumerate();
+        let faults = faults.filter_map(|(index, (key, fault))| {
+            match (outcome.fired[index], outcome.felt[index]) {
+                (0, _) => Some(format!("the fault `{key}` never fired in this run.")),
+                (_, true) => None,
+                (_, false) => {
+                    Some(format!("{} in this run.", unfelt(&fault.name, fault.effect.kind())))
+                }
+            }
+        });
+        let invariants = variant.model.criteria.invariants.iter().zip(&outcome.invariants);
+        let open = invariants.filter(|(_, tally)| tally.is_inconclusive && tally.violations == 0);
+        let open = open.map(|(invariant, _)| {
+            format!("{} is inconclusive: its check reached the bound on its work.", invariant.name)
+        });
+        distinct(faults.chain(open))
+    }
+
+    /// Says which part of a long run was kept.
+    pub fn excerpt(&self) -> Option<String> {
+        let (from, to) = self.trace.window.excerpt(self.outcome.end)?;
+        Some(format!("The run is long, so only {from:#} to {to:#} of it is covered here."))
     }
 
     /// The command that tells this run.

@@ -70,18 +70,20 @@ fn table(run: Replayed, lines: &[Line]) -> String {
 fn verdicts(run: Replayed) -> String {
     let (criteria, outcome) = (&run.variant.model.criteria, run.outcome);
     let mut text = String::new();
-    let mut held = Vec::new();
     for (invariant, tally) in criteria.invariants.iter().zip(&outcome.invariants) {
         if tally.violations > 0 {
             let count = counted(tally.violations, "violation");
             text += &styled(BAD, &format!("✗ {}, {count}: {}", invariant.name, invariant.doc));
-        } else if tally.tested > 0 {
-            held.push(format!("{} ({})", invariant.name, counted(tally.tested, invariant.guards)));
         }
     }
+    let held =
+        run.held().map(|(it, tally)| format!("{} ({})", it.name, counted(tally.tested, it.guards)));
+    let held: Vec<_> = held.collect();
     if !held.is_empty() {
         text += &styled(GOOD, &format!("✓ Held in this run: {}", held.join(", ")));
     }
+    text.extend(run.warnings().iter().map(|warning| styled(DOUBTFUL, &format!("! {warning}"))));
+    text.extend(run.excerpt().map(|excerpt| format!("{excerpt} --from chooses another part.\n")));
     if let Some(label) = outcome.label.map(|label| &criteria.labels[label]) {
         text += &format!("Outcome: {}. {}\n", label.name, label.doc);
     }

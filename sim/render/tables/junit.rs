@@ -1,8 +1,11 @@
 //! The verdicts of `run` as JUnit XML: a suite for each scenario, and a case for each variant's
-//! invariant.
+//! invariants, bounds and, with `strict`, faults.
 
-use super::{evidence, run::complaint};
-use crate::explore::ScenarioResult;
+use super::{
+    caveats::warnings,
+    demands::{complaint, evidence, name},
+};
+use crate::explore::{Demand, ScenarioResult, Verdict};
 use minijinja::{Environment, context};
 
 const TEMPLATE: &str = r#"<?xml version="1.0" encoding="UTF-8"?>
@@ -17,7 +20,7 @@ tests="{{ cases | length }}" failures="{{ cases | selectattr("failure") | list |
     {%- if case.failure %}
       <failure type="expectation" message="{{ case.failure }}">{{ case.replay }}</failure>
     {%- elif case.skipped %}
-      <skipped message="not all the seeds ran"/>
+      <skipped message="{{ case.skipped }}"/>
     {%- endif %}
       <system-out>{{ case.evidence }}</system-out>
     </testcase>
@@ -35,20 +38,30 @@ pub(crate) fn junit(scenarios: &[ScenarioResult], is_partial: bool) -> String {
         let (heading, first) = (&scenario.heading, all.len());
         for variant in &scenario.variants {
             let summary = &variant.summary;
-            let idle = summary.faults.iter().filter(|fault| fault.seeds == 0);
-            let idle = idle.map(|fault| format!("The fault `{}` never fired.", fault.name));
-            let notes = idle.chain(variant.heading.measured.iter().cloned());
+            let notes = warnings(summary).into_iter().map(|it| it.replacen("the", "The", 1) + ".");
+            let notes = notes.chain(variant.heading.measured.iter().cloned());
             let notes: String = notes.map(|note| format!("\n{note}")).collect();
-            all.extend(summary.invariants.iter().map(|invariant| {
-                let has_failed = summary.unmet(is_partial).any(|each| each.name == invariant.name);
-                let seed = invariant.first_seed.unwrap_or(heading.seed_range.start);
+            all.extend(summary.demands().map(|demand| {
+                let has_failed = summary.fails(demand, is_partial);
+                let seed = demand.seed().unwrap_or(heading.seed_range.start);
+                let skipped = match demand {
+                    _ if has_failed => None,
+                    _ if summary.seeds == 0 || !demand.is_met() => Some("not all the seeds ran"),
+                    Demand::Invariant(it) if it.verdict == Verdict::Inconclusive => {
+                        Some("inconclusive")
+                    }
+                    Demand::Invariant(it) if it.is_advisory() && it.first_seed.is_some() => {
+                        Some("violated, but `expect` does not list it")
+                    }
+                    _ => None,
+                };
                 context! {
                     variant => variant.heading.name,
-                    name => invariant.name,
-                    failure => has_failed.then(|| complaint(summary, invariant)),
-                    skipped => !has_failed && (summary.seeds == 0 || !invariant.is_met()),
+                    name => name(demand),
+                    failure => has_failed.then(|| complaint(summary, demand)),
+                    skipped,
                     replay => heading.replay(&variant.heading.name, &[], seed),
-                    evidence => evidence(summary, invariant) + &notes,
+                    evidence => evidence(summary, demand) + &notes,
                 }
             }));
         }

@@ -1,6 +1,8 @@
 //! Results as text for a terminal, as CSV and as JUnit XML.
 
+mod caveats;
 mod csv;
+mod demands;
 mod grid;
 mod junit;
 pub(crate) mod numbers;
@@ -10,15 +12,17 @@ mod shrink;
 mod sweep;
 mod threshold;
 
-pub(crate) use self::{csv::csv, junit::junit, shrink::shrunk};
 pub(super) use self::{
+    caveats::{advisories, caveats, unfelt},
+    demands::{complaint, met_bounds},
     grid::Cell,
-    run::{complaint, share},
+    run::share,
     scan::words as ending,
     threshold::{answer, grounds, question},
 };
+pub(crate) use self::{csv::csv, junit::junit, shrink::shrunk};
 
-use crate::explore::{Body, Heading, InvariantResult, Results, Summary, VariantHeading, Verdict};
+use crate::explore::{Body, Heading, InvariantResult, Results, Summary, Verdict};
 use anstyle::{AnsiColor, Style};
 
 pub(super) const BAD: Style = AnsiColor::Red.on_default();
@@ -95,25 +99,6 @@ fn rate(summary: &Summary, invariant: &InvariantResult) -> String {
     }
 }
 
-/// What the runs showed of one invariant, as a clause.
-fn evidence(summary: &Summary, invariant: &InvariantResult) -> String {
-    let seeds = numbers::counted(summary.seeds, "seed");
-    match invariant.verdict {
-        Verdict::Violated => {
-            format!("violated in {} of {seeds}", numbers::grouped(invariant.violating_seeds))
-        }
-        Verdict::Held => {
-            let bound = numbers::bound(invariant.interval[1], 1);
-            format!("no violation in {seeds} (rate below {bound})")
-        }
-        Verdict::Untested => format!("untested, with no {} in {seeds}", invariant.guards),
-        Verdict::Inconclusive => format!(
-            "inconclusive, as {} of {seeds} were too long or too tangled to check",
-            numbers::grouped(invariant.inconclusive_seeds)
-        ),
-    }
-}
-
 pub(super) fn mean(summary: &Summary, name: &str) -> Cell {
     let metric = summary.metric(name).and_then(|metric| Some((metric.mean?, metric.unit)));
     metric.map_or("–".into(), |(mean, unit)| numbers::quantity(mean, unit).into())
@@ -150,26 +135,4 @@ impl<'a> Columns<'a> {
             outcomes: distinct(outcomes.filter(|it| it.seeds > 0).map(|it| it.name.as_str())),
         }
     }
-}
-
-/// What must be read beside any verdict: faults that never fired, and what was measured.
-pub(super) fn caveats<'a>(
-    variants: impl Iterator<Item = (&'a VariantHeading, Vec<&'a Summary>)> + Clone,
-) -> String {
-    let warnings = variants.clone().flat_map(|(variant, mut summaries)| {
-        summaries.retain(|summary| summary.seeds > 0);
-        let faults = summaries.iter().flat_map(|summary| &summary.faults);
-        let idle: Vec<_> = faults.filter(|fault| fault.seeds == 0).map(|it| &it.name).collect();
-        let warn = |fault: &String| {
-            let place = match idle.iter().filter(|name| **name == fault).count() {
-                count if count == summaries.len() => String::new(),
-                count => format!(" at {count} of {} points", summaries.len()),
-            };
-            let text = format!("! {}: the fault `{fault}` never fired{place}.", variant.name);
-            styled(DOUBTFUL, &text)
-        };
-        distinct(idle.iter().copied()).into_iter().map(warn).collect::<Vec<_>>()
-    });
-    let measured = distinct(variants.flat_map(|(variant, _)| &variant.measured));
-    warnings.collect::<String>() + &lines(measured.into_iter().cloned())
 }

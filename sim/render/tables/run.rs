@@ -1,9 +1,9 @@
 //! The verdicts of `run`.
 
 use super::{
-    BAD, Columns, caveats, evidence, extent,
+    BAD, Columns, DOUBTFUL, GOOD, advisories, caveats, complaint, distinct, extent,
     grid::{Cell, Grid},
-    lines, mean,
+    lines, mean, met_bounds,
     numbers::{counted, grouped, percent, rounded},
     styled, title, verdict,
 };
@@ -41,7 +41,10 @@ pub(super) fn paragraphs(results: &Results, scenarios: &[ScenarioResult]) -> Vec
         let all = counted(scenarios.len() as u64, "scenario");
         paragraphs.push(match failed.len() {
             0 if results.is_partial() => lines([format!("{all}: nothing unexpected so far.")]),
-            0 => lines([format!("{all}: all as expected.")]),
+            0 => lines([match but_for_idle_faults(scenarios) {
+                Some(but) => format!("{all}: nothing unexpected{but}."),
+                None => format!("{all}: all as expected."),
+            }]),
             count => styled(BAD, &format!("{all}, {count} not as expected: {}", failed.join(", "))),
         });
     }
@@ -87,28 +90,34 @@ fn frequencies(scenario: &ScenarioResult) -> String {
     grid.render()
 }
 
-/// "no-lost-update was expected to hold: violated in 3 of 1,000 seeds"
-pub(in crate::render) fn complaint(summary: &Summary, invariant: &InvariantResult) -> String {
-    let (name, expectation) = (&invariant.name, invariant.expectation());
-    format!("{name} was expected {expectation}: {}", evidence(summary, invariant))
+/// ", but the fault `gc` never fired", if any did not.
+fn but_for_idle_faults(scenarios: &[ScenarioResult]) -> Option<String> {
+    let summaries = scenarios.iter().flat_map(|it| &it.variants).map(|it| &it.summary);
+    let faults = summaries.filter(|it| it.seeds > 0).flat_map(|summary| &summary.faults);
+    let idle = distinct(faults.filter(|it| it.seeds == 0).map(|it| format!("`{}`", it.name)));
+    let noun = if idle.len() == 1 { "fault" } else { "faults" };
+    (!idle.is_empty()).then(|| format!(", but the {noun} {} never fired", idle.join(", ")))
 }
 
 fn conclusion(results: &Results, scenario: &ScenarioResult) -> String {
     let heading = &scenario.heading;
-    let mut text = String::new();
+    let advisories = advisories(scenario.variants.iter().map(|variant| &variant.summary));
+    let mut text: String = advisories.iter().map(|line| styled(DOUBTFUL, line)).collect();
     let mut is_open = results.is_partial();
     for variant in &scenario.variants {
         let (name, summary) = (&variant.heading.name, &variant.summary);
         let seeds = counted(summary.seeds, "seed");
         if summary.stopped {
-            is_open |= summary.invariants.iter().any(|each| each.verdict != Verdict::Violated);
+            is_open |= summary.invariants.iter().any(|each| each.verdict != Verdict::Violated)
+                || summary.demands().any(|demand| !demand.is_met());
             text += &lines([format!("{name}: stopped at its first violation, after {seeds}.")]);
         } else if results.interrupted {
             text += &lines([format!("{name}: {seeds} finished.")]);
         }
-        for invariant in summary.unmet(results.is_partial()) {
-            let seed = invariant.first_seed.unwrap_or(heading.seed_range.start);
-            text += &styled(BAD, &format!("✗ {name}: {}.", complaint(summary, invariant)));
+        text.extend(met_bounds(name, summary).iter().map(|line| styled(GOOD, line)));
+        for demand in summary.unmet(results.is_partial()) {
+            let seed = demand.seed().unwrap_or(heading.seed_range.start);
+            text += &styled(BAD, &format!("✗ {name}: {}.", complaint(summary, demand)));
             text += &lines([format!("  See why: {}", heading.replay(name, &[], seed))]);
         }
     }
@@ -124,10 +133,11 @@ fn conclusion(results: &Results, scenario: &ScenarioResult) -> String {
             format!("See a run: {}", heading.replay(variant, &[], heading.seed_range.start))
         }
     };
-    let judgement = match results.shard {
-        Some(_) => "Nothing unexpected in this shard; `merge` judges the whole.",
-        None if is_open => "Nothing unexpected so far.",
-        None => "All as expected.",
+    let judgement = match (results.shard, but_for_idle_faults(std::slice::from_ref(scenario))) {
+        (Some(_), _) => "Nothing unexpected in this shard; `merge` judges the whole.".into(),
+        (None, but) if is_open => format!("Nothing unexpected so far{}.", but.unwrap_or_default()),
+        (None, Some(but)) => format!("Nothing unexpected{but}."),
+        (None, None) => "All as expected.".into(),
     };
     text + &lines([
         "Rates are per run, given the faults injected, with 95% intervals.".into(),

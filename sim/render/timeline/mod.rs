@@ -120,8 +120,9 @@ fn paint(
         }
         y = panel.paint(&mut painter, MARGIN, y + 6.0, slack);
         let hidden = run.trace.nodes.len() - panel.lanes.len();
-        if hidden > 0 {
-            let note = format!("Not drawn: {}.", counted(hidden as u64, "other node"));
+        let hidden =
+            (hidden > 0).then(|| format!("Not drawn: {}.", counted(hidden as u64, "other node")));
+        for note in hidden.into_iter().chain(run.excerpt()) {
             paragraph(&mut painter, &mut y, Font::plain(12.0, palette.muted), MARGIN, &note);
         }
     }
@@ -153,17 +154,15 @@ fn findings(run: Replayed, panel: &Panel) -> Vec<(bool, String)> {
             format!("✗ {name}, {when} {time}: {}.", violation.summary.trim_end_matches('.')),
         ));
     }
-    let mut held = Vec::new();
     for (invariant, tally) in
         run.variant.model.criteria.invariants.iter().zip(&run.outcome.invariants)
     {
         let is_drawn = panel.scene.violations.iter().any(|it| it.invariant == invariant.name);
         if tally.violations > 0 && !is_drawn {
             findings.push((true, format!("✗ {}, outside the time shown.", invariant.name)));
-        } else if tally.violations == 0 && tally.tested > 0 {
-            held.push(invariant.name);
         }
     }
+    let held: Vec<_> = run.held().map(|(invariant, _)| invariant.name).collect();
     findings.extend(
         (!held.is_empty()).then(|| (false, format!("✓ Held in this run: {}.", held.join(", ")))),
     );

@@ -1,6 +1,8 @@
 //! The commands that run many seeds.
 
+mod demands;
 mod embedding;
+mod out;
 mod run;
 mod saved;
 mod scan;

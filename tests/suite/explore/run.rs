@@ -195,3 +195,17 @@ fn ctrl_c_reports_the_seeds_finished_and_spoils_no_file() {
     let part = &results["scenarios"][0]["variants"][0];
     assert_eq!(*part, run_text(PAUSE, &["--seeds", &part["seeds"].to_string()]));
 }
+
+#[test]
+fn one_ctrl_c_ends_a_long_seed() {
+    let desk = Desk::new("model = 'raft'\nduration = '365days'\nparams.clients = 0");
+    let line = "run scenario.toml --seeds 1 --max-events 10000000000 --format json";
+    let mut child = start(&desk, line).stdout(Stdio::piped()).spawn().unwrap();
+    let mut stderr = BufReader::new(child.stderr.take().unwrap()).lines();
+    stderr.next().unwrap().unwrap();
+    Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert_eq!(output.status.code(), Some(130));
+    let results: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(results["scenarios"][0]["variants"][0]["seeds"], 0);
+}

@@ -70,3 +70,19 @@ fn sweeps_that_make_no_sense_are_refused() {
         desk.run(&format!("sweep scenario.toml {flags}")).refused(&[word]);
     }
 }
+
+#[test]
+fn a_large_sweep_is_saved_without_indentation_and_read_back() {
+    let desk = Desk::new(PAUSE);
+    let line = "sweep scenario.toml --seeds 1 --vary params.ttl=20s..50s:1001 --format json";
+    let saved = desk.run(line).ok();
+    assert_eq!(saved.lines().count(), 1);
+    desk.write("saved.json", &saved);
+    assert!(desk.run("plot saved.json --format json").ok() == saved);
+}
+
+#[test]
+fn only_commands_with_verdicts_offer_junit() {
+    let offers = |verb| Desk::new("").run(&format!("{verb} --help")).ok().contains("junit");
+    assert_eq!(["run", "sweep", "threshold", "scan"].map(offers), [true, false, false, false]);
+}
