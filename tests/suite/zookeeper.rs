@@ -70,6 +70,75 @@ fn observed_the_herd_gets_fewer_notifications_with_no_hold_time() {
     assert!((21.0..200.0).contains(&notifications("0s")), "{}", notifications("0s"));
 }
 
+/// One field of each event of this name.
+fn numbers(replay: &Value, name: &str, field: &str) -> Vec<u64> {
+    named(replay, name).map(|event| event["fields"][field].as_u64().unwrap()).collect()
+}
+
+/// The tokens of three turns, 65 s of idleness, and two more turns.
+fn tokens_around_an_idle_minute(settings: &str) -> Vec<u64> {
+    let text = format!(
+        r#"
+        model = "zookeeper-lock"
+        duration = "80s"
+        settle = "5s"
+        fault.idle = {{ kind = "pause", task = "client", on = "round.ended", nth = 3, for = "65s" }}
+        params = {{ clients = 1, rounds = 5, protect = true, {settings} }}
+        "#
+    );
+    numbers(&replay_text(&text, 0), "lock.acquired", "token")
+}
+
+#[test]
+fn observed_under_curator_sequence_numbers_start_again_and_czxid_rises() {
+    assert_eq!(tokens_around_an_idle_minute("parent = 'container'"), [0, 1, 2, 0, 1]);
+    // Curator 5.4 got 5, 7, 9, 14 and 16. It spent transactions on creating the parent, too.
+    let czxids = tokens_around_an_idle_minute("parent = 'container', token = 'czxid'");
+    let steps: Vec<_> = czxids.windows(2).map(|pair| pair[1] - pair[0]).collect();
+    assert_eq!(steps, [2, 2, 3, 2]);
+}
+
+#[test]
+fn numbers_go_on_rising_if_the_parent_is_persistent_or_is_not_looked_at() {
+    for settings in ["parent = 'persistent'", "parent = 'container', container_check = '2min'"] {
+        assert_eq!(tokens_around_an_idle_minute(settings), [0, 1, 2, 3, 4], "{settings}");
+    }
+}
+
+#[test]
+fn a_container_is_not_deleted_while_it_has_a_child() {
+    let text = r#"
+        model = "zookeeper-lock"
+        duration = "10s"
+        settle = "15s"
+        params = { clients = 3, think = "0s", work = "1s", protect = true, parent = "container", container_check = "1s" }
+    "#;
+    let replay = replay_text(text, 0);
+    let tokens = numbers(&replay, "lock.acquired", "token");
+    assert!(tokens.len() > 8 && tokens.iter().copied().eq(0..tokens.len() as u64), "{tokens:?}");
+}
+
+#[test]
+fn czxid_refuses_only_the_old_holder_and_sequence_numbers_refuse_the_wrong_ones() {
+    let outcome = |variant, settings: &[&str]| {
+        let results =
+            run_variant("zookeeper-container", variant, &[&["--seeds", "5"], settings].concat());
+        [rate(&results, "no-lost-update"), mean(&results, "fenced"), mean(&results, "writes")]
+    };
+    let long_pause = ["--set", "fault.gc.for=40s"];
+    assert_eq!(outcome("sequence", &long_pause), [1.0, 0.0, 4.0]);
+    assert_eq!(outcome("czxid", &long_pause), [0.0, 1.0, 3.0]);
+    assert_eq!(outcome("idle-minute", &[]), [0.0, 2.0, 4.0]);
+    assert_eq!(outcome("idle-minute", &["--set", "params.token=czxid"]), [0.0, 0.0, 6.0]);
+}
+
+#[test]
+fn container_settings_that_cannot_work_are_refused() {
+    let check = |setting| with_file("check", "model = 'zookeeper-lock'", &["--set", setting]);
+    check("params.parent=container").refused(&["protect = true"]);
+    check("params.container_check=0s").refused(&["container_check"]);
+}
+
 #[test]
 fn grants_follow_the_order_of_the_queue() {
     for variant in ["parent", "predecessor"] {
@@ -139,6 +208,7 @@ fn the_remedies_get_work_done() {
         ("zookeeper-session", "fencing", 6.0),
         ("zookeeper-orphan", "protect", 7.0),
         ("zookeeper-mixed-faults", "fencing", 15.0),
+        ("zookeeper-mixed-faults", "czxid", 15.0),
     ];
     for (scenario, variant, least) in cases {
         let writes = mean(&run_variant(scenario, variant, &["--seeds", "30"]), "writes");

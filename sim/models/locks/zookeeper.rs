@@ -2,10 +2,16 @@
 //!
 //! Each contender creates an ephemeral sequential node, and the nodes form a queue. As with
 //! Curator's mutex, a holder is not interrupted when its session is lost.
+//!
+//! A node's sequence number is a fencing token only while the lock's parent lasts, and Curator's
+//! parent does not (`StandardLockInternalsDriver`). The node's `czxid` is one in either case.
 
 use super::workload::{Claim, Expired, Grant, Key, Lock, Mode, Offers, Removed, Workload};
 use crate::{
-    models::elections::zookeeper::{Change, Ensemble, Folder, Meaning, Session, Znode},
+    models::checks::{refuse, require_timeouts},
+    models::elections::zookeeper::{
+        Change, ContainerDeleted, Ensemble, Folder, Meaning, Session, Znode,
+    },
     prelude::*,
 };
 use schemars::JsonSchema;
@@ -36,8 +42,38 @@ enum Watch {
     Parent,
 }
 
+/// What kind of node the queue's parent is.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Parent {
+    /// It is never deleted.
+    Persistent,
+    /// The leader deletes it when it finds it empty, and sequence numbers start again. Curator
+    /// creates this kind.
+    Container,
+}
+
+/// Which number of its node a holder shows the store.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Token {
+    /// The number in its name, which the parent counts.
+    Sequence,
+    /// The id of the transaction that created it, which the whole ensemble counts.
+    Czxid,
+}
+
+impl Token {
+    fn of(self, znode: Znode) -> u64 {
+        match self {
+            Self::Sequence => znode.sequence,
+            Self::Czxid => znode.czxid,
+        }
+    }
+}
+
 /// A lock on ZooKeeper.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(super) struct ZooKeeperLock {
     #[serde(flatten)]
@@ -48,8 +84,29 @@ pub(super) struct ZooKeeperLock {
     watch: Watch,
     /// Whether a client puts a random id in its node's name, to find it again after a lost reply.
     protect: bool,
+    /// What kind of node the queue's parent is.
+    parent: Parent,
+    /// How often the leader looks for empty containers, at the first tick after each such period.
+    container_check: Time,
+    /// Which number of its node a holder shows the store as its fencing token.
+    token: Token,
     #[serde(flatten)]
     ensemble: Ensemble,
+}
+
+impl Default for ZooKeeperLock {
+    fn default() -> Self {
+        Self {
+            workload: Workload::default(),
+            session_timeout: None,
+            watch: Watch::default(),
+            protect: false,
+            parent: Parent::Persistent,
+            container_check: Time::secs(60),
+            token: Token::Sequence,
+            ensemble: Ensemble::default(),
+        }
+    }
 }
 
 /// The last of the nodes ahead of `own` that keep it from the lock. Readers pass readers.
@@ -62,6 +119,7 @@ struct Recipe {
     session: Rc<Session>,
     watch: Watch,
     protect: bool,
+    token: Token,
     /// The thread that holds each lock. Re-entry is the client's own affair.
     held: BTreeMap<Key, (u64, Znode)>,
 }
@@ -125,13 +183,13 @@ impl Lock for Recipe {
         if let Some(&(thread, own)) = self.held.get(&claim.key)
             && thread == claim.thread
         {
-            return Some(Grant { token: Some(own.sequence), handle: None });
+            return Some(Grant { token: Some(self.token.of(own)), handle: None });
         }
         let own = self.enqueue(node, claim).await;
         node.emit(Queued { name: own.to_string() }).await;
         self.await_turn(node, own).await.then(|| {
             self.held.insert(claim.key, (claim.thread, own));
-            Grant { token: Some(own.sequence), handle: Some(own) }
+            Grant { token: Some(self.token.of(own)), handle: Some(own) }
         })
     }
 
@@ -178,12 +236,19 @@ impl Model for ZooKeeperLock {
     fn declare(about: &mut About) {
         Workload::declare(about);
         about
-            .summary("Clients queue as ephemeral sequential nodes, whose numbers are the tokens.")
+            .summary("Clients queue as ephemeral sequential nodes, and the first holds the lock.")
+            .follows(
+                "ZooKeeper's own recipe, under a parent that stays. For Curator 5's mutex set \
+                 `protect` and `parent = \"container\"`: sequence numbers then start again, so \
+                 fence with `token = \"czxid\"`.",
+            )
+            .leaves_out("The requests that create a missing parent, and the epoch in a `czxid`.")
             .leaves_out("A limit on waiting or on retries: a client queues until its turn comes.")
             .node("zk-N", "A ZooKeeper server. Client N tries server N first, counting round.")
             .event::<Queued>()
             .event::<CreateLost>()
             .event::<Waiting>()
+            .event::<ContainerDeleted>()
             .event::<Expired>()
             .event::<Removed>();
         Ensemble::declare(about);
@@ -192,17 +257,29 @@ impl Model for ZooKeeperLock {
     fn build(self: Rc<Self>, cluster: &mut Cluster) {
         let clients = self.workload.add_clients(cluster);
         let servers = cluster.group("zk", self.ensemble.servers);
-        let (timeout, watch, protect) = (self.session_timeout(), self.watch, self.protect);
-        self.ensemble.run::<Recipe>(cluster, servers);
+        let Self { watch, protect, token, .. } = *self;
+        let timeout = self.session_timeout();
+        let ensemble = match self.parent {
+            Parent::Persistent => self.ensemble,
+            Parent::Container => self.ensemble.with_containers(self.container_check),
+        };
+        ensemble.run::<Recipe>(cluster, servers);
         self.workload.run(cluster, clients, move |node| {
             let first = clients.position(node.id()).unwrap_or_default();
             let session = Session::open(node, servers, first, timeout);
-            Recipe { session, watch, protect, held: BTreeMap::new() }
+            Recipe { session, watch, protect, token, held: BTreeMap::new() }
         });
     }
 
     fn validate(&self) -> Result<(), Invalid> {
         self.workload.validate(Offers { tokens: true, shared: true })?;
+        refuse(
+            self.parent == Parent::Container && !self.protect,
+            "parent",
+            "names repeat under a container unless they have a random id, as Curator's do; add \
+             `protect = true`",
+        )?;
+        require_timeouts(&[("container_check", self.container_check)])?;
         self.ensemble.validate()
     }
 

@@ -8,7 +8,10 @@ fn every_remedy_gets_work_done_under_its_fault() {
     let fewest_writes = [
         ("gc-pause", "fencing", 1.0),
         ("redis-failover", "wait", 2.0),
+        ("redis-failover", "redisson", 2.0),
         ("redis-failover", "version", 1.0),
+        ("redisson-cluster", "redisson", 2.0),
+        ("redisson-watchdog", "from-3-44", 2.0),
         ("redlock-clock-drift", "within-allowance", 2.0),
         ("redlock-clock-drift", "monotonic-expiry", 2.0),
         ("setnx-crash", "atomic-set", 1.0),
@@ -19,6 +22,7 @@ fn every_remedy_gets_work_done_under_its_fault() {
         ("init-once", "check-again", 1.0),
         ("multi-lock", "sorted", 20.0),
         ("sentinel-split-brain", "wait", 2.0),
+        ("sentinel-split-brain", "redisson", 2.0),
         ("redlock-restart", "always", 2.0),
         ("redlock-restart", "delayed-restart", 2.0),
         ("redlock-pause", "checked", 2.0),
@@ -145,13 +149,16 @@ fn every_deployment_recovers_from_mixed_faults_and_versions_keep_the_data() {
 
 #[test]
 fn settings_that_do_not_fit_together_are_refused() {
-    let cases: [(&str, &[&str], &str); 9] = [
+    let cases: [(&str, &[&str], &str); 12] = [
         ("redlock", &["params.fencing=write"], "no fencing tokens"),
         ("redlock", &["params.node_timeout=0s"], "\"1ms\" or more"),
         ("redis-lock", &["params.acquire=setnx", "params.fencing=write"], "no fencing tokens"),
         ("redis-lock", &["params.acquire=setnx", "params.watchdog=true"], "no lease to renew"),
         ("redis-lock", &["params.fair=true", "params.release=del"], "scripts of its own"),
         ("redis-lock", &["params.wait=1"], "raise `replicas`"),
+        ("redis-cluster-lock", &["params.wait=2"], "raise `replicas`"),
+        ("redis-cluster-lock", &["params.wait_timeout=0s"], "\"1ms\" or more"),
+        ("redis-cluster-lock", &["params.wait=1", "params.redisson_wait=true"], "this or `wait`"),
         ("redis-lock", &["params.readers=1"], "no shared mode"),
         ("redis-lock", &["params.keys_per_round=2"], "raise `keys`"),
         ("redis-cluster-lock", &["params.masters=2"], "masters"),

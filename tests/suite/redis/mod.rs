@@ -3,6 +3,7 @@
 mod claims;
 mod closed_forms;
 mod observed;
+mod redisson;
 
 use crate::support::{run_variant, splitbrain, with_file};
 use serde_json::Value;

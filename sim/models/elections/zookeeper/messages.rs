@@ -59,6 +59,8 @@ pub(super) enum Transaction {
     Expire {
         session: u64,
     },
+    /// It does nothing if a child has been created since the leader looked.
+    DeleteContainer(Folder),
 }
 
 pub(super) fn declare(about: &mut About) {
@@ -182,6 +184,7 @@ impl fmt::Display for Transaction {
         match self {
             Self::Write { write, .. } => write.fmt(f),
             Self::Expire { session } => write!(f, "expire session {session}"),
+            Self::DeleteContainer(_) => f.write_str("delete container"),
         }
     }
 }

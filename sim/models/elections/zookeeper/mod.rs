@@ -5,12 +5,14 @@
 //! server answers reads from its own copy of the tree, which may be stale, and passes writes to
 //! the leader. Only the leader decides that a session has expired.
 
+mod containers;
 mod messages;
 mod replica;
 mod server;
 mod session;
 mod tree;
 
+pub(crate) use containers::ContainerDeleted;
 pub(crate) use session::Session;
 pub(crate) use tree::{Folder, Znode};
 
@@ -47,17 +49,24 @@ pub(crate) struct Ensemble {
     pub servers: usize,
     #[serde(flatten)]
     zab: zab::Settings,
+    /// How often the leader looks for empty folders, if they are containers.
+    #[serde(skip)]
+    container_check: Option<Time>,
 }
 
 impl Default for Ensemble {
     fn default() -> Self {
-        Self { servers: 3, zab: zab::Settings::default() }
+        Self { servers: 3, zab: zab::Settings::default(), container_check: None }
     }
 }
 
 impl Ensemble {
     pub fn declare(about: &mut About) {
         about
+            .follows(
+                "ZooKeeper 3.8: a session ends at a tick and not with its socket, and a new \
+                 leader starts every session's timer again.",
+            )
             .leaves_out(
                 "Nodes that are not ephemeral and sequential, their data, and access control.",
             )
@@ -86,6 +95,11 @@ impl Ensemble {
         self.zab.validate()
     }
 
+    /// Makes every folder a container, which the leader looks at once a `period`.
+    pub fn with_containers(self, period: Time) -> Self {
+        Self { container_check: Some(period), ..self }
+    }
+
     /// The session timeout that a client gets when it asks for `wanted`.
     pub fn negotiate(&self, wanted: Time) -> Time {
         wanted.clamp(self.zab.tick * 2, self.zab.tick * 20)
@@ -98,10 +112,11 @@ impl Ensemble {
 
     /// Gives `servers` their program, and adds ZAB's checkers.
     pub fn run<M: Meaning>(&self, cluster: &mut Cluster, servers: Group) {
-        let settings = self.zab;
+        let Self { zab: settings, container_check, .. } = *self;
         cluster.run(servers, "zab", async move |node| {
             let server = server::Server::start(node);
-            let new_replica = || replica::Replica::<M>::new(server.clone(), settings.tick);
+            let new_replica =
+                || replica::Replica::<M>::new(server.clone(), settings.tick, container_check);
             zab::serve(node, servers, settings, &server.port, &new_replica).await;
         });
         replication::add_checkers(cluster);

@@ -2,6 +2,7 @@
 
 use super::{
     Change, Meaning, Znode,
+    containers::{ContainerDeleted, ContainerManager},
     messages::{Reply, Transaction, Write},
     server::Server,
     tree::SessionRecord,
@@ -24,14 +25,25 @@ pub(super) struct Replica<M> {
     next_tick: Time,
     /// On the leader, when each session was last heard from.
     heard: BTreeMap<u64, Time>,
+    /// How often a leader looks for empty folders, if they are containers.
+    container_check: Option<Time>,
+    containers: Option<ContainerManager>,
     meaning: PhantomData<M>,
 }
 
 impl<M: Meaning> Replica<M> {
     /// Empties the server's tree, which the log will fill again.
-    pub fn new(server: Rc<Server>, tick: Time) -> Self {
+    pub fn new(server: Rc<Server>, tick: Time, container_check: Option<Time>) -> Self {
         server.tree.take();
-        Self { server, tick, next_tick: Time::ZERO, heard: BTreeMap::new(), meaning: PhantomData }
+        Self {
+            server,
+            tick,
+            next_tick: Time::ZERO,
+            heard: BTreeMap::new(),
+            container_check,
+            containers: None,
+            meaning: PhantomData,
+        }
     }
 
     fn connect(
@@ -60,7 +72,9 @@ impl<M: Meaning> Replica<M> {
             // The session has ended or moved, and that closed the connection.
             (_, None) => Reply::SessionExpired,
             (Write::Create { folder, prefix, guid }, Some((session, creator))) => {
-                let named = |sequence| Znode { folder, prefix, guid, sequence, session, creator };
+                let czxid = context.index;
+                let named =
+                    |sequence| Znode { folder, prefix, guid, sequence, session, creator, czxid };
                 let znode = self.server.tree.borrow_mut().create(folder, named);
                 self.announce(context, Change::Created, znode).await;
                 Reply::Created(znode)
@@ -122,6 +136,13 @@ impl<M: Meaning> StateMachine for Replica<M> {
                 self.expire(context, session).await;
                 Reply::SessionExpired
             }
+            Transaction::DeleteContainer(folder) => {
+                let reached = self.server.tree.borrow_mut().delete_container(folder);
+                if let Some(next_sequence) = reached.filter(|_| context.is_leading) {
+                    context.node.emit(ContainerDeleted { next_sequence }).await;
+                }
+                Reply::Deleted
+            }
         }
     }
 
@@ -129,6 +150,7 @@ impl<M: Meaning> StateMachine for Replica<M> {
     async fn on_lead(&mut self, context: &mut Context<Self>) {
         let now = context.node.monotonic();
         self.set_alarm(now);
+        self.containers = self.container_check.map(|period| ContainerManager::start(now, period));
         let tree = self.server.tree.borrow();
         self.heard = tree.sessions.keys().map(|&session| (session, now)).collect();
         tree.folders().for_each(|folder| M::draw(context.node, folder, tree.children(folder)));
@@ -155,5 +177,8 @@ impl<M: Meaning> StateMachine for Replica<M> {
             }
             is_alive
         });
+        for folder in self.containers.iter_mut().flat_map(|manager| manager.check(now, &tree)) {
+            context.propose(Transaction::DeleteContainer(folder));
+        }
     }
 }

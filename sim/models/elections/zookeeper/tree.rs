@@ -1,24 +1,49 @@
 //! The replicated state: sessions, and the ephemeral sequential nodes that they own.
 
 use crate::prelude::*;
-use std::{collections::BTreeMap, fmt};
+use std::{
+    collections::BTreeMap,
+    fmt,
+    hash::{Hash, Hasher},
+};
 
-/// A permanent parent node, such as one lock's or one service's.
+/// A parent node, such as one lock's or one service's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Folder(pub u32);
 
 /// An ephemeral sequential node.
-#[derive(Clone, Copy, Debug, PartialEq, Hash)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Znode {
     pub folder: Folder,
     /// The start of its name, which its creator chose.
     pub prefix: &'static str,
     /// A random part of its name, by which its creator can know it.
     pub guid: Option<u64>,
-    /// The end of its name, which the servers chose. A folder never uses one twice.
+    /// The end of its name, which the servers chose. It rises for as long as the folder exists.
     pub sequence: u64,
     pub session: u64,
     pub creator: NodeId,
+    /// The place in the log of the write that created it. It rises whatever becomes of the folder.
+    pub czxid: u64,
+}
+
+impl Znode {
+    /// What a request says of the node that it means. A client need not know the `czxid`.
+    fn identity(&self) -> impl PartialEq + Hash + use<> {
+        (self.folder, self.prefix, self.guid, self.sequence, self.session, self.creator)
+    }
+}
+
+impl PartialEq for Znode {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Hash for Znode {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.identity().hash(state);
+    }
 }
 
 impl fmt::Display for Znode {
@@ -82,6 +107,17 @@ impl Tree {
         contents.next_sequence += 1;
         contents.children.push(znode);
         znode
+    }
+
+    /// Whether the folder has had children, and has none now.
+    pub fn is_abandoned(&self, folder: Folder) -> bool {
+        self.folders.get(&folder).is_some_and(|it| it.next_sequence > 0 && it.children.is_empty())
+    }
+
+    /// Deletes the folder if it is abandoned, and gives the sequence number that it had reached.
+    pub fn delete_container(&mut self, folder: Folder) -> Option<u64> {
+        let contents = self.is_abandoned(folder).then(|| self.folders.remove(&folder))??;
+        Some(contents.next_sequence)
     }
 
     /// False if it was not there.

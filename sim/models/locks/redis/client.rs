@@ -4,13 +4,42 @@
 //! stays with that server until the connection fails or the server sends it away.
 
 use super::{Command, Error, Reply, cluster};
-use crate::prelude::*;
+use crate::{
+    models::checks::{refuse, require_timeouts},
+    prelude::*,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use std::{cell::Cell, fmt};
 
 pub(super) fn declare(about: &mut About) {
     about
         .message("get-master", "A client asks who the master is.")
         .message("master", "The answer to that.");
+}
+
+/// What a client asks of the replicas before it relies on a write.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Confirmation {
+    /// How many replicas must confirm a write, by WAIT, before the client relies on it.
+    #[schemars(range(min = 0, max = 16))]
+    pub wait: usize,
+    /// How long WAIT waits for them.
+    pub wait_timeout: Time,
+}
+
+impl Default for Confirmation {
+    fn default() -> Self {
+        Self { wait: 0, wait_timeout: Time::secs(1) }
+    }
+}
+
+impl Confirmation {
+    pub(super) fn validate(self, replicas: usize) -> Result<(), Invalid> {
+        refuse(self.wait > replicas, "wait", super::TOO_FEW_REPLICAS)?;
+        require_timeouts(&[("wait_timeout", self.wait_timeout)])
+    }
 }
 
 /// What a client is told of the servers.
@@ -21,8 +50,7 @@ pub(crate) struct Address {
     /// Who to ask for the present master: the Sentinels, or the nodes of a cluster.
     pub(super) guides: Group,
     pub(super) timeout: Time,
-    /// How many replicas must confirm a write, and how soon.
-    pub(super) wait: Option<(usize, Time)>,
+    pub(super) confirmation: Confirmation,
 }
 
 #[derive(Clone, Copy)]
@@ -36,7 +64,7 @@ pub(super) struct Master(pub NodeId);
 /// A master's reply to a write.
 pub(crate) struct Written {
     pub reply: Reply,
-    /// Whether as many replicas have it as `wait` asks.
+    /// False if it took effect, and fewer replicas confirmed it than the client demands.
     pub is_confirmed: bool,
 }
 
@@ -67,15 +95,40 @@ impl Client {
         command: Command,
         took_effect: impl Fn(Reply) -> bool,
     ) -> Result<Written, NoReply> {
-        // WAIT must use the same connection: another may lead to a master that never saw the write.
-        let (connection, limit) = (self.connect(command).await?, self.address.timeout);
-        let reply = self.call_on(connection, command, limit).await?;
-        let Some((replicas, timeout)) = self.address.wait.filter(|_| took_effect(reply)) else {
-            return Ok(Written { reply, is_confirmed: true });
-        };
-        let count = self.call_on(connection, Command::Wait { replicas, timeout }, limit + timeout);
-        let is_confirmed = matches!(count.await, Ok(Reply::Integer(n)) if n >= replicas as i64);
+        let (connection, wanted) = (self.connect(command).await?, self.address.confirmation.wait);
+        let reply = self.call_on(connection, command, self.address.timeout).await?;
+        let is_confirmed =
+            wanted == 0 || !took_effect(reply) || self.wait(connection, wanted).await >= wanted;
         Ok(Written { reply, is_confirmed })
+    }
+
+    /// The same as Redisson's `CommandAsyncService` does it. It waits for all the replicas that the
+    /// master reports, but is content with one, and with none if the master reports none.
+    pub async fn write_as_redisson(
+        &self,
+        command: Command,
+        took_effect: impl Fn(Reply) -> bool,
+    ) -> Result<Written, NoReply> {
+        let (connection, limit) = (self.connect(command).await?, self.address.timeout);
+        let reported = match self.call_on(connection, Command::CountReplicas, limit).await? {
+            Reply::Integer(count) => count as usize,
+            refusal => return Ok(Written { reply: refusal, is_confirmed: true }),
+        };
+        let reply = self.call_on(connection, command, limit).await?;
+        let is_confirmed =
+            reported == 0 || !took_effect(reply) || self.wait(connection, reported).await > 0;
+        Ok(Written { reply, is_confirmed })
+    }
+
+    /// How many replicas are known to have the writes made on `connection`. WAIT must use that one:
+    /// another may lead to a master that never saw them.
+    async fn wait(&self, connection: Connection, replicas: usize) -> usize {
+        let timeout = self.address.confirmation.wait_timeout;
+        let limit = self.address.timeout + timeout;
+        match self.call_on(connection, Command::Wait { replicas, timeout }, limit).await {
+            Ok(Reply::Integer(count)) => count as usize,
+            _ => 0,
+        }
     }
 
     async fn call_on(

@@ -38,7 +38,12 @@ impl Owner {
 /// A Redis command. Lengths of time are in milliseconds.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Command {
-    Set { key: Word, value: Word, nx: bool, px: Option<i64> },
+    Set {
+        key: Word,
+        value: Word,
+        nx: bool,
+        px: Option<i64>,
+    },
     SetNx(Word, Word),
     Get(Word),
     Del(Word),
@@ -46,10 +51,22 @@ pub(crate) enum Command {
     PExpire(Word, i64),
     PTtl(Word),
     Incr(Word),
-    HIncrBy { key: Word, field: Word, by: i64 },
-    HExists { key: Word, field: Word },
+    HIncrBy {
+        key: Word,
+        field: Word,
+        by: i64,
+    },
+    HExists {
+        key: Word,
+        field: Word,
+    },
     Eval(Script),
-    Wait { replicas: usize, timeout: Time },
+    Wait {
+        replicas: usize,
+        timeout: Time,
+    },
+    /// Asks for the `connected_slaves` of `INFO replication`.
+    CountReplicas,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,7 +109,7 @@ impl Command {
             | Self::HIncrBy { key, .. }
             | Self::HExists { key, .. } => Some(key),
             Self::Eval(script) => Some(script.key()),
-            Self::Wait { .. } => None,
+            Self::Wait { .. } | Self::CountReplicas => None,
         }
     }
 }
@@ -123,11 +140,12 @@ impl Message for Command {
             Self::Eval(Script::CompareExpire { .. } | Script::Renew { .. }) => "renew-script",
             Self::Eval(Script::CompareDelete { .. } | Script::Leave { .. }) => "unlock-script",
             Self::Wait { .. } => "wait",
+            Self::CountReplicas => "info",
         }
     }
 
     fn is_routine(&self) -> bool {
-        self.kind() == "renew-script"
+        matches!(self.kind(), "renew-script" | "info")
     }
 }
 
@@ -175,6 +193,7 @@ impl fmt::Display for Command {
             Self::Wait { replicas, timeout } => {
                 write!(f, "WAIT {replicas} {}", timeout.as_millis())
             }
+            Self::CountReplicas => f.write_str("INFO replication"),
         }
     }
 }

@@ -124,7 +124,7 @@ impl Keyspace {
             }
             Command::Eval(_) => unreachable!("no script runs a script"),
             // Data alone has no replicas. A server that has some answers this itself.
-            Command::Wait { .. } => Reply::Integer(0),
+            Command::Wait { .. } | Command::CountReplicas => Reply::Integer(0),
         })
     }
 

@@ -21,10 +21,11 @@ mod server;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use client::{Address, Client, Written};
+pub(crate) use client::{Address, Client, Confirmation, Written};
 pub(crate) use cluster::Sharded;
 pub(crate) use command::{Command, Error, Owner, Reply, Word};
 pub(crate) use persistence::Persistence;
+pub(crate) use replication::REPLICA_TIMEOUT;
 pub(crate) use scripts::Script;
 pub(crate) use server::{Config, Server, Unlocked};
 
@@ -36,6 +37,8 @@ use replication::{Replicated, Replication};
 use schemars::JsonSchema;
 use sentinel::Sentinel;
 use serde::{Deserialize, Serialize};
+
+const TOO_FEW_REPLICAS: &str = "there are not that many replicas; raise `replicas`";
 
 /// The clock by which keys expire.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -59,11 +62,8 @@ pub(crate) struct Deployment {
     pub replicas: usize,
     /// How long a write stays in the master before it is sent to the replicas.
     pub replication_lag: Dist,
-    /// How many replicas must confirm a write, by WAIT, before the client relies on it.
-    #[schemars(range(min = 0, max = 16))]
-    pub wait: usize,
-    /// How long WAIT waits for them.
-    pub wait_timeout: Time,
+    #[serde(flatten)]
+    pub confirmation: Confirmation,
     /// The master refuses writes unless this many replicas have been heard from lately.
     #[schemars(range(min = 0, max = 16))]
     pub min_replicas_to_write: usize,
@@ -86,8 +86,7 @@ impl Default for Deployment {
             persistence: Persistence::None,
             replicas: 0,
             replication_lag: Time::ZERO.into(),
-            wait: 0,
-            wait_timeout: Time::secs(1),
+            confirmation: Confirmation::default(),
             min_replicas_to_write: 0,
             min_replicas_max_lag: Time::secs(10),
             sentinels: None,
@@ -108,11 +107,13 @@ impl Deployment {
     }
 
     pub fn validate(&self) -> Result<(), Invalid> {
-        let too_many = "there are not that many replicas; raise `replicas`";
-        refuse(self.wait > self.replicas, "wait", too_many)?;
-        refuse(self.min_replicas_to_write > self.replicas, "min_replicas_to_write", too_many)?;
+        self.confirmation.validate(self.replicas)?;
+        refuse(
+            self.min_replicas_to_write > self.replicas,
+            "min_replicas_to_write",
+            TOO_FEW_REPLICAS,
+        )?;
         require_timeouts(&[
-            ("wait_timeout", self.wait_timeout),
             ("down_after", self.down_after),
             ("failover_timeout", self.failover_timeout),
             ("command_timeout", self.command_timeout),
@@ -147,12 +148,11 @@ impl Deployment {
         let settings = sentinel::Settings { servers, sentinels, down_after, failover_timeout };
         cluster.run(sentinels, "monitor", async move |node| Sentinel::run(node, settings).await);
 
-        let wait = (self.wait > 0).then_some((self.wait, self.wait_timeout));
         Address {
             masters: first_master.into(),
             guides: sentinels,
             timeout: self.command_timeout,
-            wait,
+            confirmation: self.confirmation,
         }
     }
 }

@@ -14,6 +14,8 @@ use std::{
 const ACK_PERIOD: Time = Time::secs(1);
 /// `repl-ping-replica-period`.
 const PING_PERIOD: Time = Time::secs(10);
+/// `repl-timeout`: how long a master goes on counting a replica that is silent.
+pub(crate) const REPLICA_TIMEOUT: Time = Time::secs(60);
 /// Where a server keeps its role, as `CONFIG REWRITE` does.
 const ROLE_FILE: &str = "redis.conf";
 
@@ -67,6 +69,7 @@ enum Feed {
 struct Replica {
     connection: Connection,
     offset: u64,
+    attached: Time,
     last_ack: Option<Time>,
 }
 
@@ -87,6 +90,8 @@ impl Replication {
             .leaves_out("Partial resynchronisation: a replica that reconnects copies everything.")
             .leaves_out("Reads from replicas, and replicas of replicas.")
             .leaves_out("GETACK: a replica acknowledges every write unasked.")
+            .leaves_out("Closing a silent replica's link: after 60 s INFO only stops counting it.")
+            .role("replica", "A Redis server that follows a master.")
             .task("control", "Answers replicas and Sentinels.")
             .task("feed", "Sends a master's writes to its replicas.")
             .task("follow", "Applies the master's writes on a replica.")
@@ -94,7 +99,10 @@ impl Replication {
             .message("psync", "A replica asks its master for all its data.")
             .message("replicate", "A master's data, one of its writes, or its ping.")
             .message("replica-ack", "A replica says how far it has got.")
-            .message("info", "A Sentinel asks a server for its role and offset.")
+            .message(
+                "info",
+                "INFO: a Sentinel asks for a server's role, or a client for its replicas.",
+            )
             .message("replicaof", "A Sentinel gives a server a new role.")
             .message("role", "A server's role and offset.")
             .event::<Promoted>()
@@ -148,6 +156,8 @@ impl Replication {
     }
 
     fn show_role(&self) {
+        self.node.set_role("master", self.master().is_none());
+        self.node.set_role("replica", self.master().is_some());
         match self.master() {
             Some(master) => {
                 self.node.show("role", format_args!("replica of {master}"));
@@ -205,13 +215,19 @@ impl Replication {
             return Some(Error::ReadOnly);
         }
         let Replicated { min_replicas, max_lag, .. } = self.settings;
-        if min_replicas == 0 || matches!(command.kind(), "get" | "wait") {
+        if min_replicas == 0 || matches!(command.kind(), "get" | "wait" | "info") {
             return None;
         }
         // This asks only whether replicas were there lately, not whether they will get the write.
         let now = self.node.monotonic();
         let is_recent = |replica: &Replica| replica.last_ack.is_some_and(|at| now - at <= max_lag);
         (self.count_replicas(is_recent) < min_replicas).then_some(Error::NoReplicas)
+    }
+
+    /// A replica whose process dies is missed at once, and one that is cut off only much later.
+    pub fn connected_replicas(&self) -> usize {
+        let now = self.node.monotonic();
+        self.count_replicas(|it| now - it.last_ack.unwrap_or(it.attached) <= REPLICA_TIMEOUT)
     }
 
     fn count_replicas(&self, test: impl Fn(&Replica) -> bool) -> usize {
@@ -249,7 +265,8 @@ impl Replication {
         }
         let mut replicas = self.replicas.borrow_mut();
         replicas.retain(|replica| replica.connection.peer() != connection.peer());
-        replicas.push(Replica { connection, offset: 0, last_ack: None });
+        let attached = self.node.monotonic();
+        replicas.push(Replica { connection, offset: 0, attached, last_ack: None });
         let snapshot = server.keyspace.borrow().snapshot();
         self.node.send(connection, Feed::Snapshot(snapshot, self.offset.get()));
     }
@@ -257,7 +274,8 @@ impl Replication {
     fn note_ack(&self, connection: Connection, offset: u64) {
         match self.replicas.borrow_mut().iter_mut().find(|it| it.connection == connection) {
             Some(replica) => {
-                *replica = Replica { connection, offset, last_ack: Some(self.node.monotonic()) };
+                replica.offset = offset;
+                replica.last_ack = Some(self.node.monotonic());
             }
             None => self.node.close(connection),
         }

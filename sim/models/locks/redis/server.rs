@@ -45,6 +45,12 @@ pub(crate) struct Server {
 impl Server {
     pub fn declare(about: &mut About) {
         about
+            .follows("Redis 8.8: a key expires at a deadline on the server's wall clock.")
+            .role(
+                "master",
+                "A Redis server that acts as a master. One that has been replaced still does, \
+                 until it is told.",
+            )
             .leaves_out("Lua: each script is a typed operation that runs the same commands.")
             .leaves_out("Redis's sampling of expired keys: here each is deleted as it falls due.")
             .leaves_out("Eviction under memory pressure, and the time that a command takes.")
@@ -80,6 +86,7 @@ impl Server {
             next_deadline: Cell::new(None),
             deadline_moved: Signal::default(),
         });
+        node.set_role("master", server.is_master());
         server.file.load().iter().for_each(|batch| server.apply(batch));
         node.spawn("expiry", server.clone().expire_keys());
         Replication::start(&server);
@@ -115,11 +122,20 @@ impl Server {
         if let Some(error) = refusal.or_else(|| self.replication.as_ref()?.refusal(command)) {
             return Some(Reply::Error(error));
         }
-        if let (Command::Wait { replicas, timeout }, Some(_)) = (command, &self.replication) {
-            Replication::answer_wait(self, replicas, timeout, reply_to);
-            return None;
+        match (command, &self.replication) {
+            (Command::Wait { replicas, timeout }, Some(_)) => {
+                Replication::answer_wait(self, replicas, timeout, reply_to);
+                None
+            }
+            (Command::CountReplicas, Some(replication)) => {
+                Some(Reply::Integer(replication.connected_replicas() as i64))
+            }
+            _ => Some(self.keyspace.borrow_mut().execute(self.now(), command)),
         }
-        Some(self.keyspace.borrow_mut().execute(self.now(), command))
+    }
+
+    fn is_master(&self) -> bool {
+        self.replication.as_ref().is_none_or(|replication| replication.master().is_none())
     }
 
     /// The clock by which keys expire, in milliseconds.
@@ -206,7 +222,7 @@ impl Server {
                 continue;
             }
             // A replica deletes nothing until its master says so.
-            if self.replication.as_ref().is_some_and(|it| it.master().is_some()) {
+            if !self.is_master() {
                 self.next_deadline.set(None);
                 continue;
             }

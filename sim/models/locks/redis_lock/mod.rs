@@ -30,7 +30,7 @@ impl Model for SingleMaster {
     fn declare(about: &mut About) {
         about.summary("The lock is a key with an expiry on one Redis master, which may fail over.");
         Workload::declare(about);
-        Recipe::declare(about);
+        Recipe::declare_with_parameters(about);
         Deployment::declare(about);
     }
 
@@ -41,7 +41,7 @@ impl Model for SingleMaster {
     }
 
     fn validate(&self) -> Result<(), Invalid> {
-        self.recipe.validate_for(&self.workload)?;
+        self.recipe.validate_for(&self.workload, self.redis.confirmation)?;
         self.redis.validate()
     }
 

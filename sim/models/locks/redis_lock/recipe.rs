@@ -6,7 +6,10 @@
 use crate::{
     models::checks::{refuse, require_timeouts},
     models::locks::{
-        redis::{Address, Client, Command, Owner, Reply, Script, Unlocked, Word, Written},
+        redis::{
+            Address, Client, Command, Confirmation, Owner, REPLICA_TIMEOUT, Reply, Script,
+            Unlocked, Word, Written,
+        },
         workload::{Claim, Grant, Key, Lock, Offers, Workload},
     },
     prelude::*,
@@ -27,6 +30,8 @@ events! {
     "lock.renewed" routine struct Renewed { key: Key } => ("renews its lease on {key}");
     /// The watchdog has found the lock gone. It stops, and does not tell the work.
     "lock.lost" struct Lost { key: Key } => ("cannot renew {key}: it is no longer its own");
+    /// A renewal has failed, and the watchdog stops for good. It does not tell the work.
+    "lock.abandoned" struct Abandoned { key: Key } => ("stops renewing {key} after an error");
     /// A client has a place in a fair lock's queue.
     "lock.queued" routine struct Queued { key: Key } => ("waits in the queue for {key}");
 }
@@ -57,6 +62,17 @@ enum Release {
     GetThenDel,
 }
 
+/// What the watchdog does after a renewal that is unanswered, refused or unconfirmed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum OnRenewalError {
+    /// It tries again a period later, as Redisson does from 3.44.
+    #[default]
+    Continue,
+    /// It never renews that hold again, as Redisson did before 3.44.
+    Stop,
+}
+
 /// Which commands make up the lock.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -67,6 +83,11 @@ pub(crate) struct Recipe {
     release: Release,
     /// Whether a task renews the lease every third of `ttl` until the release.
     watchdog: bool,
+    /// What the watchdog does after a renewal that is unanswered, refused or unconfirmed.
+    on_renewal_error: OnRenewalError,
+    /// Whether WAIT follows each grant, renewal and release, as in Redisson. One replica's word is
+    /// enough, and none is needed if the master reports no replica.
+    redisson_wait: bool,
     /// Whether the lock is a hash that counts its holder's acquisitions, as Redisson's is.
     reentrant: bool,
     /// Whether waiters queue and are woken in turn, in place of polling. It is re-entrant too.
@@ -81,6 +102,8 @@ impl Default for Recipe {
             acquire: Acquire::default(),
             release: Release::default(),
             watchdog: false,
+            on_renewal_error: OnRenewalError::default(),
+            redisson_wait: false,
             reentrant: false,
             fair: false,
             queue_timeout: Time::secs(300),
@@ -102,6 +125,22 @@ impl Recipe {
             .event::<Queued>();
     }
 
+    /// For a model whose scenarios choose the recipe.
+    pub fn declare_with_parameters(about: &mut About) {
+        Self::declare(about);
+        about
+            .follows(
+                "Redisson's default lock, if `reentrant`, `watchdog` and `redisson_wait` are set. \
+                 The watchdog goes on after an error, as from 3.44; for earlier versions set \
+                 `on_renewal_error = \"stop\"`.",
+            )
+            .leaves_out(
+                "Redisson's repeats of an unanswered command, and its scans for a new master.",
+            )
+            .leaves_out("Redisson's WAITAOF, and its cached count of replicas: it asks each time.")
+            .event::<Abandoned>();
+    }
+
     pub fn validate(&self) -> Result<(), Invalid> {
         let scripted = "a re-entrant or fair lock has scripts of its own; leave this out";
         refuse(self.is_hash() && self.acquire != Acquire::default(), "acquire", scripted)?;
@@ -114,16 +153,26 @@ impl Recipe {
         require_timeouts(&[("queue_timeout", self.queue_timeout)])
     }
 
-    pub fn validate_for(&self, workload: &Workload) -> Result<(), Invalid> {
+    pub fn validate_for(
+        &self,
+        workload: &Workload,
+        confirmation: Confirmation,
+    ) -> Result<(), Invalid> {
+        refuse(
+            self.redisson_wait && confirmation.wait > 0,
+            "redisson_wait",
+            "Redisson asks the master how many replicas to wait for; leave out this or `wait`",
+        )?;
         // A token must be issued in the same step as its grant.
         workload.validate(Offers { tokens: self.acquire == Acquire::SetNxPx, shared: false })?;
         self.validate()
     }
 
-    /// The workload's time to settle, and what dead waiters in a queue can add to it.
+    /// The workload's time to settle, and what dead waiters and a silent replica can add to it.
     pub fn settle(&self, workload: &Workload) -> Time {
         let per_waiter = if self.fair { self.queue_timeout } else { Time::ZERO };
-        workload.settle() + per_waiter * workload.clients as i64
+        let unconfirmed = if self.redisson_wait { REPLICA_TIMEOUT } else { Time::ZERO };
+        workload.settle() + per_waiter * workload.clients as i64 + unconfirmed
     }
 
     /// Has `clients` run the workload under this lock, on the servers at `address`.
@@ -136,6 +185,14 @@ impl Recipe {
 
     fn is_hash(&self) -> bool {
         self.reentrant || self.fair
+    }
+
+    /// Sends a renewal or a release. Only Redisson asks the replicas to confirm those.
+    async fn update(self, redis: &Client, command: Command) -> Result<Written, NoReply> {
+        if self.redisson_wait {
+            return redis.write_as_redisson(command, |reply| reply == Reply::Integer(1)).await;
+        }
+        Ok(Written { reply: redis.call(command).await?, is_confirmed: true })
     }
 }
 
@@ -192,8 +249,11 @@ impl RedisLock {
 
     async fn attempt(&self, node: Node, key: Key, owner: Owner) -> Result<Attempt, NoReply> {
         let is_grant = |reply| matches!(self.interpret(reply), Attempt::Granted(_));
-        let Written { reply, is_confirmed } =
-            self.redis.write(self.request(key, owner), is_grant).await?;
+        let request = self.request(key, owner);
+        let Written { reply, is_confirmed } = match self.recipe.redisson_wait {
+            true => self.redis.write_as_redisson(request, is_grant).await?,
+            false => self.redis.write(request, is_grant).await?,
+        };
         if !is_confirmed {
             // WAIT rolls nothing back, so the key would shut everybody out for a whole lease.
             node.emit(Unconfirmed { key }).await;
@@ -225,7 +285,7 @@ impl RedisLock {
                 Command::Del(key)
             }
         };
-        self.redis.call(command).await
+        Ok(self.recipe.update(&self.redis, command).await?.reply)
     }
 
     /// The watchdog is a task of the holder's process, so it freezes and dies with it.
@@ -236,12 +296,17 @@ impl RedisLock {
         } else {
             Script::CompareExpire { key: Word::Lock(lock), value: Word::Owner(owner), lease }
         });
+        let recipe = self.recipe;
         node.spawn("watchdog", async move {
             loop {
                 node.sleep(period).await;
-                match redis.call(renew).await {
-                    Ok(Reply::Integer(0)) => return node.emit(Lost { key: lock }).await,
-                    Ok(Reply::Integer(_)) => node.emit(Renewed { key: lock }).await,
+                let written = recipe.update(&redis, renew).await.ok();
+                match written.filter(|it| it.is_confirmed).map(|it| it.reply) {
+                    Some(Reply::Integer(0)) => return node.emit(Lost { key: lock }).await,
+                    Some(Reply::Integer(_)) => node.emit(Renewed { key: lock }).await,
+                    _ if recipe.on_renewal_error == OnRenewalError::Stop => {
+                        return node.emit(Abandoned { key: lock }).await;
+                    }
                     _ => {}
                 }
             }

@@ -27,7 +27,7 @@ impl Model for OnCluster {
     fn declare(about: &mut About) {
         about.summary("Each lock is a key on the Redis Cluster master that owns its hash slot.");
         Workload::declare(about);
-        Recipe::declare(about);
+        Recipe::declare_with_parameters(about);
         Sharded::declare(about);
     }
 
@@ -38,7 +38,7 @@ impl Model for OnCluster {
     }
 
     fn validate(&self) -> Result<(), Invalid> {
-        self.recipe.validate_for(&self.workload)?;
+        self.recipe.validate_for(&self.workload, self.redis.confirmation)?;
         self.redis.validate()
     }
 

@@ -8,7 +8,7 @@ mod election;
 mod member;
 
 use super::{
-    Address, Config, Persistence, Server, Word, client,
+    Address, Config, Confirmation, Persistence, Server, Word, client,
     replication::{Replicated, Replication},
 };
 use crate::{
@@ -42,6 +42,8 @@ pub(crate) struct Sharded {
     require_full_coverage: bool,
     /// How long a write stays in a master before it is sent to its replicas.
     replication_lag: Dist,
+    #[serde(flatten)]
+    pub confirmation: Confirmation,
     /// What each server keeps on its disk.
     persistence: Persistence,
     /// How long a client waits for a reply before it closes its connection.
@@ -56,6 +58,7 @@ impl Default for Sharded {
             node_timeout: Time::secs(15),
             require_full_coverage: true,
             replication_lag: Time::ZERO.into(),
+            confirmation: Confirmation::default(),
             persistence: Persistence::None,
             command_timeout: Time::secs(3),
         }
@@ -89,7 +92,8 @@ impl Settings {
 impl Sharded {
     pub fn declare(about: &mut About) {
         about
-            .leaves_out("Moving slots or replicas between masters, manual failover, and WAIT.")
+            .follows("The Redis Cluster specification, with Redis's default timeouts.")
+            .leaves_out("Moving slots or replicas between masters, and manual failover.")
             .node(
                 "redis-N",
                 "The masters first, in the order of their slots, and then their replicas in the \
@@ -102,6 +106,7 @@ impl Sharded {
     }
 
     pub fn validate(&self) -> Result<(), Invalid> {
+        self.confirmation.validate(self.replicas)?;
         require_timeouts(&[
             ("node_timeout", self.node_timeout),
             ("command_timeout", self.command_timeout),
@@ -132,7 +137,7 @@ impl Sharded {
             server.serve(|command| member.refusal(command)).await;
         });
         let (masters, timeout) = (nodes.split_at(shards).0, self.command_timeout);
-        Address { masters, guides: nodes, timeout, wait: None }
+        Address { masters, guides: nodes, timeout, confirmation: self.confirmation }
     }
 }
 

@@ -150,7 +150,6 @@ fn assert_model_agrees(settings: &str, two_holders: bool, lost_update: bool) {
     let head = format!(
         "model = 'redis-lock'
          seeds = 5
-         duration = '5s'
          expect = {{ mutual-exclusion = '{lock}', no-lost-update = '{data}' }}
          params.rounds = 1
          params.stagger = '1s'"
@@ -183,7 +182,8 @@ fn live_a_paused_holder_ends_as_in_the_model() {
         thread::sleep(Duration::from_millis(300));
         let (two_holders, lost_update) = second_client_comes(&mut redis);
         let settings = format!(
-            "params.ttl = '{ttl}ms'
+            "duration = '5s'
+             params.ttl = '{ttl}ms'
              params.work = '10ms'
              fault.gc = {{ kind = 'pause', on = 'store.read', for = '3s' }}"
         );
@@ -193,14 +193,19 @@ fn live_a_paused_holder_ends_as_in_the_model() {
     assert_eq!(outcomes, [true, false]);
 }
 
+fn master_and_replica() -> (RealRedis, RealRedis) {
+    let (mut master, mut replica) = (RealRedis::start(), RealRedis::start());
+    replica.say(&format!("REPLICAOF 127.0.0.1 {}", master.port));
+    master.say("SET warm up");
+    eventually("the replica", || (master.say("WAIT 1 100")["int"] == 1).then_some(()));
+    (master, replica)
+}
+
 #[test]
 #[ignore = "needs redis-server"]
 fn live_a_failover_ends_as_in_the_model() {
     for is_cut in [true, false] {
-        let (mut master, mut replica) = (RealRedis::start(), RealRedis::start());
-        replica.say(&format!("REPLICAOF 127.0.0.1 {}", master.port));
-        master.say("SET warm up");
-        eventually("the replica", || (master.say("WAIT 1 100")["int"] == 1).then_some(()));
+        let (mut master, mut replica) = master_and_replica();
         if is_cut {
             master.say("ACL SETUSER default -psync -sync");
             master.say("CLIENT KILL TYPE replica");
@@ -214,7 +219,8 @@ fn live_a_failover_ends_as_in_the_model() {
         assert_eq!((two_holders, replica.say("INCR token") == first_token), (is_cut, is_cut));
 
         let settings = format!(
-            "params.replicas = 1
+            "duration = '5s'
+             params.replicas = 1
              params.down_after = '3s'
              params.work = '10s'
              fault.kill = {{ kind = 'crash', on = 'redis-1:lock.granted', after = '1s' }}
@@ -226,4 +232,61 @@ fn live_a_failover_ends_as_in_the_model() {
         );
         assert_model_agrees(&settings, two_holders, lost_update);
     }
+}
+
+fn connected_replicas(master: &mut RealRedis) -> usize {
+    let info = master.say("INFO replication");
+    let mut lines = info["bulk"].as_str().unwrap().lines();
+    lines.find_map(|line| line.strip_prefix("connected_slaves:")).unwrap().parse().unwrap()
+}
+
+/// Whether a client that follows Redisson's rule comes to rely on the lock.
+fn acquires_as_redisson(master: &mut RealRedis, owner: &str) -> bool {
+    let reported = connected_replicas(master);
+    master.say(&format!("SET lock {owner} NX PX 60000"))["status"] == "OK"
+        && (reported == 0 || master.say(&format!("WAIT {reported} 1000"))["int"] != 0)
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn live_redissons_wait_ends_as_in_the_model() {
+    for has_timed_out in [false, true] {
+        let (mut master, mut replica) = master_and_replica();
+        replica.signal("STOP");
+        if has_timed_out {
+            master.say("CONFIG SET repl-timeout 2");
+            eventually("the timeout", || (connected_replicas(&mut master) == 0).then_some(()));
+        }
+        let first_holds = acquires_as_redisson(&mut master, "first");
+        drop(master);
+        replica.signal("CONT");
+        replica.say("REPLICAOF NO ONE");
+        let two_holders = first_holds && acquires_as_redisson(&mut replica, "second");
+        assert_eq!([first_holds, two_holders], [has_timed_out; 2]);
+
+        let settings = format!(
+            "duration = '80s'
+             params.replicas = 1
+             params.redisson_wait = true
+             params.down_after = '3s'
+             params.failover_timeout = '2s'
+             params.think = '{asks}s'
+             params.work = '20s'
+             fault.cut = {{ kind = 'partition', between = ['redis-1', 'redis-2'], at = '500ms' }}
+             fault.kill = {{ kind = 'crash', on = 'redis-1:lock.granted', after = '2s' }}",
+            asks = if has_timed_out { 65 } else { 1 }
+        );
+        assert_model_agrees(&settings, two_holders, two_holders);
+    }
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn live_a_master_misses_a_killed_replica_at_once() {
+    let (mut master, replica) = master_and_replica();
+    assert_eq!(connected_replicas(&mut master), 1);
+    drop(replica);
+    // This gives up after half of `repl-timeout`.
+    eventually("the closed link", || (connected_replicas(&mut master) == 0).then_some(()));
+    assert!(acquires_as_redisson(&mut master, "first"));
 }

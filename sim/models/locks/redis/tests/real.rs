@@ -22,7 +22,7 @@ impl Drop for Process {
 pub struct RealRedis {
     pub port: u16,
     stream: BufReader<TcpStream>,
-    _process: Process,
+    process: Process,
     _folder: TempDir,
 }
 
@@ -55,7 +55,13 @@ impl RealRedis {
             log.contains("Ready to accept connections").then_some(())
         });
         let stream = BufReader::new(TcpStream::connect((Ipv4Addr::LOCALHOST, port)).unwrap());
-        Self { port, stream, _process: process, _folder: folder }
+        Self { port, stream, process, _folder: folder }
+    }
+
+    /// Freezes the server with `STOP`, or thaws it with `CONT`.
+    pub fn signal(&self, name: &str) {
+        let line = format!("kill -{name} {}", self.process.0.id());
+        assert!(Command::new("sh").args(["-c", &line]).status().unwrap().success());
     }
 
     /// Sends a command whose words have no spaces in them.
