@@ -4,6 +4,7 @@ mod claims;
 mod closed_forms;
 mod observed;
 mod redisson;
+mod roles;
 
 use crate::support::{run_variant, splitbrain, with_file};
 use serde_json::Value;

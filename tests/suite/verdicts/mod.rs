@@ -5,6 +5,7 @@ mod discovery;
 mod elections;
 mod hashing;
 mod ids;
+mod lock_libraries;
 mod locks;
 mod random_faults;
 mod transactions;
