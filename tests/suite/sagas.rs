@@ -142,3 +142,18 @@ fn settings_that_do_not_fit_together_are_refused() {
     check("orchestrators = 2, log = false").refused(&["log"]);
     check("timeout = '0s'").refused(&["timeout"]);
 }
+
+#[test]
+fn a_freed_seat_is_the_next_to_be_sold() {
+    let scenario = "model = 'saga-booking'\nparams = { trips = 40, capacity = 5, declines = 0.5 }";
+    let run = run_text(scenario, &["--seeds", "10"]);
+    assert_eq!([mean(&run, "confirmed"), rate(&run, "no-double-booking")], [5.0, 0.0]);
+}
+
+#[test]
+fn a_full_flight_is_an_answer_and_not_a_standstill() {
+    let scenario = "model = 'travel-booking'\nparams = { flights = 1, seats = 2 }";
+    let run = run_text(scenario, &["--seeds", "3"]);
+    assert_eq!(mean(&run, "confirmed"), 2.0);
+    assert_eq!(run["invariants"]["termination"]["verdict"], "held");
+}

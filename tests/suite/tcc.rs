@@ -64,3 +64,28 @@ fn the_fence_gets_work_done_under_mixed_faults() {
     assert!(mean(&results, "booked") > 9.0);
     assert_eq!(results["metrics"]["booked"]["max"].as_f64(), Some(12.0));
 }
+
+#[test]
+fn with_a_branch_for_each_call_a_repeated_try_reserves_twice_despite_the_fence() {
+    let story = |variant, setting| {
+        let args = ["--variant", variant, "--seed", "0", "--set", setting];
+        splitbrain(&[&["replay", "tcc-anomalies"], &args[..]].concat()).stdout
+    };
+    let sold = story("repeated-try-seata", "params.rooms=10");
+    assert!(sold.contains("sells a seat for booking 1: 8 free, 0 frozen, 2 sold"), "{sold}");
+    let freed = story("repeated-try-seata", "params.rooms=0");
+    assert!(freed.contains("frees a seat for booking 1: 10 free, 0 frozen, 0 sold"), "{freed}");
+    let once = story("repeated-try-fenced", "params.rooms=10");
+    assert!(once.contains("sells a seat for booking 1: 9 free, 0 frozen, 1 sold"), "{once}");
+}
+
+#[test]
+fn every_branch_is_confirmed_or_cancelled_under_mixed_faults() {
+    let args =
+        ["--seeds", "50", "--set", "params.repeated_try=new-branch", "--set", "params.tries=2"];
+    let results = run_variant("tcc-mixed-faults", "fence", &args);
+    assert!(rate(&results, "stock-balanced") > 0.5);
+    for invariant in ["nothing-frozen", "atomicity"] {
+        assert_eq!(results["invariants"][invariant]["verdict"], "held");
+    }
+}

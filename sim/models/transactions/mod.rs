@@ -2,13 +2,16 @@
 
 mod booking;
 mod commit;
+mod holder;
 mod inventory;
+mod liveness;
 mod once;
 mod saga;
 mod saga_transfer;
 mod tcc;
 
 use crate::prelude::*;
+use liveness::Asked;
 
 pub(super) fn register(registry: Registry) -> Registry {
     registry
@@ -31,6 +34,7 @@ async fn number_each(node: Node, count: u32, interval: Time, mut start: impl Asy
         if !node.takes_new_work() {
             return;
         }
+        node.witness(Asked { number, is_last: number == count });
         let next = node.sleep(interval);
         node.save("last-number", number);
         node.sync().await;

@@ -5,7 +5,7 @@
 
 use super::{
     insist,
-    inventory::{self, Audit, Booking, Goods, Guard, Order, Reply, Step},
+    inventory::{self, Audit, Booking, Goods, Guard, Order, RepeatedTry, Reply, Step},
     number_each,
 };
 use crate::{models::checks::require_period, prelude::*};
@@ -42,6 +42,11 @@ pub(super) struct Tcc {
     timeout: Time,
     /// What a service remembers of each booking.
     guard: Guard,
+    /// How many times the coordinator sends a try that gets no answer, before it cancels.
+    #[schemars(range(min = 1, max = 16))]
+    tries: u32,
+    /// What a try is to a service that has had one for the same booking.
+    repeated_try: RepeatedTry,
 }
 
 impl Default for Tcc {
@@ -53,6 +58,8 @@ impl Default for Tcc {
             rooms: 100,
             timeout: Time::secs(1),
             guard: Guard::None,
+            tries: 1,
+            repeated_try: RepeatedTry::SameBranch,
         }
     }
 }
@@ -65,24 +72,17 @@ struct Coordinator {
     node: Node,
     services: [NodeId; 2],
     timeout: Time,
+    tries: u32,
 }
 
 impl Coordinator {
     async fn book(self, booking: Booking) {
-        let Self { node, services, timeout } = self;
+        let node = self.node;
         self.log((booking, Some(Step::Cancel))).await;
         node.begin(booking, Bar::Phase, format_args!("try #{booking}"));
         node.emit(Begun { booking }).await;
 
-        let tries = services.map(|to| node.request(to, Order { step: Step::Try, booking }));
-        let all_frozen = node.timeout(timeout, async {
-            let mut all = true;
-            for call in tries {
-                all &= matches!(call.await, Ok(Reply { done: true }));
-            }
-            all
-        });
-        match all_frozen.await {
+        match self.try_all(booking).await {
             Some(true) => {
                 self.log((booking, Some(Step::Confirm))).await;
                 self.finish(booking, Step::Confirm, "both tries succeeded").await;
@@ -92,9 +92,30 @@ impl Coordinator {
         }
     }
 
+    /// Whether both services have frozen a unit. None if one has not answered.
+    async fn try_all(self, booking: Booking) -> Option<bool> {
+        let (node, order) = (self.node, Order { step: Step::Try, booking });
+        let (mut silent, mut all_frozen) = (self.services.to_vec(), true);
+        for _ in 0..self.tries {
+            let mut calls: Vec<_> =
+                silent.iter().map(|&to| (to, node.request(to, order))).collect();
+            node.timeout(self.timeout, async {
+                while let Some((from, reply)) = next_of(&mut calls).await {
+                    all_frozen &= matches!(reply, Ok(Reply { done: true }));
+                    silent.retain(|&service| service != from);
+                }
+            })
+            .await;
+            if silent.is_empty() {
+                return Some(all_frozen);
+            }
+        }
+        None
+    }
+
     /// Both services get a cancel, whatever they answered: silence may hide a try that worked.
     async fn finish(self, booking: Booking, step: Step, because: &'static str) {
-        let Self { node, services, timeout } = self;
+        let Self { node, services, timeout, .. } = self;
         node.begin(booking, Bar::Belief, format_args!("{step} #{booking}"));
         node.emit(Decided { booking, step, because }).await;
         let order = Order { step, booking };
@@ -131,9 +152,15 @@ impl Model for Tcc {
     fn declare(about: &mut About) {
         about
             .summary("A coordinator freezes a seat and a room, then confirms both or cancels both.")
+            .follows(
+                "Seata 2's fence, but with one branch for each booking and service. In Seata each \
+                 call registers a new branch, so a repeated try reserves twice: for that, set \
+                 `repeated_try = \"new-branch\"`.",
+            )
             .leaves_out(
                 "Seata's split of the coordinator from the application that sends the tries.",
             )
+            .leaves_out("The messages that register a branch: a service counts its own.")
             .leaves_out("The clean-up of old fence rows, and races between local transactions.")
             .node("coordinator", "Runs each booking, and finishes it from its log after a restart.")
             .node("flight", "Sells seats.")
@@ -148,16 +175,17 @@ impl Model for Tcc {
     }
 
     fn build(self: Rc<Self>, cluster: &mut Cluster) {
-        let Self { bookings, interval, seats, rooms, timeout, guard } = *self;
+        let Self { bookings, interval, seats, rooms, timeout, guard, tries, repeated_try } = *self;
         let flight = (cluster.node("flight"), Goods { unit: "seat", capacity: seats });
         let coordinator = cluster.node("coordinator");
         let hotel = (cluster.node("hotel"), Goods { unit: "room", capacity: rooms });
         for (service, goods) in [flight, hotel] {
-            cluster
-                .run(service, "main", async move |node| inventory::serve(node, goods, guard).await);
+            cluster.run(service, "main", async move |node| {
+                inventory::serve(node, goods, guard, repeated_try).await;
+            });
         }
         cluster.run(coordinator, "main", async move |node| {
-            let coordinator = Coordinator { node, services: [flight.0, hotel.0], timeout };
+            let coordinator = Coordinator { node, services: [flight.0, hotel.0], timeout, tries };
             coordinator.recover().await;
             number_each(node, bookings, interval, async |number| {
                 node.spawn("booking", coordinator.book(number.into()));
@@ -176,6 +204,6 @@ impl Model for Tcc {
     }
 
     fn settle(&self) -> Time {
-        self.timeout * 20
+        self.timeout * (19 + i64::from(self.tries))
     }
 }

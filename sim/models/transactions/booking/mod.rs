@@ -1,11 +1,13 @@
 //! Booking a trip as a saga: a seat, a room and a charge, each in a service of its own.
 
+mod holdings;
 mod services;
 mod travel;
 
 pub(super) use travel::TravelBooking;
 
 use super::{
+    liveness::Asked,
     number_each,
     saga::{
         self, Audit, Compensate, Orchestrator, Saga, UndoOrder,
@@ -15,9 +17,10 @@ use super::{
     },
 };
 use crate::{models::checks::require_period, prelude::*};
+use holdings::Holdings;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use services::{Holdings, Seller, Trade, Trip};
+use services::{Seller, Trade, Trip};
 use std::rc::Rc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -82,6 +85,7 @@ impl SagaBooking {
             number_each(node, trips, interval, async |number| origin.begin(saga(number)).await)
                 .await;
         } else {
+            node.set_role("leader", true);
             let orchestrator = Orchestrator::start::<Trip>(node, self.saga).await;
             number_each(node, trips, interval, async |number| orchestrator.spawn(saga(number)))
                 .await;
@@ -92,6 +96,7 @@ impl SagaBooking {
         let Self { trips, interval, .. } = *self;
         let lead = |orchestrator: Orchestrator, last: u32| async move {
             for number in (last + 1..=trips).take_while(|_| node.takes_new_work()) {
+                node.witness(Asked { number, is_last: number == trips });
                 orchestrator.spawn(Saga::numbered("trip", number, trip));
                 node.sleep(interval).await;
             }
@@ -107,11 +112,14 @@ impl Model for SagaBooking {
         about
             .summary("A saga books a seat and a room and charges a card, or undoes what it did.")
             .leaves_out("A message broker: in a choreography each service delivers its own outbox.")
-            .node("orchestrator-N", "Begins a trip every `interval`, and reports how it ends.");
+            .node("orchestrator-N", "Begins a trip every `interval`, and reports how it ends.")
+            .role("leader", "The orchestrator that believes that it is in charge.");
         services::declare(about);
+        holdings::declare(about);
         saga::declare(about);
         shared_log::declare(about);
         choreography::declare(about);
+        saga::declare_half_done(about);
     }
 
     fn build(self: Rc<Self>, cluster: &mut Cluster) {
@@ -144,7 +152,7 @@ impl Model for SagaBooking {
             };
             participant::add(cluster, node, saga, Seller::new(trade), serve);
         }
-        cluster.check(Audit::new(Holdings::default()));
+        cluster.check(Audit::new(Holdings::new(services)));
     }
 
     fn validate(&self) -> Result<(), Invalid> {

@@ -1,13 +1,14 @@
-//! The airline, the hotel and the card processor, and the checker's copy of what they have sold.
+//! The airline, the hotel and the card processor.
 
 use crate::{
-    models::transactions::saga::{
-        Books, Direction, Extent, Name, Order, Step, Terms, participant::Service,
-    },
+    models::transactions::saga::{Direction, Name, Order, Step, Terms, participant::Service},
     prelude::*,
 };
 use serde::Serialize;
-use std::{collections::BTreeMap, fmt};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
 
 /// What a trip costs.
 const PRICE: u32 = 500;
@@ -30,12 +31,7 @@ pub(super) fn declare(about: &mut About) {
         .node("airline", "Books a seat, the first step.")
         .node("hotel", "Books a room, the second step.")
         .node("payment", "Charges the customer's card, the last step.")
-        .event::<Changed>()
-        .safety(
-            "no-double-booking",
-            "sale",
-            "a seat or a room is booked while another trip has it",
-        );
+        .event::<Changed>();
 }
 
 /// A seat, a room and a charge.
@@ -59,14 +55,14 @@ impl Terms for Trip {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub(super) struct Seat {
     /// From 1, or 0 if there is only one.
     pub flight: u32,
     pub number: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Item {
     Seat(Seat),
@@ -76,7 +72,7 @@ pub(super) enum Item {
 
 impl Item {
     /// The step that sells it.
-    fn step(self) -> usize {
+    pub fn step(self) -> usize {
         match self {
             Self::Seat(_) => 0,
             Self::Room(_) => 1,
@@ -116,34 +112,46 @@ pub(super) enum Trade {
 #[derive(Clone)]
 pub(super) struct Seller {
     trade: Trade,
-    /// The sales that stand.
-    sales: Vec<Changed>,
+    /// The sales that stand, by the saga's id and then by their age.
+    sales: BTreeMap<(u64, u64), Changed>,
+    /// How many of them are of each item that was ever sold.
+    buyers: BTreeMap<Item, usize>,
+    /// The items that were sold, and are free again.
+    returned: BTreeSet<Item>,
     /// How many changes it has committed.
     pub version: u64,
 }
 
 impl Seller {
     pub fn new(trade: Trade) -> Self {
-        Self { trade, sales: Vec::new(), version: 0 }
+        let (sales, buyers, returned) = Default::default();
+        Self { trade, sales, buyers, returned, version: 0 }
     }
 
     pub fn is_free(&self, item: Item) -> bool {
-        self.sales.iter().all(|sale| sale.item != item)
+        self.buyers.get(&item).is_none_or(|&buyers| buyers == 0)
+    }
+
+    /// The lowest free item, of `count` that go on sale in the order of their numbers.
+    fn first_free(&self, count: u32, item: fn(u32) -> Item) -> Result<Item, &'static str> {
+        let next = self.buyers.len() as u32 + 1;
+        self.returned.first().copied().or((next <= count).then(|| item(next))).ok_or("it is full")
+    }
+
+    fn oldest_sale(&self, id: u64) -> Option<(&(u64, u64), &Changed)> {
+        self.sales.range((id, 0)..=(id, u64::MAX)).next()
     }
 
     fn offer(&self, node: Node, trip: Trip) -> Result<Item, &'static str> {
-        let first_free =
-            |count, item: fn(u32) -> Item| (1..=count).map(item).find(|&it| self.is_free(it));
         match (self.trade, trip.seat.map(Item::Seat)) {
             (Trade::Seats { checks: true, .. }, Some(seat)) if !self.is_free(seat) => {
                 Err("that seat is taken")
             }
             (Trade::Seats { .. }, Some(seat)) => Ok(seat),
             (Trade::Seats { count, .. }, None) => {
-                first_free(count, |number| Item::Seat(Seat { flight: 0, number }))
-                    .ok_or("it is full")
+                self.first_free(count, |number| Item::Seat(Seat { flight: 0, number }))
             }
-            (Trade::Rooms { count }, _) => first_free(count, Item::Room).ok_or("it is full"),
+            (Trade::Rooms { count }, _) => self.first_free(count, Item::Room),
             (Trade::Charges { declines }, _) if node.chance("decline", declines) => {
                 Err("the card is declined")
             }
@@ -158,8 +166,7 @@ impl Service<Trip> for Seller {
     fn decide(&self, node: Node, order: &Order<Trip>) -> Result<Option<Changed>, &'static str> {
         let (saga, id) = (order.saga.name, order.saga.id);
         if order.direction == Direction::Undo {
-            let sale = self.sales.iter().find(|sale| sale.id == id);
-            return Ok(sale.map(|sale| Changed { is_sale: false, ..*sale }));
+            return Ok(self.oldest_sale(id).map(|(_, sale)| Changed { is_sale: false, ..*sale }));
         }
         Ok(Some(Changed { saga, id, item: self.offer(node, order.saga.terms)?, is_sale: true }))
     }
@@ -167,62 +174,20 @@ impl Service<Trip> for Seller {
     fn apply(&mut self, node: Node, change: &Changed) {
         let Changed { saga, id, item, is_sale } = *change;
         if is_sale {
-            self.sales.push(change.clone());
+            self.sales.insert((id, self.version), change.clone());
             node.begin(saga, Bar::Phase, format_args!("{item}: {saga}"));
-        } else if let Some(at) = self.sales.iter().position(|sale| sale.id == id) {
-            self.sales.remove(at);
+        } else if let Some((&key, _)) = self.oldest_sale(id) {
+            self.sales.remove(&key);
             node.end(saga);
+        }
+        let buyers = self.buyers.entry(item).or_default();
+        *buyers = if is_sale { *buyers + 1 } else { *buyers - 1 };
+        if *buyers == 0 {
+            self.returned.insert(item);
+        } else {
+            self.returned.remove(&item);
         }
         self.version += 1;
         node.show("sold", self.sales.len());
-    }
-}
-
-/// What each trip has. It also checks `no-double-booking`.
-#[derive(Default)]
-pub(super) struct Holdings(BTreeMap<Name, Vec<Item>>);
-
-impl Holdings {
-    fn sold_by(&self, step: usize, saga: Name) -> impl Iterator<Item = &Item> {
-        self.0.get(&saga).into_iter().flatten().filter(move |item| item.step() == step)
-    }
-}
-
-impl Books for Holdings {
-    fn enter(&mut self, seen: &Seen, judge: &mut Judge) -> Option<Name> {
-        let &Changed { saga, item, is_sale, .. } = seen.get()?;
-        if is_sale && !matches!(item, Item::Charge(_)) {
-            judge.tested("no-double-booking");
-            if let Some((other, _)) =
-                self.0.iter().find(|&(&other, items)| other != saga && items.contains(&item))
-            {
-                let summary = format_args!("{item} is booked for {saga}, but {other} has it");
-                judge.violated("no-double-booking", &[seen.node], summary);
-            }
-        }
-        let items = self.0.entry(saga).or_default();
-        if is_sale {
-            items.push(item);
-        } else if let Some(at) = items.iter().position(|&held| held == item) {
-            items.remove(at);
-        }
-        Some(saga)
-    }
-
-    fn extent(&self, saga: Name) -> Extent {
-        match [0, 1, 2].map(|step| self.sold_by(step, saga).count()) {
-            [0, 0, 0] => Extent::Nothing,
-            [1, 1, 1] => Extent::All,
-            _ => Extent::Part,
-        }
-    }
-
-    fn effects(&self, saga: Name) -> String {
-        let [seats, rooms, charges] =
-            [(0, "no seat"), (1, "no room"), (2, "no charge")].map(|(step, none)| {
-                let items: Vec<_> = self.sold_by(step, saga).map(Item::to_string).collect();
-                if items.is_empty() { none.to_owned() } else { items.join(", ") }
-            });
-        format!("it has {seats}, {rooms} and {charges}")
     }
 }

@@ -1,7 +1,10 @@
 //! A whole booking flow, from the parts that the other models use: a Snowflake order id, a Redis
 //! lock on the flight, a seat map in ring-routed caches, and a saga.
 
-use super::services::{self, Holdings, Item, Seat, Seller, Trade, Trip};
+use super::{
+    holdings::{self, Holdings},
+    services::{self, Item, Seat, Seller, Trade, Trip},
+};
 use crate::{
     models::{
         checks::{require_period, require_timeouts},
@@ -19,6 +22,8 @@ use crate::{
             workload::{Claim, Key, Lock, Mode},
         },
         transactions::{
+            holder::{self, HeldLocks},
+            liveness::Served,
             number_each,
             saga::{
                 self, Audit, Name, Orchestrator, Saga,
@@ -131,15 +136,18 @@ impl Site {
         let (model, position) = (&self.model, node.id().index());
         let orchestrator = Orchestrator::start::<Trip>(node, model.saga).await;
         let mut generator = Generator::start(node, position, model.ids).await;
+        let locks = Rc::new(HeldLocks::default());
         number_each(node, model.trips, model.interval, async |own| {
             let number = (own - 1) * model.apps as u32 + position as u32 + 1;
             let Ok(id) = generator.next().await else {
                 return node.emit(Refused { count: 1 }).await;
             };
             node.emit(Issued { id, count: 1 }).await;
-            let (site, name) = (self.clone(), Name { noun: "trip", number });
+            let (site, locks, name) = (self.clone(), locks.clone(), Name { noun: "trip", number });
             node.spawn("saga", async move {
-                if let Err(because) = site.book_under_lock(node, orchestrator, name, id).await {
+                if let Err(because) =
+                    site.book_under_lock(node, &locks, orchestrator, name, id).await
+                {
                     node.measure("turned_away", 1.0);
                     node.emit(Dropped { saga: name, because }).await;
                 }
@@ -151,6 +159,7 @@ impl Site {
     async fn book_under_lock(
         &self,
         node: Node,
+        locks: &HeldLocks,
         orchestrator: Orchestrator,
         name: Name,
         id: u64,
@@ -173,10 +182,12 @@ impl Site {
             }
         };
         node.begin(format_args!("lock {name}"), Bar::Belief, format_args!("flight {flight}"));
+        locks.add(node);
         node.emit(Locked { flight, saga: name }).await;
         // Nothing in here can know whether the lease still stands. Only the airline can refuse.
         let result = book.await;
         node.end(format_args!("lock {name}"));
+        locks.remove(node);
         lock.release(node, claim, grant.handle).await;
         result
     }
@@ -224,6 +235,7 @@ async fn serve_airline(mut airline: Participant<Trip, Seller>, seats: u32) {
                 let is_free =
                     |&number: &u32| airline.service.is_free(Item::Seat(Seat { flight, number }));
                 let free = (1..=seats).filter(is_free).map(|number| 1_u64 << (number - 1)).sum();
+                node.witness(Served);
                 node.send(reply_to, SeatMap { version: airline.service.version, free });
             }
         }
@@ -244,7 +256,9 @@ impl Model for TravelBooking {
             .event::<Locked>()
             .event::<Chosen>()
             .event::<Dropped>();
+        holder::declare(about);
         services::declare(about);
+        holdings::declare(about);
         saga::declare(about);
         about
             .metric("turned_away", Fold::Sum, Unit::Count, "Trips with an id but no saga.")
@@ -254,6 +268,7 @@ impl Model for TravelBooking {
         cache::declare(about);
         Recipe::declare(about);
         Deployment::declare(about);
+        saga::declare_half_done(about);
     }
 
     fn build(self: Rc<Self>, cluster: &mut Cluster) {
@@ -279,7 +294,7 @@ impl Model for TravelBooking {
         for (node, trade) in [(hotel, rooms), (payment, Trade::Charges { declines })] {
             participant::add(cluster, node, saga, Seller::new(trade), Participant::serve);
         }
-        cluster.check(Audit::new(Holdings::default()));
+        cluster.check(Audit::new(Holdings::new(services)));
         cluster.check(ids::Audit::default());
     }
 

@@ -1,12 +1,14 @@
 //! A participant's balance, and the log from which a restart rebuilds it.
 
 use super::{Decision, Txn};
-use crate::prelude::*;
+use crate::{models::transactions::liveness::Served, prelude::*};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 pub(super) const OPENING_BALANCE: i64 = 1000;
+/// Its records are pairs of a transaction and its new [`Stage`].
+pub(super) const FILE: &str = "log";
 
 events! {
     /// A participant has promised to commit if told to. Its yes vote follows.
@@ -62,7 +64,7 @@ pub(super) struct Account {
 impl Account {
     pub async fn open(node: Node, log: Log) -> Self {
         let mut account = Self { node, log, balance: OPENING_BALANCE, stages: BTreeMap::new() };
-        let records = node.records("log");
+        let records = node.records(FILE);
         if !records.is_empty() {
             // A crash may have come between a write and its sync.
             log.force(node).await;
@@ -90,6 +92,7 @@ impl Account {
 
     /// Whether the vote is yes. Asked again, it gives the same vote.
     pub async fn vote(&mut self, txn: Txn, change: i64, vote_no: f64) -> bool {
+        self.node.witness(Served);
         if self.stage(txn).is_none() {
             if self.node.chance("vote", vote_no) {
                 self.end(txn, Decision::Abort).await;
@@ -126,7 +129,7 @@ impl Account {
     }
 
     async fn write(&mut self, txn: Txn, stage: Stage) {
-        self.node.append("log", (txn, stage));
+        self.node.append(FILE, (txn, stage));
         self.log.force(self.node).await;
         self.apply(txn, stage);
         self.show(txn);

@@ -1,10 +1,13 @@
 //! Audits the accounts: whether each transfer reached all of them or none, and whether it ended.
 
 use super::{
-    Decision, DecisionSent, Txn,
-    account::{Aborted, Committed, OPENING_BALANCE, Opened, Prepared, Stage},
+    Begun, Decision, DecisionSent, Txn,
+    account::{self, Aborted, Committed, OPENING_BALANCE, Opened, Prepared, Stage},
 };
-use crate::prelude::*;
+use crate::{
+    models::transactions::liveness::{Activity, count_tested, unfinished_wait},
+    prelude::*,
+};
 use std::collections::BTreeMap;
 
 pub(super) fn declare(about: &mut About) {
@@ -15,7 +18,7 @@ pub(super) fn declare(about: &mut About) {
             "time_blocked",
             Fold::Max,
             Unit::Seconds,
-            "The longest that a participant stayed prepared.",
+            "The longest that a participant stayed prepared, up or down.",
         )
         .metric(
             "committed",
@@ -23,9 +26,14 @@ pub(super) fn declare(about: &mut About) {
             Unit::Count,
             "Transactions that committed and did not split.",
         )
-        .metric("aborted", Fold::Sum, Unit::Count, "Transactions that aborted and did not split.")
+        .metric(
+            "aborted",
+            Fold::Sum,
+            Unit::Count,
+            "Transactions that aborted and did not split, or that reached no participant.",
+        )
         .outcome("commit", "Every transaction committed.")
-        .outcome("abort", "Some transaction aborted, or none began; none blocked or split.")
+        .outcome("abort", "Some transaction did not commit, or none began; none blocked or split.")
         .outcome("block", "A live participant is left prepared.")
         .outcome("split", "Some nodes committed a transaction and others did not.");
 }
@@ -36,13 +44,15 @@ struct Leg {
     /// None if it never prepared.
     change: Option<i64>,
     in_doubt_since: Option<Time>,
+    is_in_balance: bool,
 }
 
 #[derive(Default)]
 struct Transfer {
     legs: BTreeMap<NodeId, Leg>,
     committer: Option<NodeId>,
-    aborter: Option<NodeId>,
+    /// Those that have aborted or forgotten it, and have not prepared it anew.
+    aborters: Vec<NodeId>,
     /// A coordinator has no account. It commits by saying so.
     announcer: Option<NodeId>,
     is_split: bool,
@@ -53,25 +63,35 @@ impl Transfer {
         self.legs.values().any(|leg| leg.change.is_some())
     }
 
+    fn is_in_doubt(&self) -> bool {
+        self.legs.values().any(|leg| leg.in_doubt_since.is_some())
+    }
+
     fn enter(&mut self, node: NodeId, stage: Stage, judge: &mut Judge) {
         if matches!(stage, Stage::Prepared { .. }) && !self.was_prepared() {
             judge.tested("atomicity");
-            judge.tested("termination");
         }
         let leg = self.legs.entry(node).or_default();
+        leg.is_in_balance = stage == Stage::Ended(Decision::Commit);
         match stage {
             Stage::Prepared { change } => {
                 leg.change = Some(change);
-                leg.in_doubt_since.get_or_insert(judge.now());
+                if leg.in_doubt_since.is_none() {
+                    leg.in_doubt_since = Some(judge.now());
+                    judge.work_owed();
+                }
+                self.aborters.retain(|&aborter| aborter != node);
             }
             Stage::Ended(decision) => {
                 if let Some(since) = leg.in_doubt_since.take() {
                     judge.measure("time_blocked", (judge.now() - since).as_secs());
+                    judge.work_done();
                 }
-                match decision {
-                    Decision::Commit => self.committer.get_or_insert(node),
-                    Decision::Abort => self.aborter.get_or_insert(node),
-                };
+                if decision == Decision::Commit {
+                    self.committer.get_or_insert(node);
+                } else if !self.aborters.contains(&node) {
+                    self.aborters.push(node);
+                }
             }
         }
     }
@@ -86,12 +106,21 @@ impl Transfer {
     }
 
     fn check_atomicity(&mut self, txn: Txn, judge: &mut Judge) {
-        let (Some(committer), Some(aborter)) = (self.committer.or(self.announcer), self.aborter)
+        let (Some(committer), Some(&aborter)) =
+            (self.committer.or(self.announcer), self.aborters.first())
         else {
             return;
         };
-        if !std::mem::replace(&mut self.is_split, true) {
-            let (kept, lost) = (self.part_of(committer), self.part_of(aborter));
+        if std::mem::replace(&mut self.is_split, true) {
+            return;
+        }
+        let (kept, lost) = (self.part_of(committer), self.part_of(aborter));
+        if committer == aborter {
+            let summary = format_args!(
+                "{committer} has lost the {lost} that it committed in transaction {txn}"
+            );
+            judge.violated("atomicity", &[committer], summary);
+        } else {
             judge.violated(
                 "atomicity",
                 &[committer, aborter],
@@ -107,10 +136,11 @@ impl Transfer {
     fn check_termination(&self, txn: Txn, judge: &mut Judge) -> bool {
         let mut blocked = false;
         for (&node, leg) in &self.legs {
-            if let Some(since) = leg.in_doubt_since.filter(|_| judge.is_running(node)) {
-                let (waited, part) = (judge.now() - since, self.part_of(node));
+            let Some(since) = leg.in_doubt_since else { continue };
+            let (waited, part) = (unfinished_wait(since, judge), self.part_of(node));
+            judge.measure("time_blocked", waited.as_secs());
+            if judge.is_running(node) {
                 blocked = true;
-                judge.measure("time_blocked", waited.as_secs());
                 judge.violated(
                     "termination",
                     &[node],
@@ -126,21 +156,28 @@ impl Transfer {
 }
 
 /// Checks `atomicity` and `termination`.
-#[derive(Default)]
 pub(super) struct Audit {
+    participants: Group,
+    activity: Activity,
     transfers: BTreeMap<Txn, Transfer>,
-    balances: BTreeMap<NodeId, i64>,
+    /// What the participants' disks hold at the end.
+    final_logs: Vec<(NodeId, BTreeMap<Txn, Stage>)>,
 }
 
 impl Audit {
+    pub fn new(participants: Group) -> Self {
+        let activity = Activity::new(participants.iter());
+        Self { participants, activity, transfers: BTreeMap::new(), final_logs: Vec::new() }
+    }
+
     fn enter(&mut self, node: NodeId, txn: Txn, stage: Stage, judge: &mut Judge) {
         let transfer = self.transfers.entry(txn).or_default();
         transfer.enter(node, stage, judge);
         transfer.check_atomicity(txn, judge);
     }
 
-    /// The log is the truth after a restart. What it no longer holds is as good as aborted.
-    fn reopen(&mut self, node: NodeId, log: &BTreeMap<Txn, Stage>, judge: &mut Judge) {
+    /// The log is the truth. What it no longer holds is as good as aborted.
+    fn enter_log(&mut self, node: NodeId, log: &BTreeMap<Txn, Stage>, judge: &mut Judge) {
         let joined = self.transfers.iter().filter(|(_, it)| it.legs.contains_key(&node));
         let mut stages: BTreeMap<_, _> =
             joined.map(|(&txn, _)| (txn, Stage::Ended(Decision::Abort))).collect();
@@ -150,35 +187,35 @@ impl Audit {
         }
     }
 
-    /// Once nothing is in doubt, no money is on its way.
+    /// Whether money has appeared or vanished. Ask only once nothing is in doubt, when none is on
+    /// its way.
     fn check_total(&self, judge: &mut Judge) -> bool {
-        let mut legs = self.transfers.values().flat_map(|transfer| transfer.legs.values());
-        let total: i64 = self.balances.values().sum();
-        let opening = OPENING_BALANCE * self.balances.len() as i64;
-        let is_wrong = total != opening && legs.all(|leg| leg.in_doubt_since.is_none());
-        if is_wrong {
-            let nodes: Vec<_> = self.balances.keys().copied().collect();
+        let legs = self.transfers.values().flat_map(|transfer| transfer.legs.values());
+        let gain: i64 = legs.filter(|leg| leg.is_in_balance).filter_map(|leg| leg.change).sum();
+        if gain != 0 {
+            let opening = OPENING_BALANCE * self.participants.len() as i64;
+            let (total, nodes) = (opening + gain, Vec::from_iter(self.participants.iter()));
             let summary = format_args!("the balances add up to {total}, and began at {opening}");
             judge.violated("atomicity", &nodes, summary);
         }
-        is_wrong
+        gain != 0
     }
 }
 
 impl Checker for Audit {
     fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
         let node = seen.node;
-        if let Some(&Prepared { txn, change }) = seen.get() {
+        self.activity.observe(seen);
+        if let Some(&Begun { txn }) = seen.get() {
+            self.transfers.entry(txn).or_default();
+        } else if let Some(&Prepared { txn, change }) = seen.get() {
             self.enter(node, txn, Stage::Prepared { change }, judge);
-        } else if let Some(&Committed { txn, balance }) = seen.get() {
-            self.balances.insert(node, balance);
+        } else if let Some(&Committed { txn, .. }) = seen.get() {
             self.enter(node, txn, Stage::Ended(Decision::Commit), judge);
-        } else if let Some(&Aborted { txn, balance }) = seen.get() {
-            self.balances.insert(node, balance);
+        } else if let Some(&Aborted { txn, .. }) = seen.get() {
             self.enter(node, txn, Stage::Ended(Decision::Abort), judge);
-        } else if let Some(Opened { balance, log }) = seen.get() {
-            self.balances.insert(node, *balance);
-            self.reopen(node, log, judge);
+        } else if let Some(Opened { log, .. }) = seen.get() {
+            self.enter_log(node, log, judge);
         } else if let Some(&DecisionSent { txn, decision: Decision::Commit, .. }) = seen.get() {
             let transfer = self.transfers.entry(txn).or_default();
             transfer.announcer = Some(node);
@@ -186,8 +223,17 @@ impl Checker for Audit {
         }
     }
 
+    fn inspect(&mut self, disks: &Disks) {
+        let log = |node| (node, disks.records(node, account::FILE).into_iter().collect());
+        self.final_logs = self.participants.iter().map(log).collect();
+    }
+
     fn finish(&mut self, judge: &mut Judge) {
-        let (mut split, mut blocked, mut commits) = (self.check_total(judge), false, 0);
+        for (node, log) in std::mem::take(&mut self.final_logs) {
+            self.enter_log(node, &log, judge);
+        }
+        let is_done = !self.transfers.values().any(Transfer::is_in_doubt);
+        let (mut split, mut blocked, mut commits) = (is_done && self.check_total(judge), false, 0);
         for (&txn, transfer) in &self.transfers {
             blocked |= transfer.check_termination(txn, judge);
             if transfer.is_split {
@@ -195,9 +241,13 @@ impl Checker for Audit {
             } else if transfer.committer.is_some() {
                 commits += 1;
                 judge.measure("committed", 1.0);
-            } else if transfer.aborter.is_some() {
+            } else if !transfer.aborters.is_empty() || transfer.legs.is_empty() {
                 judge.measure("aborted", 1.0);
             }
+        }
+        if blocked || self.activity.earns_a_pass(is_done, judge) {
+            let prepared = self.transfers.values().filter(|transfer| transfer.was_prepared());
+            count_tested(judge, "termination", prepared.count());
         }
         judge.label(if split {
             "split"

@@ -42,7 +42,9 @@ impl Participant<'_> {
         let alarm = |txn| (node.monotonic() + self.workload.timeout, txn);
         let mut alarms: VecDeque<_> = account.in_doubt().map(alarm).collect();
         loop {
-            alarms.retain(|&(_, txn)| account.is_in_doubt(txn));
+            while alarms.front().is_some_and(|&(_, txn)| !account.is_in_doubt(txn)) {
+                alarms.pop_front();
+            }
             let next = match alarms.front() {
                 Some(&(time, _)) => race(node.receive(), node.sleep_until(time)).await,
                 None => Either::First(node.receive().await),

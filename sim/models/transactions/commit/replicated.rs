@@ -16,6 +16,7 @@ use crate::{
         raft,
         replication::{self, Client, Context, StateMachine},
     },
+    models::transactions::liveness::Asked,
     prelude::*,
 };
 use schemars::JsonSchema;
@@ -185,7 +186,9 @@ impl StateMachine for Machine {
         let has_more = self.last_begun < transactions && context.node.takes_new_work();
         self.next_start = has_more.then(|| context.node.monotonic() + interval);
         if has_more {
-            context.propose(Record::Begin(self.last_begun + 1));
+            let number = self.last_begun + 1;
+            context.node.witness(Asked { number, is_last: number == transactions });
+            context.propose(Record::Begin(number));
         }
     }
 }
@@ -234,7 +237,7 @@ impl Model for ReplicatedCommit {
                 .run(node)
                 .await;
         });
-        cluster.check(Audit::default());
+        cluster.check(Audit::new(participants));
         replication::add_checkers(cluster);
     }
 

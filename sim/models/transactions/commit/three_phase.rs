@@ -223,6 +223,7 @@ impl Model for ThreePhaseCommit {
             .summary(
                 "Two-phase commit with a round in between, so that survivors can finish alone.",
             )
+            .follows("Skeen's protocol of 1981, which takes silence for death and has no quorum.")
             .leaves_out("Recovery from total failure: if all restart in doubt, they stay blocked.")
             .leaves_out("The quorum variants, which block a minority and so survive partitions.")
             .node("coordinator", "Runs each transaction. A restart leaves those to the survivors.")
@@ -256,7 +257,7 @@ impl Model for ThreePhaseCommit {
                 .run()
                 .await;
         });
-        cluster.check(Audit::default());
+        cluster.check(Audit::new(participants));
     }
 
     fn validate(&self) -> Result<(), Invalid> {

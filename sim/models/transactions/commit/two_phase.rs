@@ -154,6 +154,7 @@ impl Model for TwoPhaseCommit {
             .summary(
                 "A coordinator collects a vote from every account, then tells all the outcome.",
             )
+            .follows("Presumed abort, as in R* (Mohan, Lindsay and Obermarck, 1986).")
             .leaves_out("The read-only and one-phase shortcuts, and reports of heuristic damage.")
             .leaves_out("The page cache's own flushes: an unsynced log stays so until some sync.")
             .node("coordinator", "Runs each transaction, and recovers from its log.")
@@ -181,7 +182,7 @@ impl Model for TwoPhaseCommit {
             let coordinators = coordinator.into();
             Participant { workload, log, termination, coordinators, participants }.run(node).await;
         });
-        cluster.check(Audit::default());
+        cluster.check(Audit::new(participants));
     }
 
     fn validate(&self) -> Result<(), Invalid> {

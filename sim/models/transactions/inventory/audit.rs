@@ -1,7 +1,10 @@
 //! Audits the counters: each movement is charged to the booking that caused it.
 
-use super::{Booking, Changed, Goods, Opened, Stock};
-use crate::prelude::*;
+use super::{Booking, Changed, FILE, Goods, Opened, Stock, journal};
+use crate::{
+    models::transactions::liveness::{Activity, count_tested},
+    prelude::*,
+};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) fn declare(about: &mut About) {
@@ -9,8 +12,8 @@ pub(super) fn declare(about: &mut About) {
         .safety(
             "stock-balanced",
             "stock change",
-            "free, frozen and sold do not add up to the capacity, or one booking has taken more \
-             than one unit, or given back one that it never had",
+            "free, frozen and sold do not add up to the capacity, a sold unit is free again, or \
+             one booking has taken more than one unit or given back one that it never had",
         )
         .liveness("nothing-frozen", "stock change", "a live service is left with a unit frozen")
         .safety(
@@ -27,12 +30,16 @@ struct Shelf {
     goods: Goods,
     stock: Stock,
     shares: BTreeMap<Booking, Stock>,
-    changes: usize,
+    /// How many of its database's changes are entered.
+    entered: usize,
+    /// The changes that its disk holds at the end.
+    final_journal: Vec<(Booking, Stock)>,
 }
 
 impl Shelf {
     fn new(goods: Goods) -> Self {
-        Self { goods, stock: goods.untouched(), shares: BTreeMap::new(), changes: 0 }
+        let (shares, entered, final_journal) = Default::default();
+        Self { goods, stock: goods.untouched(), shares, entered, final_journal }
     }
 
     fn share(&self, booking: Booking) -> Stock {
@@ -41,12 +48,17 @@ impl Shelf {
 
     fn enter(&mut self, node: NodeId, booking: Booking, stock: Stock, judge: &mut Judge) {
         let share = self.shares.entry(booking).or_default();
+        let was_frozen = share.frozen > 0;
         share.frozen += stock.frozen - self.stock.frozen;
         share.sold += stock.sold - self.stock.sold;
-        (self.stock, self.changes) = (stock, self.changes + 1);
+        (self.stock, self.entered) = (stock, self.entered + 1);
+        match (was_frozen, share.frozen > 0) {
+            (false, true) => judge.work_owed(),
+            (true, false) => judge.work_done(),
+            _ => {}
+        }
 
         judge.tested("stock-balanced");
-        judge.tested("nothing-frozen");
         let (Goods { unit, capacity }, Stock { frozen, sold, .. }) = (self.goods, *share);
         let wrong = if sold > 1 {
             format!("has sold {sold} {unit}s to booking {booking}, which asked for one")
@@ -61,18 +73,69 @@ impl Shelf {
         };
         judge.violated("stock-balanced", &[node], format_args!("{node} {wrong}: {stock}"));
     }
+
+    /// The database is the truth: it may hold a change that a crash kept from being told, or have
+    /// been lost with the disk.
+    fn enter_journal(&mut self, node: NodeId, journal: &[(Booking, Stock)], judge: &mut Judge) {
+        if journal.len() < self.entered {
+            let (Goods { unit, capacity }, sold) = (self.goods, self.stock.sold);
+            if sold > 0 {
+                let summary = format_args!(
+                    "{node} has sold {sold} of its {capacity} {unit}s, and has all free again"
+                );
+                judge.violated("stock-balanced", &[node], summary);
+            }
+            self.frozen().for_each(|_| judge.work_done());
+            *self = Self::new(self.goods);
+        }
+        for &(booking, stock) in &journal[self.entered..] {
+            self.enter(node, booking, stock, judge);
+        }
+    }
+
+    /// The bookings that have units frozen, each with how many.
+    fn frozen(&self) -> impl Iterator<Item = (Booking, i64)> {
+        self.shares.iter().map(|(&booking, share)| (booking, share.frozen)).filter(|it| it.1 > 0)
+    }
 }
 
 /// Checks `stock-balanced`, `nothing-frozen` and `atomicity`.
-pub(crate) struct Audit(BTreeMap<NodeId, Shelf>);
+pub(crate) struct Audit {
+    shelves: BTreeMap<NodeId, Shelf>,
+    activity: Activity,
+}
 
 impl Audit {
     pub(in crate::models::transactions) fn new(services: &[(NodeId, Goods)]) -> Self {
-        Self(services.iter().map(|&(node, goods)| (node, Shelf::new(goods))).collect())
+        Self {
+            shelves: services.iter().map(|&(node, goods)| (node, Shelf::new(goods))).collect(),
+            activity: Activity::new(services.iter().map(|&(node, _)| node)),
+        }
+    }
+
+    /// A service that is down is not to blame for a frozen unit, and has not freed it either.
+    fn check_frozen(&self, judge: &mut Judge) {
+        let (mut is_done, mut is_broken) = (true, false);
+        for (&node, shelf @ Shelf { goods: Goods { unit, .. }, stock, .. }) in &self.shelves {
+            for (booking, units) in shelf.frozen() {
+                judge.measure("left_frozen", units as f64);
+                is_done = false;
+                if judge.is_running(node) {
+                    let summary =
+                        format_args!("{node} keeps a {unit} frozen for booking {booking}: {stock}");
+                    judge.violated("nothing-frozen", &[node], summary);
+                    is_broken = true;
+                }
+            }
+        }
+        if is_broken || is_done && self.activity.earns_a_pass(is_done, judge) {
+            count_tested(judge, "nothing-frozen", self.shelves.values().map(|it| it.entered).sum());
+        }
     }
 
     fn check_whole(&self, booking: Booking, judge: &mut Judge) {
-        let find = |wanted: fn(Stock) -> bool| self.0.iter().find(|it| wanted(it.1.share(booking)));
+        let find =
+            |wanted: fn(Stock) -> bool| self.shelves.iter().find(|it| wanted(it.1.share(booking)));
         let Some((&seller, sold)) = find(|share| share.sold > 0) else { return };
         judge.tested("atomicity");
         if let Some((&other, missing)) = find(|share| share.sold <= 0 && share.frozen <= 0) {
@@ -88,33 +151,28 @@ impl Audit {
 
 impl Checker for Audit {
     fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
-        let Some(shelf) = self.0.get_mut(&seen.node) else { return };
+        self.activity.observe(seen);
+        let Some(shelf) = self.shelves.get_mut(&seen.node) else { return };
         if let Some(&Changed { booking, stock, .. }) = seen.get() {
             shelf.enter(seen.node, booking, stock, judge);
         } else if let Some(Opened { journal, .. }) = seen.get() {
-            // The database is the truth: it may hold a change that a crash kept from being told,
-            // or have been lost with the disk.
-            if journal.len() < shelf.changes {
-                *shelf = Shelf::new(shelf.goods);
-            }
-            for &(booking, stock) in &journal[shelf.changes..] {
-                shelf.enter(seen.node, booking, stock, judge);
-            }
+            shelf.enter_journal(seen.node, journal, judge);
+        }
+    }
+
+    fn inspect(&mut self, disks: &Disks) {
+        for (&node, shelf) in &mut self.shelves {
+            shelf.final_journal = journal(shelf.goods.untouched(), &disks.records(node, FILE));
         }
     }
 
     fn finish(&mut self, judge: &mut Judge) {
-        for (&node, Shelf { goods: Goods { unit, .. }, stock, shares, .. }) in &self.0 {
-            for (booking, share) in shares.iter().filter(|(_, share)| share.frozen > 0) {
-                judge.measure("left_frozen", share.frozen as f64);
-                if judge.is_running(node) {
-                    let summary =
-                        format_args!("{node} keeps a {unit} frozen for booking {booking}: {stock}");
-                    judge.violated("nothing-frozen", &[node], summary);
-                }
-            }
+        for (&node, shelf) in &mut self.shelves {
+            let journal = std::mem::take(&mut shelf.final_journal);
+            shelf.enter_journal(node, &journal, judge);
         }
-        let bookings: BTreeSet<_> = self.0.values().flat_map(|shelf| shelf.shares.keys()).collect();
+        self.check_frozen(judge);
+        let bookings: BTreeSet<_> = self.shelves.values().flat_map(|it| it.shares.keys()).collect();
         bookings.into_iter().for_each(|&booking| self.check_whole(booking, judge));
     }
 }

@@ -1,12 +1,13 @@
 //! A service that sells seats or rooms: three counters in a local database, and what guards them.
 //!
-//! The fence is Seata's (`SpringFenceHandler.java`): a row for each booking, written in the same
-//! local transaction as the counters.
+//! The fence is Seata's (`SpringFenceHandler.java`): a row for each branch, written in the same
+//! local transaction as the counters. [`RepeatedTry`] says whether a booking has one branch here.
 
 mod audit;
 
 pub(super) use audit::Audit;
 
+use super::liveness::Served;
 use crate::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,6 +15,8 @@ use std::{collections::BTreeMap, fmt};
 
 /// A booking's id.
 pub(super) type Booking = u64;
+
+const FILE: &str = "database";
 
 events! {
     /// A service has read its database, as it does whenever it starts.
@@ -146,12 +149,30 @@ pub(super) enum Guard {
     Fence,
 }
 
+/// What a try is to a service that has had one for the same booking.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum RepeatedTry {
+    /// The same branch again, so a guard knows it for a repeat.
+    SameBranch,
+    /// A branch of its own, as in Seata. It freezes another unit, and is confirmed or cancelled too.
+    NewBranch,
+}
+
 /// One local transaction: the counters after it, and the booking's row.
 #[derive(Clone, Copy)]
 struct Record {
     booking: Booking,
     stock: Stock,
     row: Option<Step>,
+    /// With a branch for each try, how many of the booking's are not yet confirmed or cancelled.
+    branches: u32,
+}
+
+/// The counters after each of `records` that changed them, starting from `stock`.
+fn journal(mut stock: Stock, records: &[Record]) -> Vec<(Booking, Stock)> {
+    let is_change = |record: &&Record| std::mem::replace(&mut stock, record.stock) != record.stock;
+    records.iter().filter(is_change).map(|record| (record.booking, record.stock)).collect()
 }
 
 /// What one service sells, and how much of it.
@@ -172,17 +193,21 @@ struct Service {
     node: Node,
     unit: &'static str,
     guard: Guard,
+    repeated_try: RepeatedTry,
     stock: Stock,
     rows: BTreeMap<Booking, Step>,
+    branches: BTreeMap<Booking, u32>,
 }
 
 /// Answers [`Order`]s, one at a time.
-pub(super) async fn serve(node: Node, goods: Goods, guard: Guard) {
+pub(super) async fn serve(node: Node, goods: Goods, guard: Guard, repeated_try: RepeatedTry) {
     let (unit, stock) = (goods.unit, goods.untouched());
-    let mut service = Service { node, unit, guard, stock, rows: BTreeMap::new() };
+    let (rows, branches) = Default::default();
+    let mut service = Service { node, unit, guard, repeated_try, stock, rows, branches };
     service.recover().await;
     loop {
         let Received { body, reply_to, .. } = node.receive().await;
+        node.witness(Served);
         let done = service.handle(body).await;
         node.send(reply_to, Reply { done });
     }
@@ -190,21 +215,29 @@ pub(super) async fn serve(node: Node, goods: Goods, guard: Guard) {
 
 impl Service {
     async fn handle(&mut self, Order { step, booking }: Order) -> bool {
+        let opens_branch = step == Step::Try && self.repeated_try == RepeatedTry::NewBranch;
         let (done, because) = match (step, self.rows.get(&booking)) {
-            (_, Some(&last)) if last == step => (true, "it has been done before"),
+            (_, Some(&last)) if last == step && !opens_branch => (true, "it has been done before"),
             (_, Some(Step::Cancel)) => (false, "the fence says that it was cancelled"),
             (_, Some(Step::Confirm)) => (false, "the fence says that it was confirmed"),
             (Step::Try, _) if self.stock.free <= 0 => (false, "nothing is free"),
             (Step::Cancel, None) if self.guard == Guard::Fence => {
                 // The try may still be on its way. This row is what will turn it away.
-                self.write(Record { booking, stock: self.stock, row: Some(step) }).await;
+                self.write(Record { booking, stock: self.stock, row: Some(step), branches: 0 })
+                    .await;
                 (true, "nothing is frozen for it, and now nothing can be")
             }
             (Step::Confirm | Step::Cancel, None) if self.guard != Guard::None => {
                 (step == Step::Cancel, "nothing is frozen for it")
             }
-            _ => {
-                self.apply(step, booking).await;
+            (Step::Try, _) => {
+                self.apply(step, booking, self.branches(booking) + u32::from(opens_branch)).await;
+                return true;
+            }
+            (Step::Confirm | Step::Cancel, _) => {
+                for left in (0..self.branches(booking).max(1)).rev() {
+                    self.apply(step, booking, left).await;
+                }
                 return true;
             }
         };
@@ -212,15 +245,21 @@ impl Service {
         done
     }
 
-    async fn apply(&mut self, step: Step, booking: Booking) {
+    fn branches(&self, booking: Booking) -> u32 {
+        self.branches.get(&booking).copied().unwrap_or(0)
+    }
+
+    /// Moves one unit, which leaves the booking with this many open `branches`.
+    async fn apply(&mut self, step: Step, booking: Booking, branches: u32) {
         let (node, unit, stock) = (self.node, self.unit, self.stock.after(step));
+        let is_frozen = step == Step::Try || branches > 0;
         let row = match self.guard {
-            Guard::None => None,
-            Guard::Reservation => (step == Step::Try).then_some(step),
+            Guard::Reservation | Guard::Fence if is_frozen => Some(Step::Try),
             Guard::Fence => Some(step),
+            Guard::None | Guard::Reservation => None,
         };
-        self.write(Record { booking, stock, row }).await;
-        if step == Step::Try {
+        self.write(Record { booking, stock, row, branches }).await;
+        if is_frozen {
             node.begin(booking, Bar::Phase, format_args!("{unit} frozen for #{booking}"));
         } else {
             node.end(booking);
@@ -230,13 +269,14 @@ impl Service {
     }
 
     async fn write(&mut self, record: Record) {
-        self.node.append("database", record);
+        self.node.append(FILE, record);
         self.node.sync().await;
         self.remember(record);
     }
 
-    fn remember(&mut self, Record { booking, stock, row }: Record) {
+    fn remember(&mut self, Record { booking, stock, row, branches }: Record) {
         self.stock = stock;
+        self.branches.insert(booking, branches);
         match row {
             Some(step) => self.rows.insert(booking, step),
             None => self.rows.remove(&booking),
@@ -244,15 +284,13 @@ impl Service {
     }
 
     async fn recover(&mut self) {
-        let (records, mut journal) = (self.node.records::<Record>("database"), Vec::new());
+        let records = self.node.records(FILE);
         if !records.is_empty() {
             // A crash may have come between a write and its sync.
             self.node.sync().await;
         }
-        for record in records {
-            journal.extend((record.stock != self.stock).then_some((record.booking, record.stock)));
-            self.remember(record);
-        }
+        let journal = journal(self.stock, &records);
+        records.into_iter().for_each(|record| self.remember(record));
         self.node.show("stock", self.stock);
         self.node.emit(Opened { stock: self.stock, journal }).await;
     }

@@ -13,6 +13,7 @@ pub(super) use double_submit::DoubleSubmit;
 pub(super) use notify::Notify;
 pub(super) use outbox::Outbox;
 
+use super::liveness::Served;
 use crate::prelude::*;
 use std::{collections::BTreeSet, fmt};
 
@@ -59,6 +60,7 @@ async fn receive_into<Row: Event + Clone>(
     let mut keys: BTreeSet<Id> = table.rows().iter().map(key).collect();
     loop {
         let Received { body: Note { id, .. }, reply_to, .. } = node.receive().await;
+        node.witness(Served);
         if !keys.insert(id) && keyed {
             node.emit(RepeatIgnored { id }).await;
         } else {

@@ -37,7 +37,10 @@ pub(super) struct Table<Row> {
 impl<Row: Event + Clone> Table<Row> {
     pub async fn open(node: Node) -> Self {
         let rows: Vec<Row> = node.records(Row::NAME);
-        if !rows.is_empty() {
+        if rows.is_empty() {
+            // That is no news to a reader of the story, but it is to a checker that has met rows.
+            node.witness(Opened::<Row> { rows: Vec::new() });
+        } else {
             // A crash may have come between a write and its sync.
             node.sync().await;
             node.emit(Opened { rows: rows.clone() }).await;
@@ -59,30 +62,62 @@ impl<Row: Event + Clone> Table<Row> {
     }
 }
 
-/// A checker's view of the tables. It meets each row once, even if a crash came before its event.
-#[derive(Default)]
-pub(super) struct Reader {
-    /// How many equal rows it has met, by the hash of their node, table and contents.
-    met: BTreeMap<u64, usize>,
+/// What has become of a row.
+pub(super) enum Change<Row> {
+    Added(Row),
+    Lost(Row),
 }
 
-impl Reader {
-    pub fn new_rows<Row: Event + Clone>(&mut self, seen: &Seen) -> Vec<Row> {
-        let hash = |row: &Row| stable_hash((seen.node, Row::NAME, row));
-        if let Some(row) = seen.get::<Row>() {
-            *self.met.entry(hash(row)).or_default() += 1;
-            return vec![row.clone()];
-        }
-        let Some(Opened { rows }) = seen.get::<Opened<Row>>() else { return Vec::new() };
-        let mut found = BTreeMap::<u64, usize>::new();
-        let is_new = |row: &&Row| {
-            let found = found.entry(hash(row)).or_default();
-            let met = self.met.entry(hash(row)).or_default();
-            *found += 1;
-            let is_new = *found > *met;
-            *met += usize::from(is_new);
-            is_new
-        };
-        rows.iter().filter(is_new).cloned().collect()
+/// A checker's view of one node's table. It meets each row once, even if a crash came before its
+/// event, and notices when a row is gone.
+pub(super) struct Reader<Row> {
+    pub node: NodeId,
+    rows: Vec<Row>,
+    /// What the disk holds at the end.
+    final_rows: Vec<Row>,
+}
+
+impl<Row: Event + Clone> Reader<Row> {
+    pub fn new(node: NodeId) -> Self {
+        Self { node, rows: Vec::new(), final_rows: Vec::new() }
     }
+
+    pub fn observe(&mut self, seen: &Seen) -> Vec<Change<Row>> {
+        if seen.node != self.node {
+            Vec::new()
+        } else if let Some(row) = seen.get::<Row>() {
+            self.rows.push(row.clone());
+            vec![Change::Added(row.clone())]
+        } else {
+            seen.get().map_or(Vec::new(), |Opened { rows }| self.replace(rows.clone()))
+        }
+    }
+
+    pub fn inspect(&mut self, disks: &Disks) {
+        self.final_rows = disks.records(self.node, Row::NAME);
+    }
+
+    /// What the [inspected](Self::inspect) disk has shown.
+    pub fn finish(&mut self) -> Vec<Change<Row>> {
+        let rows = std::mem::take(&mut self.final_rows);
+        self.replace(rows)
+    }
+
+    fn replace(&mut self, rows: Vec<Row>) -> Vec<Change<Row>> {
+        let before = std::mem::replace(&mut self.rows, rows);
+        let lost = without(&before, &self.rows).map(Change::Lost);
+        lost.chain(without(&self.rows, &before).map(Change::Added)).collect()
+    }
+}
+
+/// What is left of `rows` once each of `others` has struck out one that equals it.
+fn without<Row: Event + Clone>(rows: &[Row], others: &[Row]) -> impl Iterator<Item = Row> {
+    let mut strikes = BTreeMap::<u64, i64>::new();
+    others.iter().for_each(|row| *strikes.entry(stable_hash(row)).or_default() += 1);
+    let is_left = move |row: &&Row| {
+        let strikes = strikes.entry(stable_hash(row)).or_default();
+        *strikes -= 1;
+        *strikes < 0
+    };
+    rows.iter().filter(is_left).cloned()
 }

@@ -2,7 +2,10 @@
 
 use super::{Name, Saga, Terms, shared_log};
 use crate::prelude::*;
-use std::{collections::BTreeMap, fmt};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
 
 pub(super) const FILE: &str = "saga-log";
 
@@ -24,13 +27,17 @@ pub(super) struct Entry<T> {
     pub progress: Progress,
 }
 
-/// Each saga's furthest entry.
-pub(super) struct Index<T>(BTreeMap<Name, Entry<T>>);
+pub(super) struct Index<T> {
+    /// The furthest entry of each saga that is not closed.
+    open: BTreeMap<Name, Entry<T>>,
+    closed: BTreeSet<Name>,
+}
 
 impl<T: Terms> Index<T> {
     /// Reads the log on this node's disk.
     pub async fn read(node: Node) -> Self {
-        let (mut index, entries) = (Self(BTreeMap::new()), node.records(FILE));
+        let mut index = Self { open: BTreeMap::new(), closed: BTreeSet::new() };
+        let entries = node.records(FILE);
         if !entries.is_empty() {
             // A crash may have come between a write and its sync.
             node.sync().await;
@@ -40,16 +47,22 @@ impl<T: Terms> Index<T> {
     }
 
     pub fn add(&mut self, entry: Entry<T>) {
-        let known = self.0.entry(entry.saga.name).or_insert(entry);
-        known.progress = known.progress.max(entry.progress);
+        let name = entry.saga.name;
+        if entry.progress == Progress::Closed {
+            self.open.remove(&name);
+            self.closed.insert(name);
+        } else if !self.closed.contains(&name) {
+            let known = self.open.entry(name).or_insert(entry);
+            known.progress = known.progress.max(entry.progress);
+        }
     }
 
     pub fn unfinished(&self) -> Vec<Entry<T>> {
-        self.0.values().filter(|entry| entry.progress != Progress::Closed).copied().collect()
+        self.open.values().copied().collect()
     }
 
     pub fn last_number(&self) -> u32 {
-        self.0.keys().next_back().map_or(0, |name| name.number)
+        self.open.keys().next_back().max(self.closed.last()).map_or(0, |name| name.number)
     }
 }
 

@@ -11,7 +11,7 @@ pub(super) mod participant;
 pub(super) mod shared_log;
 mod wire;
 
-pub(super) use audit::{Audit, Books, Extent};
+pub(super) use audit::{Audit, Books, Extent, declare_half_done};
 pub(super) use orchestrator::Orchestrator;
 pub(super) use wire::{Direction, Name, Order, Saga, Step, Terms};
 
@@ -110,6 +110,7 @@ impl Settings {
 
 pub(super) fn declare(about: &mut About) {
     about
+        .follows("Garcia-Molina and Salem's sagas (1987), with dtm's barrier in each service.")
         .leaves_out("Forward recovery: a saga that was cut short is undone, never carried on.")
         .leaves_out("The people who work through the manual queue.")
         .task("main", "A node's own loop.")

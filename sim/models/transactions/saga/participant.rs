@@ -7,7 +7,7 @@ use super::{
     Direction, Name, Order, Settings, Terms,
     wire::{Answer, Reply},
 };
-use crate::prelude::*;
+use crate::{models::transactions::liveness::Served, prelude::*};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{cell::Cell, collections::BTreeMap, rc::Rc};
@@ -24,6 +24,11 @@ events! {
     /// The barrier has kept a request from changing anything.
     "step.barred" struct Barred { saga: Name, verb: &'static str, because: &'static str }
         => ("changes nothing for `{verb}` of {saga}: {because}");
+}
+
+/// A fact: a service that starts has found this many changes in its database.
+pub(super) struct Opened {
+    pub changes: usize,
 }
 
 pub(super) fn declare(about: &mut About) {
@@ -68,6 +73,14 @@ pub(crate) struct Commit<T, C> {
     pub change: Option<C>,
 }
 
+/// The changes that a service's disk holds, oldest first.
+pub(crate) fn changes<T: Terms, C: Clone + 'static>(
+    disks: &Disks,
+    service: NodeId,
+) -> impl Iterator<Item = C> {
+    disks.records::<Commit<T, C>>(service, FILE).into_iter().filter_map(|commit| commit.change)
+}
+
 pub(crate) struct Participant<T, S> {
     pub node: Node,
     pub service: S,
@@ -109,6 +122,7 @@ impl<T: Terms, S: Service<T>> Participant<T, S> {
     /// Answers one order, and gives what it committed.
     pub async fn handle(&mut self, request: Received<Order<T>>) -> Option<Commit<T, S::Change>> {
         let order = request.body;
+        self.node.witness(Served);
         let (answer, commit) = self.consider(order).await;
         if let Some(commit) = &commit {
             self.commit(commit.clone()).await;
@@ -195,6 +209,8 @@ impl<T: Terms, S: Service<T>> Participant<T, S> {
 
     async fn recover(&mut self) {
         let commits: Vec<Commit<T, S::Change>> = self.node.records(FILE);
+        let changes = commits.iter().filter(|commit| commit.change.is_some()).count();
+        self.node.witness(Opened { changes });
         // The disk may have been lost.
         self.told.set(self.told.get().min(commits.len()));
         if !commits.is_empty() {

@@ -87,11 +87,13 @@ pub(in crate::models::transactions) async fn compete<T: Terms, F: Future<Output 
             if let Some((_, task)) = reign.take_if(|(epoch, _)| !granted(*epoch)) {
                 task.cancel();
                 node.end("lease");
+                node.set_role("leader", false);
                 node.emit(Lost {}).await;
             }
             if let (None, LeaseReply::Granted { epoch, unfinished, last_number }) = (&reign, reply)
             {
                 node.begin("lease", Bar::Belief, "in charge");
+                node.set_role("leader", true);
                 node.emit(Won { epoch }).await;
                 let log = Log::Shared { server, epoch };
                 let orchestrator = Orchestrator::take_over(node, settings, log, unfinished);

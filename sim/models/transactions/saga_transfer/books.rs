@@ -1,14 +1,19 @@
 //! Audits the money. Each change in an account's worth is charged to the transfer that caused it.
 
 use super::{
+    Transfer,
     bank::{Account, Changed, Looked, Movement},
+    effects::{Effects, Side},
     offices::{Awarded, Notified, POINTS, Posted},
 };
 use crate::{
-    models::transactions::saga::{Books, Extent, Name},
+    models::transactions::{
+        liveness::count_tested,
+        saga::{Books, Extent, Name, participant::changes},
+    },
     prelude::*,
 };
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) fn declare(about: &mut About) {
     about
@@ -16,7 +21,7 @@ pub(super) fn declare(about: &mut About) {
             "no-money-made",
             "account change",
             "at any time, a transfer has put more into accounts than it has taken out or \
-             recorded as debt",
+             recorded as debt, or the money held and spent exceeds what the accounts opened with",
         )
         .safety(
             "no-double-spend",
@@ -40,96 +45,135 @@ pub(super) fn declare(about: &mut About) {
         .metric("notified", Fold::Sum, Unit::Count, "Notifications sent to payees.");
 }
 
-/// What one transfer has done to one side's account.
+/// An account that has changed, as its bank's database has it.
 #[derive(Clone, Copy)]
-struct Side {
-    account: Account,
-    gain: i64,
-    /// Whether its holder has emptied the account with the transfer's money in it.
-    has_spent: bool,
+struct Holding {
+    bank: NodeId,
+    /// Its balance less its debt.
+    worth: i64,
+    debt: i64,
 }
 
-#[derive(Default)]
-struct Effects {
-    payer: Option<Side>,
-    payee: Option<Side>,
-    /// What the ledger says that each account has gained.
-    ledger: BTreeMap<Account, i64>,
-    /// Ledger entries, less reversals.
-    entries: i64,
-    points: i64,
-}
-
-impl Effects {
-    fn sides(&self) -> impl Iterator<Item = Side> {
-        self.payer.into_iter().chain(self.payee)
-    }
-
-    fn net(&self) -> i64 {
-        self.sides().map(|side| side.gain).sum()
-    }
-
-    fn money(&self) -> String {
-        let tell = |side: Option<Side>, role| match side {
-            None => format!("the {role} is untouched"),
-            Some(Side { account, gain: 0, .. }) => format!("{account} is even"),
-            Some(Side { account, gain: gain @ 1.., .. }) => format!("{account} is {gain} up"),
-            Some(Side { account, gain, .. }) => format!("{account} is {} down", -gain),
-        };
-        format!("{} and {}", tell(self.payer, "payer"), tell(self.payee, "payee"))
-    }
+pub(super) enum Entry {
+    Bank(Changed),
+    Ledger(Posted),
+    Points(Awarded),
 }
 
 pub(super) struct Money {
     opening: i64,
     amount: i64,
-    /// For each account that has changed: its bank, and its balance less its debt.
-    worth: BTreeMap<Account, (NodeId, i64)>,
-    debts: BTreeMap<Account, i64>,
+    banks: Group,
+    ledger: NodeId,
+    points: NodeId,
+    holdings: BTreeMap<Account, Holding>,
+    /// What shops have been paid. No lost disk brings it back.
+    spent: i64,
+    has_made_money: bool,
     transfers: BTreeMap<Name, Effects>,
+    /// For each account, the transfers that show in it and do not balance.
+    half_done: BTreeMap<Account, BTreeSet<Name>>,
+    /// For each account, its transfers that have moved money since its holder last spent.
+    moved: BTreeMap<Account, BTreeSet<Name>>,
 }
 
 impl Money {
     /// Every account opens with `opening`, and every transfer is of `amount`.
-    pub fn new(opening: i64, amount: i64) -> Self {
-        let (worth, debts, transfers) = Default::default();
-        Self { opening, amount, worth, debts, transfers }
+    pub fn new(opening: i64, amount: i64, banks: Group, ledger: NodeId, points: NodeId) -> Self {
+        let (holdings, spent, has_made_money, transfers, half_done, moved) = Default::default();
+        Self {
+            opening,
+            amount,
+            banks,
+            ledger,
+            points,
+            holdings,
+            spent,
+            has_made_money,
+            transfers,
+            half_done,
+            moved,
+        }
     }
 
     fn enter_change(&mut self, bank: NodeId, change: &Changed, judge: &mut Judge) {
         let Changed { account, movement, saga, after, .. } = *change;
-        let worth = after.balance - after.debt;
-        let before =
-            self.worth.insert(account, (bank, worth)).map_or(self.opening, |known| known.1);
-        judge.measure(
-            "debt",
-            (after.debt - self.debts.insert(account, after.debt).unwrap_or(0)) as f64,
-        );
+        let (worth, debt) = (after.balance - after.debt, after.debt);
+        let before = self.holdings.insert(account, Holding { bank, worth, debt });
+        let gain = worth - before.map_or(self.opening, |before| before.worth);
+        judge.measure("debt", (debt - before.map_or(0, |before| before.debt)) as f64);
         judge.tested("no-overdraft");
-        if after.balance < 0 && worth < before {
+        if after.balance < 0 && gain < 0 {
             let summary = format_args!("{account}'s balance goes to {}", after.balance);
             judge.violated("no-overdraft", &[bank], summary);
         }
-        let Some(saga) = saga else { return self.enter_purchase(bank, account, judge) };
+        let Some(saga) = saga else {
+            self.spent -= gain;
+            return self.enter_purchase(bank, account, judge);
+        };
 
         let effects = self.transfers.entry(saga).or_default();
         let side = match movement {
             Movement::Debit | Movement::Refund => &mut effects.payer,
             _ => &mut effects.payee,
         };
-        side.get_or_insert(Side { account, gain: 0, has_spent: false }).gain += worth - before;
+        side.get_or_insert(Side { account, gain: 0, has_spent: false }).gain += gain;
         judge.tested("no-money-made");
-        if worth > before && effects.net() > 0 {
+        self.review(bank, saga, gain, judge);
+        self.check_total(bank, judge);
+    }
+
+    /// Looks at a transfer again, now that it has put `gain` more into one of `bank`'s accounts.
+    fn review(&mut self, bank: NodeId, saga: Name, gain: i64, judge: &mut Judge) {
+        let effects = &self.transfers[&saga];
+        for side in effects.sides() {
+            self.moved.entry(side.account).or_default().insert(saga);
+            let half_done = self.half_done.entry(side.account).or_default();
+            if effects.net() != 0 && side.gain != 0 {
+                half_done.insert(saga);
+            } else {
+                half_done.remove(&saga);
+            }
+        }
+        if gain > 0 && effects.net() > 0 {
             let (made, money) = (effects.net(), effects.money());
             let summary = format_args!("{saga} has made {made} out of nothing: {money}");
+            judge.violated("no-money-made", &[bank], summary);
+            self.has_made_money = true;
+        }
+    }
+
+    /// Finds money that no transfer has made, as when a bank forgets a purchase.
+    fn check_total(&mut self, bank: NodeId, judge: &mut Judge) {
+        let gain: i64 = self.holdings.values().map(|holding| holding.worth - self.opening).sum();
+        let made = gain + self.spent;
+        if made > 0 && !std::mem::replace(&mut self.has_made_money, true) {
+            let summary = format_args!("the banks hold {made} that customers have already spent");
             judge.violated("no-money-made", &[bank], summary);
         }
     }
 
+    /// Puts a bank's accounts back to how they opened.
+    fn erase_bank(&mut self, bank: NodeId, judge: &mut Judge) {
+        for holding in self.holdings.values_mut().filter(|holding| holding.bank == bank) {
+            *holding = Holding { bank, worth: self.opening, debt: 0 };
+        }
+        let mut gains = Vec::new();
+        for (&saga, Effects { payer, payee, .. }) in &mut self.transfers {
+            let sides = payer.iter_mut().chain(payee);
+            let lost = sides.filter(|side| self.holdings[side.account].bank == bank);
+            gains.push((saga, lost.map(|side| -std::mem::take(&mut side.gain)).sum()));
+        }
+        gains.into_iter().for_each(|(saga, gain)| self.review(bank, saga, gain, judge));
+        self.check_total(bank, judge);
+    }
+
     fn enter_purchase(&mut self, bank: NodeId, buyer: Account, judge: &mut Judge) {
         judge.tested("no-double-spend");
-        for (saga, effects) in &mut self.transfers {
-            let (Some(payer), Some(payee)) = (&mut effects.payer, &mut effects.payee) else {
+        for saga in self.moved.remove(buyer).unwrap_or_default() {
+            let Some(Effects { payer: Some(payer), payee: Some(payee), .. }) =
+                self.transfers.get_mut(&saga)
+            else {
                 continue;
             };
             let was_spent_twice = payer.has_spent && payee.has_spent;
@@ -146,10 +190,8 @@ impl Money {
 
     fn check_look(&self, bank: NodeId, &Looked { account, balance }: &Looked, judge: &mut Judge) {
         judge.tested("isolation");
-        let shows = |side: Side| side.account == account && side.gain != 0;
-        let is_half_done = |effects: &Effects| effects.net() != 0 && effects.sides().any(shows);
-        if let Some((saga, effects)) = self.transfers.iter().find(|(_, it)| is_half_done(it)) {
-            let money = effects.money();
+        if let Some(saga) = self.half_done.get(account).and_then(BTreeSet::first) {
+            let money = self.transfers[saga].money();
             let summary = format_args!(
                 "{account} sees a balance of {balance} in the middle of {saga}: {money}"
             );
@@ -159,26 +201,65 @@ impl Money {
 }
 
 impl Books for Money {
-    fn enter(&mut self, seen: &Seen, judge: &mut Judge) -> Option<Name> {
-        if let Some(change) = seen.get::<Changed>() {
-            self.enter_change(seen.node, change, judge);
-            return change.saga;
-        } else if let Some(&Posted { saga, from, to, amount, is_reversal }) = seen.get() {
-            let effects = self.transfers.entry(saga).or_default();
-            *effects.ledger.entry(from).or_default() -= amount;
-            *effects.ledger.entry(to).or_default() += amount;
-            effects.entries += if is_reversal { -1 } else { 1 };
-            judge.measure("reversals", f64::from(is_reversal));
-            return Some(saga);
-        } else if let Some(&Awarded { saga, points, .. }) = seen.get() {
-            self.transfers.entry(saga).or_default().points += points;
-            return Some(saga);
-        } else if let Some(look) = seen.get() {
+    type Entry = Entry;
+
+    fn entry(seen: &Seen) -> Option<Entry> {
+        (seen.get().cloned().map(Entry::Bank))
+            .or_else(|| seen.get().cloned().map(Entry::Ledger))
+            .or_else(|| seen.get().cloned().map(Entry::Points))
+    }
+
+    fn services(&self) -> Vec<NodeId> {
+        self.banks.iter().chain([self.ledger, self.points]).collect()
+    }
+
+    fn read(&self, service: NodeId, disks: &Disks) -> Vec<Entry> {
+        if service == self.ledger {
+            changes::<Transfer, _>(disks, service).map(Entry::Ledger).collect()
+        } else if service == self.points {
+            changes::<Transfer, _>(disks, service).map(Entry::Points).collect()
+        } else {
+            changes::<Transfer, _>(disks, service).map(Entry::Bank).collect()
+        }
+    }
+
+    fn enter(&mut self, service: NodeId, entry: Entry, judge: &mut Judge) -> Option<Name> {
+        match entry {
+            Entry::Bank(change) => {
+                self.enter_change(service, &change, judge);
+                change.saga
+            }
+            Entry::Ledger(Posted { saga, from, to, amount, is_reversal }) => {
+                let effects = self.transfers.entry(saga).or_default();
+                *effects.ledger.entry(from).or_default() -= amount;
+                *effects.ledger.entry(to).or_default() += amount;
+                effects.entries += if is_reversal { -1 } else { 1 };
+                judge.measure("reversals", f64::from(is_reversal));
+                Some(saga)
+            }
+            Entry::Points(Awarded { saga, points, .. }) => {
+                self.transfers.entry(saga).or_default().points += points;
+                Some(saga)
+            }
+        }
+    }
+
+    fn erase(&mut self, service: NodeId, judge: &mut Judge) {
+        if service == self.ledger {
+            self.transfers.values_mut().for_each(|it| (it.ledger, it.entries) = Default::default());
+        } else if service == self.points {
+            self.transfers.values_mut().for_each(|effects| effects.points = 0);
+        } else {
+            self.erase_bank(service, judge);
+        }
+    }
+
+    fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
+        if let Some(look) = seen.get() {
             self.check_look(seen.node, look, judge);
         } else if seen.is::<Notified>() {
             judge.measure("notified", 1.0);
         }
-        None
     }
 
     fn extent(&self, saga: Name) -> Extent {
@@ -199,8 +280,9 @@ impl Books for Money {
         format!("{money}, with {ledger} in the ledger and {} points", effects.points)
     }
 
-    fn close(&self, settled: impl Fn(Name) -> bool, judge: &mut Judge) {
-        for (&account, &(bank, _)) in &self.worth {
+    fn close(&self, settled: impl Fn(Name) -> bool, earns_a_pass: bool, judge: &mut Judge) {
+        let mut is_tested = earns_a_pass;
+        for (&account, &Holding { bank, .. }) in &self.holdings {
             let (mut in_ledger, mut in_bank) = (0, 0);
             for (_, effects) in self.transfers.iter().filter(|&(&saga, _)| settled(saga)) {
                 in_ledger += effects.ledger.get(account).unwrap_or(&0);
@@ -210,13 +292,16 @@ impl Books for Money {
                     .map(|it| it.gain)
                     .sum::<i64>();
             }
-            judge.tested("ledger-reconciles");
             if in_ledger != in_bank {
                 let summary = format_args!(
                     "transfers come to {in_ledger} for {account} in the ledger, and {in_bank} at {bank}"
                 );
                 judge.violated("ledger-reconciles", &[bank], summary);
+                is_tested = true;
             }
+        }
+        if is_tested {
+            count_tested(judge, "ledger-reconciles", self.holdings.len());
         }
     }
 }

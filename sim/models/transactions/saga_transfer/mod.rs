@@ -2,6 +2,7 @@
 
 mod bank;
 mod books;
+mod effects;
 mod offices;
 
 use super::{
@@ -135,6 +136,7 @@ impl Model for SagaTransfer {
         offices::declare(about);
         saga::declare(about);
         books::declare(about);
+        saga::declare_half_done(about);
     }
 
     fn build(self: Rc<Self>, cluster: &mut Cluster) {
@@ -165,7 +167,7 @@ impl Model for SagaTransfer {
         cluster.run(orchestrator, "main", async move |node| {
             self.orchestrate(node, banks, [risk, ledger, points, notifier]).await;
         });
-        cluster.check(Audit::new(Money::new(opening, amount)));
+        cluster.check(Audit::new(Money::new(opening, amount, banks, ledger, points)));
     }
 
     fn validate(&self) -> Result<(), Invalid> {

@@ -3,17 +3,17 @@
 //! The bank tries one channel a few times, then another, and then writes the failure down for a
 //! person or a nightly job.
 
+mod audit;
+
 use super::{
     Id, Note, declare_receiver, receive_into,
-    table::{self, Reader, Table},
+    table::{self, Table},
 };
 use crate::{models::checks::require_period, models::transactions::number_each, prelude::*};
+use audit::Audit;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    rc::Rc,
-};
+use std::{collections::BTreeSet, rc::Rc};
 
 /// What each transfer moves.
 const AMOUNT: i64 = 100;
@@ -171,6 +171,12 @@ impl Model for Notify {
                 "transfer",
                 "a transfer stands, the customer was not told, and the failure table lacks it",
             )
+            .liveness(
+                "customer-told",
+                "transfer",
+                "a transfer stands, and the customer was not told",
+            )
+            .optional("customer-told")
             .metric("notified", Fold::Sum, Unit::Count, "Transfers that the customer was told of.")
             .metric("told_by_both", Fold::Sum, Unit::Count, "Transfers that both channels told of.")
             .metric("failures", Fold::Sum, Unit::Count, "Rows in the failure table.");
@@ -198,7 +204,7 @@ impl Model for Notify {
                 .await;
             });
         }
-        cluster.check(Audit { bank, reader: Reader::default(), transfers: BTreeMap::new() });
+        cluster.check(Audit::new(bank, [sms, email]));
     }
 
     fn validate(&self) -> Result<(), Invalid> {
@@ -212,62 +218,5 @@ impl Model for Notify {
     fn settle(&self) -> Time {
         let channel = self.timeout * i64::from(self.tries) + self.backoff * (1 << (self.tries - 1));
         channel * 2 + Time::secs(10)
-    }
-}
-
-#[derive(Default)]
-struct Transfer {
-    paid: i64,
-    told_by: BTreeSet<NodeId>,
-    is_recorded: bool,
-}
-
-/// Compares the ledger with what the customer has heard.
-struct Audit {
-    bank: NodeId,
-    reader: Reader,
-    transfers: BTreeMap<Id, Transfer>,
-}
-
-impl Checker for Audit {
-    fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
-        let node = seen.node;
-        for Posted { transfer: id, amount } in self.reader.new_rows(seen) {
-            let transfer = self.transfers.entry(id).or_default();
-            transfer.paid += amount;
-            if amount > 0 {
-                judge.tested("transfer-stands");
-                judge.tested("accounted-for");
-            } else {
-                let told = if transfer.told_by.is_empty() { "" } else { ", after hearing of it" };
-                let summary =
-                    format_args!("the payee loses the {} of transfer {id}{told}", -amount);
-                judge.violated("transfer-stands", &[node], summary);
-            }
-        }
-        for Delivered { transfer: id } in self.reader.new_rows(seen) {
-            judge.tested("notified-once");
-            if !self.transfers.entry(id).or_default().told_by.insert(node) {
-                let summary = format_args!("{node} tells the customer of transfer {id} again");
-                judge.violated("notified-once", &[node], summary);
-            }
-        }
-        for Failed { transfer: id } in self.reader.new_rows(seen) {
-            judge.measure("failures", 1.0);
-            self.transfers.entry(id).or_default().is_recorded = true;
-        }
-    }
-
-    fn finish(&mut self, judge: &mut Judge) {
-        for (id, Transfer { paid, told_by, is_recorded }) in &self.transfers {
-            judge.measure("notified", f64::from(!told_by.is_empty()));
-            judge.measure("told_by_both", f64::from(told_by.len() > 1));
-            if *paid > 0 && told_by.is_empty() && !is_recorded {
-                let summary = format_args!(
-                    "the customer never hears of transfer {id} of {paid}, and no record says so"
-                );
-                judge.violated("accounted-for", &[self.bank], summary);
-            }
-        }
     }
 }

@@ -3,7 +3,9 @@
 //! A lock keeps two requests from running together, and has forgotten the first by the time that
 //! a retry comes. An idempotency key, stored with the charge, remembers.
 
-use super::{Id, Note, declare_receiver, receive_into, table::Reader};
+mod audit;
+
+use super::{Id, Note, declare_receiver, receive_into};
 use crate::{
     models::{
         checks::{require_period, require_timeouts},
@@ -12,13 +14,17 @@ use crate::{
             redis_lock::{Recipe, RedisLock},
             workload::{Acquired, Claim, Key, Lock, Mode, Releasing},
         },
-        transactions::number_each,
+        transactions::{
+            holder::{self, HeldLocks},
+            number_each,
+        },
     },
     prelude::*,
 };
+use audit::Audit;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeMap, rc::Rc};
+use std::rc::Rc;
 
 /// What each payment is for.
 const PRICE: u64 = 50;
@@ -108,7 +114,13 @@ impl DoubleSubmit {
         node.emit(Confirmed { payment }).await;
     }
 
-    async fn handle(self: Rc<Self>, node: Node, peers: (Address, NodeId), request: Received<Note>) {
+    async fn handle(
+        self: Rc<Self>,
+        node: Node,
+        locks: Rc<HeldLocks>,
+        peers: (Address, NodeId),
+        request: Received<Note>,
+    ) {
         let ((address, bank), payment) = (peers, request.body.id);
         let paid = if self.lock {
             let redis = redis::Client::new(node, address);
@@ -117,10 +129,12 @@ impl DoubleSubmit {
             let claim = Claim { key: Key(payment), mode: Mode::Exclusive, thread };
             if let Some(grant) = lock.acquire(node, claim).await {
                 node.begin(thread, Bar::Belief, format_args!("holds {}", claim.key));
+                locks.add(node);
                 node.emit(Acquired { key: claim.key, mode: claim.mode, token: None }).await;
                 let paid = self.charge(node, bank, payment).await;
                 node.end(thread);
                 node.emit(Releasing { key: claim.key }).await;
+                locks.remove(node);
                 lock.release(node, claim, grant.handle).await;
                 paid
             } else {
@@ -162,9 +176,14 @@ impl Model for DoubleSubmit {
             .event::<Busy>()
             .event::<Confirmed>()
             .safety("pays-once", "charge", "the bank charges again for one payment")
-            .liveness("pays-eventually", "payment", "a submitted payment is never charged")
+            .liveness(
+                "pays-eventually",
+                "payment",
+                "the bank has no charge for a payment that the user waits for, or was told is done",
+            )
             .metric("charged", Fold::Sum, Unit::Count, "Money taken; a payment is for 50.")
             .metric("submissions", Fold::Sum, Unit::Count, "Requests that the user sent.");
+        holder::declare(about);
         declare_receiver::<Charged>(about);
         Recipe::declare(about);
         Deployment::declare(about);
@@ -181,8 +200,10 @@ impl Model for DoubleSubmit {
             .await;
         });
         cluster.run(servers, "main", async move |node| {
+            let locks = Rc::new(HeldLocks::default());
             loop {
-                node.spawn("payment", self.clone().handle(node, peers, node.receive().await));
+                let request = node.receive().await;
+                node.spawn("payment", self.clone().handle(node, locks.clone(), peers, request));
             }
         });
         cluster.run(bank, "main", async move |node| {
@@ -194,7 +215,7 @@ impl Model for DoubleSubmit {
             )
             .await;
         });
-        cluster.check(Audit { user, reader: Reader::default(), charged: BTreeMap::new() });
+        cluster.check(Audit::new(user, bank));
     }
 
     fn validate(&self) -> Result<(), Invalid> {
@@ -209,42 +230,5 @@ impl Model for DoubleSubmit {
 
     fn settle(&self) -> Time {
         self.ttl * 2 + self.work.longest() + self.timeout * 10 + self.redis.settle()
-    }
-}
-
-/// Compares the bank's charges with what the user asked for.
-struct Audit {
-    user: NodeId,
-    reader: Reader,
-    charged: BTreeMap<Id, u64>,
-}
-
-impl Checker for Audit {
-    fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
-        if let Some(&Submitted { payment, .. }) = seen.get() {
-            judge.measure("submissions", 1.0);
-            self.charged.entry(payment).or_default();
-        }
-        for Charged { payment, amount } in self.reader.new_rows(seen) {
-            judge.tested("pays-once");
-            judge.measure("charged", amount as f64);
-            let total = self.charged.entry(payment).or_default();
-            *total += amount;
-            if *total > PRICE {
-                let summary =
-                    format_args!("payment {payment} is for {PRICE}, and has cost {total}");
-                judge.violated("pays-once", &[seen.node], summary);
-            }
-        }
-    }
-
-    fn finish(&mut self, judge: &mut Judge) {
-        for (payment, &total) in &self.charged {
-            judge.tested("pays-eventually");
-            if total == 0 {
-                let summary = format_args!("payment {payment} of {PRICE} is never charged");
-                judge.violated("pays-eventually", &[self.user], summary);
-            }
-        }
     }
 }

@@ -4,18 +4,21 @@
 //! survives a crash between them. So the message goes into the database too, in the order's own
 //! transaction, and a relay carries it on from there.
 
+mod audit;
+
 use super::{
     Id, Note, declare_receiver, queue, receive_into,
-    table::{self, Reader, Table},
+    table::{self, Table},
 };
 use crate::{
     models::checks::require_period,
     models::transactions::{insist, number_each},
     prelude::*,
 };
+use audit::Audit;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeMap, rc::Rc};
+use std::rc::Rc;
 
 /// The loyalty points that one order earns.
 const POINTS: u64 = 10;
@@ -120,14 +123,19 @@ impl Model for Outbox {
             .summary(
                 "A service commits orders, and a queue tells another to credit points for each.",
             )
+            .follows("The message table of Pritchett's \"BASE: An Acid Alternative\" (2008).")
             .leaves_out("Change-data capture in place of polling, and the clean-up of sent rows.")
             .node("orders", "Commits each order to its own database, and publishes it.")
             .node("points", "Consumes the queue, and credits points.")
             .task("main", "A node's loop.")
             .task("relay", "Carries rows from the message table to the queue.")
             .event::<Published>()
-            .liveness("no-lost-message", "order", "a committed order never gets its points")
-            .safety("no-phantom-message", "credit", "points go to an order that never commits")
+            .liveness("no-lost-message", "order", "a committed order has no points at the end")
+            .safety(
+                "no-phantom-message",
+                "credit",
+                "points go to an order that never commits, or is lost",
+            )
             .safety("credited-once", "credit", "an order's points are credited again")
             .metric("orders", Fold::Sum, Unit::Count, "Orders committed.")
             .metric("points", Fold::Sum, Unit::Count, "Points credited; an order earns ten.")
@@ -135,7 +143,7 @@ impl Model for Outbox {
                 "lag",
                 Fold::Mean,
                 Unit::Seconds,
-                "From an order's commit to its first credit.",
+                "From an order's commit to its first credit, or to the end of the run.",
             );
         table::declare::<Ordered>(about);
         queue::declare(about);
@@ -157,8 +165,7 @@ impl Model for Outbox {
             )
             .await;
         });
-        let (reader, ordered, credited) = Default::default();
-        cluster.check(Audit { nodes: [orders, points], reader, ordered, credited });
+        cluster.check(Audit::new(orders, points));
     }
 
     fn validate(&self) -> Result<(), Invalid> {
@@ -172,49 +179,5 @@ impl Model for Outbox {
 
     fn settle(&self) -> Time {
         self.poll + self.timeout * (15 + i64::from(self.orders))
-    }
-}
-
-/// Compares the two databases.
-struct Audit {
-    nodes: [NodeId; 2],
-    reader: Reader,
-    ordered: BTreeMap<Id, Time>,
-    credited: BTreeMap<Id, u64>,
-}
-
-impl Checker for Audit {
-    fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
-        for Ordered { order, .. } in self.reader.new_rows(seen) {
-            judge.tested("no-lost-message");
-            judge.measure("orders", 1.0);
-            self.ordered.insert(order, seen.time);
-        }
-        for Credited { order, points } in self.reader.new_rows(seen) {
-            judge.tested("credited-once");
-            judge.tested("no-phantom-message");
-            judge.measure("points", points as f64);
-            let total = self.credited.entry(order).or_default();
-            *total += points;
-            if *total > POINTS {
-                let summary =
-                    format_args!("order {order} earns {POINTS} points, and has got {total}");
-                judge.violated("credited-once", &[seen.node], summary);
-            } else if let Some(&committed) = self.ordered.get(&order) {
-                judge.measure("lag", (seen.time - committed).as_secs());
-            }
-        }
-    }
-
-    fn finish(&mut self, judge: &mut Judge) {
-        for order in self.ordered.keys().filter(|order| !self.credited.contains_key(order)) {
-            let summary =
-                format_args!("order {order} is committed, and never gets its {POINTS} points");
-            judge.violated("no-lost-message", &self.nodes, summary);
-        }
-        for (order, points) in self.credited.iter().filter(|it| !self.ordered.contains_key(it.0)) {
-            let summary = format_args!("order {order} has got {points} points, and does not exist");
-            judge.violated("no-phantom-message", &self.nodes, summary);
-        }
     }
 }
