@@ -3,11 +3,15 @@
 //!
 //! The highest live node leads. Silence is taken for death, and no majority is asked.
 
-use super::vacancy::Vacancy;
+use super::vacancy::{Pace, Vacancy};
 use crate::{models::checks::require_timeouts, prelude::*};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeMap, fmt, rc::Rc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    rc::Rc,
+};
 
 events! {
     /// A node asks all higher nodes whether they are alive.
@@ -16,6 +20,11 @@ events! {
     "leader.elected" struct Elected {} => ("has no answer from above, and declares itself leader");
     /// A leader has heard from a higher one.
     "leader.stepped-down" struct SteppedDown { leader: NodeId } => ("yields to {leader}");
+}
+
+/// A fact: a node has had word from `leader`, and follows it. A leader hears its own heartbeats.
+struct Heard {
+    leader: NodeId,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -76,6 +85,12 @@ impl Default for Bully {
     }
 }
 
+impl Bully {
+    fn pace(&self) -> Pace {
+        Pace { heartbeat: self.heartbeat, election: self.failure_timeout + self.answer_timeout }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
     /// It has just started, and listens for a leader.
@@ -97,6 +112,7 @@ struct Member<'a> {
 impl Member<'_> {
     async fn run(mut self) {
         let node = self.node;
+        node.witness(self.settings.pace());
         self.take_role(Role::Starting, self.settings.failure_timeout);
         if self.higher().next().is_none() {
             self.lead().await;
@@ -152,14 +168,17 @@ impl Member<'_> {
 
     async fn follow(&mut self, leader: NodeId) {
         if self.role == Role::Leader {
+            self.node.set_role("leader", false);
             self.node.emit(SteppedDown { leader }).await;
         }
+        self.node.witness(Heard { leader });
         self.take_role(Role::Follower(leader), self.settings.failure_timeout);
     }
 
     /// Heartbeats go up as well as down, so that a higher node that restarts can take over.
     fn announce(&mut self, word: Word) {
         let own = self.node.id();
+        self.node.witness(Heard { leader: own });
         let hears = |&node: &NodeId| node < own || (node > own && word == Word::Heartbeat);
         self.nodes.iter().filter(hears).for_each(|node| self.send(node, word));
         self.deadline = self.node.monotonic() + self.settings.heartbeat;
@@ -177,6 +196,10 @@ impl Member<'_> {
     }
 
     fn take_role(&mut self, role: Role, timeout: Time) {
+        if role != self.role {
+            self.node.set_role("leader", role == Role::Leader);
+            self.node.set_role("follower", matches!(role, Role::Follower(_)));
+        }
         (self.role, self.deadline) = (role, self.node.monotonic() + timeout);
         let label = fmt::from_fn(|f| match role {
             Role::Starting => f.write_str("listens"),
@@ -196,12 +219,15 @@ impl Model for Bully {
     fn declare(about: &mut About) {
         about
             .summary("The highest node that answers in time is the leader.")
+            .follows("Garcia-Molina's algorithm of 1982, in its textbook form of three messages.")
             .leaves_out(
                 "The 1982 paper's first phase, in which the winner halts the lower nodes. Without \
                  it, a higher node that restarts leads beside the old leader for one message delay.",
             )
             .leaves_out("Any work for the leader to do.")
             .node("node-N", "Has the id N.")
+            .role("leader", "A node that has declared itself leader, until it yields or crashes.")
+            .role("follower", "A node that takes a higher one for its leader.")
             .task("main", "A node's loop.")
             .message("election", "A node asks a higher one whether it is alive.")
             .message("answer", "The higher node is alive, and takes the election over.")
@@ -221,7 +247,7 @@ impl Model for Bully {
             let (role, deadline) = (Role::Starting, Time::ZERO);
             Member { node, nodes, settings: &self, role, deadline }.run().await;
         });
-        cluster.check(Leaders::default());
+        cluster.check(Leaders::new(nodes));
     }
 
     fn validate(&self) -> Result<(), Invalid> {
@@ -242,15 +268,28 @@ impl Model for Bully {
     }
 }
 
-/// Checks `single-leader`.
-#[derive(Default)]
+/// Checks `single-leader` and `leader-eventually`.
 struct Leaders {
+    nodes: Group,
+    /// The nodes whose loop is gone until they restart.
+    cancelled: BTreeSet<NodeId>,
     /// Who believes that it leads, and since when.
     acting: BTreeMap<NodeId, Time>,
     vacancy: Vacancy,
 }
 
 impl Leaders {
+    fn new(nodes: Group) -> Self {
+        let (cancelled, acting, vacancy) = Default::default();
+        Self { nodes, cancelled, acting, vacancy }
+    }
+
+    /// Bully asks no majority: one follower is enough, and the last node that runs needs none.
+    fn quorum(&self, judge: &Judge) -> usize {
+        let runs = |node: &NodeId| judge.lets_run(*node, "main") && !self.cancelled.contains(node);
+        self.nodes.iter().filter(runs).take(2).count()
+    }
+
     /// An overlap is reported as it ends, when its length is known.
     fn retire(&mut self, node: NodeId, judge: &mut Judge) {
         let Some(start) = self.acting.remove(&node) else { return };
@@ -265,14 +304,27 @@ impl Leaders {
 
 impl Checker for Leaders {
     fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
-        if seen.is::<Elected>() {
+        self.vacancy.observe(seen, judge);
+        if let Some(&Heard { leader }) = seen.get() {
+            // A heartbeat can arrive after its sender has stopped.
+            if self.acting.contains_key(&leader) && judge.lets_run(leader, "main") {
+                self.vacancy.reach(leader, seen.node, self.quorum(judge), judge);
+            }
+        } else if seen.is::<Elected>() {
             judge.tested("single-leader");
             judge.measure("elections", 1.0);
             self.acting.insert(seen.node, seen.time);
-        } else if seen.is::<SteppedDown>() || seen.is::<Crashed>() {
+            self.vacancy.begin_reign(seen.node, judge);
+        } else if seen.is::<SteppedDown>() {
             self.retire(seen.node, judge);
+            self.vacancy.end_reign(seen.node, judge);
+        } else if seen.is::<Crashed>() {
+            self.retire(seen.node, judge);
+            self.cancelled.remove(&seen.node);
+        } else if seen.is::<Cancelled>() {
+            self.retire(seen.node, judge);
+            self.cancelled.insert(seen.node);
         }
-        self.vacancy.update(self.acting.keys().any(|&node| judge.is_running(node)), judge);
     }
 
     fn finish(&mut self, judge: &mut Judge) {

@@ -6,7 +6,7 @@ use super::{
     storage::Entry,
 };
 use crate::{
-    models::elections::replication::{Proposal, StateMachine},
+    models::elections::replication::{Proposal, Reached, StateMachine},
     prelude::*,
 };
 use std::rc::Rc;
@@ -66,6 +66,7 @@ impl<M: StateMachine> Server<'_, M> {
         if self.settings.check_quorum && in_touch < self.servers.majority() {
             return self.become_follower(None).await;
         }
+        self.node.witness(Reached { follower: self.node.id(), voters: self.servers });
         self.deadline = now + self.settings.heartbeat;
         self.peers().for_each(|peer| self.send_entries(peer));
     }
@@ -97,6 +98,7 @@ impl<M: StateMachine> Server<'_, M> {
         (progress.matched, progress.heard) = (progress.matched.max(matched), now);
         progress.sent = progress.sent.max(matched);
         let is_behind = progress.sent < last;
+        self.node.witness(Reached { follower: peer, voters: self.servers });
         self.commit_by_counting().await;
         if is_behind {
             self.send_entries(peer);

@@ -106,6 +106,7 @@ impl<M: StateMachine> Server<'_, M> {
         let followers = self.peers().map(|peer| Progress::new(peer, last, now)).collect();
         self.take_role(Role::Leader(followers), None);
         self.deadline = now + self.settings.heartbeat;
+        self.node.set_role("leader", true);
         self.node.emit(Elected { term: self.storage.term() }).await;
         // Until an entry of its own term commits, a leader cannot know which earlier ones have.
         self.append(None).await;

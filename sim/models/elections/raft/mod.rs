@@ -13,7 +13,10 @@ mod storage;
 
 pub(super) use model::Raft;
 
-use super::replication::{self, Replica, StateMachine, SteppedDown};
+use super::{
+    replication::{self, Replica, StateMachine, SteppedDown},
+    vacancy::Pace,
+};
 use crate::{models::checks::require_timeouts, prelude::*};
 use appending::Progress;
 use messages::{Body, Packet};
@@ -60,6 +63,10 @@ impl Settings {
         ])
     }
 
+    fn pace(&self) -> Pace {
+        Pace { heartbeat: self.heartbeat, election: self.election_timeout.longest() * 2 }
+    }
+
     /// Time to elect a leader, even after several split votes.
     pub fn settle(&self) -> Time {
         self.election_timeout.longest() * 8
@@ -96,6 +103,10 @@ pub(crate) fn declare(about: &mut About) {
     replication::declare(about);
     messages::declare(about);
     about
+        .follows(
+            "Raft as in Ongaro and Ousterhout's paper of 2014. `pre_vote` and `check_quorum` add \
+             the extensions of Ongaro's dissertation.",
+        )
         .event::<election::Voted>()
         .event::<appending::Opened>()
         .event::<appending::FirstCommit>()
@@ -149,6 +160,7 @@ impl<'a, M: StateMachine> Server<'a, M> {
         rules: Rules,
         machine: M,
     ) -> Self {
+        node.witness(settings.pace());
         Self {
             node,
             servers,
@@ -210,6 +222,7 @@ impl<'a, M: StateMachine> Server<'a, M> {
 
     async fn become_follower(&mut self, leader: Option<NodeId>) {
         if self.is_leader() {
+            self.node.set_role("leader", false);
             self.node.emit(SteppedDown { term: self.storage.term() }).await;
             self.reset_election_timer();
         }
@@ -217,6 +230,10 @@ impl<'a, M: StateMachine> Server<'a, M> {
     }
 
     fn take_role(&mut self, role: Role, leader: Option<NodeId>) {
+        // Every heartbeat comes this way, and nearly all of them change nothing.
+        if leader.is_some() != self.leader_heard.is_some() {
+            self.node.set_role("follower", leader.is_some());
+        }
         self.role = role;
         self.leader_heard = leader.map(|_| self.node.monotonic());
         self.replica.follow(leader);

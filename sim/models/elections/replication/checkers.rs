@@ -22,14 +22,32 @@ events! {
     } => ("commits entry {index}, of term {term}");
 }
 
+/// A fact: a leader has an answer from one of its followers, so messages pass both ways and both
+/// servers run. At each heartbeat it also names itself, since one server is its own majority.
+pub(crate) struct Reached {
+    pub follower: NodeId,
+    pub voters: Group,
+}
+
+/// A fact: a new leader starts to serve clients, from a log of this many entries.
+pub(super) struct Serving {
+    pub applied: u64,
+}
+
 pub(super) fn declare(about: &mut About) {
     about
+        .role("leader", "A server that has won an election, until it steps down or crashes.")
+        .role("follower", "A server that votes, and takes another for its leader.")
         .event::<Campaigning>()
         .event::<Elected>()
         .event::<SteppedDown>()
         .event::<Committed>()
         .safety("one-leader-per-term", "election", "two servers are elected in the same term")
-        .safety("committed-stays", "commit", "two different entries are committed at one index");
+        .safety(
+            "committed-stays",
+            "commit",
+            "two different entries are committed at one index, or a leader serves without one",
+        );
     Vacancy::declare(about);
     about
         .metric("commits", Fold::Sum, Unit::Count, "Entries committed, each counted once.")
@@ -45,8 +63,6 @@ pub(crate) fn add_checkers(cluster: &mut Cluster) {
 #[derive(Default)]
 struct Leaders {
     winners: BTreeMap<u64, NodeId>,
-    /// The winner of the highest term, until it crashes or steps down.
-    latest: Option<NodeId>,
     vacancy: Vacancy,
 }
 
@@ -61,22 +77,23 @@ impl Leaders {
                 format_args!("{rival} and {node} were both elected leader of term {term}"),
             );
         }
-        if self.winners.last_key_value().is_some_and(|(&highest, _)| highest == term) {
-            self.latest = Some(node);
-        }
+        self.vacancy.begin_reign(node, judge);
     }
 }
 
 impl Checker for Leaders {
     fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
-        if let Some(&Elected { term }) = seen.get() {
+        if let Some(&Reached { follower, voters }) = seen.get() {
+            self.vacancy.reach(seen.node, follower, voters.majority(), judge);
+        } else if let Some(&Elected { term }) = seen.get() {
             self.elect(seen.node, term, judge);
         } else if seen.is::<Campaigning>() {
             judge.measure("campaigns", 1.0);
-        } else if seen.is::<SteppedDown>() || seen.is::<Crashed>() {
-            self.latest.take_if(|leader| *leader == seen.node);
+        } else if seen.is::<SteppedDown>() {
+            self.vacancy.end_reign(seen.node, judge);
+        } else {
+            self.vacancy.observe(seen, judge);
         }
-        self.vacancy.update(self.latest.is_some_and(|leader| judge.is_running(leader)), judge);
     }
 
     fn finish(&mut self, judge: &mut Judge) {
@@ -84,15 +101,30 @@ impl Checker for Leaders {
     }
 }
 
-/// The first commit at each index, and who made it.
 #[derive(Default)]
-struct Commits(BTreeMap<u64, (NodeId, Committed)>);
+struct Commits {
+    /// The first commit at each index, and who made it.
+    entries: BTreeMap<u64, (NodeId, Committed)>,
+    /// How many entries had been committed when each server was last elected.
+    inherited: BTreeMap<NodeId, u64>,
+    /// The first leader to serve without them all. It is reported only if nothing is overwritten,
+    /// which shows the same loss more plainly.
+    shortfall: Option<Shortfall>,
+    is_overwritten: bool,
+}
 
-impl Checker for Commits {
-    fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
-        let Some(entry @ &Committed { index, term, fingerprint }) = seen.get() else { return };
+struct Shortfall {
+    leader: NodeId,
+    since: Time,
+    applied: u64,
+    inherited: u64,
+}
+
+impl Commits {
+    fn commit(&mut self, seen: &Seen, entry: &Committed, judge: &mut Judge) {
+        let Committed { index, term, fingerprint } = *entry;
         judge.tested("committed-stays");
-        let (node, first) = self.0.entry(index).or_insert_with(|| {
+        let (node, first) = self.entries.entry(index).or_insert_with(|| {
             judge.measure("commits", 1.0);
             (seen.node, entry.clone())
         });
@@ -109,6 +141,34 @@ impl Checker for Commits {
             );
             // One loss is one violation, however many servers follow suit.
             (*node, *first) = (seen.node, entry.clone());
+            self.is_overwritten = true;
+        }
+    }
+}
+
+impl Checker for Commits {
+    fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
+        if let Some(entry) = seen.get() {
+            self.commit(seen, entry, judge);
+        } else if seen.is::<Elected>() {
+            self.inherited.insert(seen.node, self.entries.len() as u64);
+        } else if let Some(&Serving { applied }) = seen.get()
+            && let Some(&inherited) = self.inherited.get(&seen.node)
+            && applied < inherited
+        {
+            let (leader, since) = (seen.node, seen.time);
+            self.shortfall.get_or_insert(Shortfall { leader, since, applied, inherited });
+        }
+    }
+
+    fn finish(&mut self, judge: &mut Judge) {
+        if let Some(Shortfall { leader, since, applied, inherited }) = self.shortfall
+            && !self.is_overwritten
+        {
+            let summary = format_args!(
+                "{leader} serves with {applied} of the {inherited} entries that had been committed"
+            );
+            judge.violated_since(since, "committed-stays", &[leader], summary);
         }
     }
 }

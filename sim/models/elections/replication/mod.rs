@@ -19,7 +19,7 @@ mod machine;
 pub(crate) mod register;
 mod replica;
 
-pub(crate) use checkers::{Campaigning, Committed, Elected, SteppedDown, add_checkers};
+pub(crate) use checkers::{Campaigning, Committed, Elected, Reached, SteppedDown, add_checkers};
 pub(crate) use client::Client;
 pub(crate) use machine::{Caller, Context, Handling, StateMachine};
 pub(crate) use replica::{Proposal, Replica};

@@ -2,6 +2,7 @@
 
 use super::{
     Caller, Committed, Context, Handling, StateMachine,
+    checkers::Serving,
     client::{Answer, Ask, RequestId},
 };
 use crate::prelude::*;
@@ -67,6 +68,7 @@ impl<M: StateMachine> Replica<M> {
     pub async fn lead(&mut self) {
         if !self.context.is_leading {
             (self.context.is_leading, self.leader) = (true, None);
+            self.context.node.witness(Serving { applied: self.applied() });
             self.machine.on_lead(&mut self.context).await;
         }
     }

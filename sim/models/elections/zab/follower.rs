@@ -47,6 +47,7 @@ impl<M: StateMachine> Peer<'_, M> {
             }
             node.sleep(self.settings.finalize_wait / 2).await;
         }
+        node.set_role("follower", false);
         node.emit(Left { leader, reason }).await;
     }
 
@@ -130,7 +131,9 @@ impl<M: StateMachine> Peer<'_, M> {
 
     async fn start_serving(&mut self, leader: NodeId) {
         let epoch = self.log.accepted_epoch();
-        let role = if self.is_voter(self.node.id()) { "follower" } else { "observer" };
+        let is_voter = self.is_voter(self.node.id());
+        let role = if is_voter { "follower" } else { "observer" };
+        self.node.set_role("follower", is_voter);
         self.show_role(Bar::Phase, format_args!("{role}, epoch {epoch}"));
         self.replica.follow(Some(leader));
         self.port.set_serving(true);

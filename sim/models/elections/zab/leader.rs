@@ -6,7 +6,7 @@ use super::{
     messages::Packet,
 };
 use crate::{
-    models::elections::replication::{Elected, StateMachine, SteppedDown},
+    models::elections::replication::{Elected, Reached, StateMachine, SteppedDown},
     prelude::*,
 };
 use std::collections::{BTreeMap, BTreeSet};
@@ -103,6 +103,9 @@ impl<M: StateMachine> Leader<'_, '_, M> {
                     if !goes_on {
                         break;
                     }
+                    if self.phase == Phase::Broadcast {
+                        node.witness(Reached { follower: node.id(), voters: self.peer.voters });
+                    }
                     self.send_to(|learner| learner.stage == Stage::UpToDate, &Packet::Ping);
                     next_ping = now + settings.tick / 2;
                 }
@@ -111,6 +114,7 @@ impl<M: StateMachine> Leader<'_, '_, M> {
         }
         self.learners.values().for_each(|learner| node.close(learner.link));
         if self.phase >= Phase::Synchronisation {
+            node.set_role("leader", false);
             node.emit(SteppedDown { term: self.epoch }).await;
         } else {
             node.emit(GaveUp {}).await;
@@ -136,6 +140,11 @@ impl<M: StateMachine> Leader<'_, '_, M> {
             return node.close(link);
         };
         learner.heard = heard;
+        let is_answer =
+            matches!(packet, Packet::AckNewLeader(_) | Packet::Ack(_) | Packet::Pong { .. });
+        if is_answer && learner.votes {
+            node.witness(Reached { follower: from, voters: self.peer.voters });
+        }
         match packet {
             Packet::AckEpoch { recency, is_promise } => {
                 (learner.stage, learner.last) = (Stage::AcceptedEpoch, recency.last);
@@ -172,6 +181,7 @@ impl<M: StateMachine> Leader<'_, '_, M> {
         }
         if self.phase == Phase::Promises && self.promised.len() >= self.peer.voters.majority() {
             self.peer.show_role(Bar::Belief, format_args!("leader, epoch {epoch}"));
+            node.set_role("leader", true);
             node.emit(Elected { term: epoch }).await;
             self.peer.log.adopt(epoch, self.peer.log.entries().len(), Vec::new()).await;
             self.flushed = self.peer.log.last();

@@ -18,7 +18,10 @@ mod port;
 
 pub(crate) use port::Port;
 
-use super::replication::{self, Replica, StateMachine};
+use super::{
+    replication::{self, Replica, StateMachine},
+    vacancy::Pace,
+};
 use crate::{models::checks::require_timeouts, prelude::*};
 use log::{Log, Zxid};
 use messages::{Notification, Packet, Role};
@@ -87,6 +90,10 @@ impl Settings {
         self.sync_timeout() + self.max_backoff * 2 + self.init_timeout() * 3
     }
 
+    fn pace(&self) -> Pace {
+        Pace { heartbeat: self.tick / 2, election: self.finalize_wait * 2 }
+    }
+
     fn init_timeout(&self) -> Time {
         self.tick * self.init_limit.into()
     }
@@ -101,6 +108,10 @@ pub(crate) fn declare(about: &mut About) {
     replication::declare(about);
     messages::declare(about);
     about
+        .follows(
+            "ZAB as in Junqueira, Reed and Serafini's paper of 2011, with ZooKeeper's fast leader \
+             election.",
+        )
         .leaves_out("Snapshots: a server keeps its whole log, and applies it again on restart.")
         .leaves_out("Changes of membership, weighted quorums and read-only mode.")
         .event::<election::Nominated>()
@@ -121,6 +132,7 @@ pub(crate) async fn serve<M: StateMachine>(
     port: &Port<M::Command>,
     new_machine: &dyn Fn() -> M,
 ) {
+    node.witness(settings.pace());
     let log = Log::recover(node).await;
     let mut peer = Peer {
         node,
