@@ -9,6 +9,8 @@ compile_error!(
 );
 
 #[cfg(madsim)]
+pub mod checks;
+#[cfg(madsim)]
 pub mod cli;
 #[cfg(madsim)]
 mod explore;

@@ -2,7 +2,8 @@
 
 use std::{fs, path::Path};
 
-const LAYERS: [&str; 7] = ["kernel", "model", "scenario", "explore", "render", "models", "cli"];
+const LAYERS: [&str; 8] =
+    ["kernel", "model", "checks", "scenario", "explore", "render", "models", "cli"];
 
 fn sources(folder: &Path) -> Vec<(String, String)> {
     let read = |path: std::path::PathBuf| match path.is_dir() {
@@ -45,7 +46,9 @@ fn imports_follow_the_layers() {
         ["cli", "render", "models"]
     );
     for (rank, layer) in LAYERS.into_iter().enumerate() {
-        let allowed = if layer == "models" { &LAYERS[..2] } else { &LAYERS[..rank.min(5)] };
+        // Only models use `checks`: the commands know no protocol.
+        let mut allowed = LAYERS[..rank.min(if layer == "models" { 3 } else { 6 })].to_vec();
+        allowed.retain(|name| *name != "checks" || layer == "models");
         for (path, text) in sources(&Path::new("sim").join(layer)) {
             let stray =
                 imports(&text).into_iter().find(|name| *name != layer && !allowed.contains(name));

@@ -1,13 +1,24 @@
 //! The simplest replicated service, one number, and clients that read and change it.
 //!
-//! The events `op.invoked` and `op.returned` form a history that an outside checker can test for
-//! linearizability (Herlihy and Wing, 1990).
+//! The checkers see only what clients ask and what values they are told. The events `op.invoked`
+//! and `op.returned` give the same history to tools outside.
+
+mod progress;
+mod staleness;
 
 use super::{Caller, Client, Context, Handling, StateMachine};
-use crate::{models::checks::require_timeouts, prelude::*};
+use crate::{
+    checks::{Linearizable, Specification, Step},
+    models::checks::require_timeouts,
+    prelude::*,
+};
+use progress::Progress;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeMap, fmt};
+use staleness::Staleness;
+use std::fmt;
+
+const CLIENT: &str = "client";
 
 events! {
     /// A client sends an operation, and will retry until it is answered.
@@ -43,6 +54,28 @@ impl Message for Operation {
             Self::Write(_) => "write",
             Self::Increment => "increment",
         }
+    }
+}
+
+/// What the servers must look like from outside: one number in one place.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Number(u64);
+
+impl Specification for Number {
+    type Operation = Operation;
+    type Answer = u64;
+
+    fn apply(&mut self, operation: &Operation) -> u64 {
+        match *operation {
+            Operation::Read => {}
+            Operation::Write(value) => self.0 = value,
+            Operation::Increment => self.0 += 1,
+        }
+        self.0
+    }
+
+    fn is_read(operation: &Operation) -> bool {
+        matches!(operation, Operation::Read)
     }
 }
 
@@ -148,11 +181,11 @@ impl Default for Workload {
 }
 
 impl Workload {
-    /// Declares the clients, their messages and their checker.
+    /// Declares the clients, their messages and their checkers.
     pub fn declare(about: &mut About) {
         about
             .node("client-N", "Reads, writes and increments one replicated register.")
-            .task("client", "Sends one operation at a time, until it is answered.")
+            .task(CLIENT, "Sends one operation at a time, until it is answered.")
             .message("read", "A client asks for the register's value.")
             .message("write", "A client sets the register.")
             .message("increment", "A client adds one to the register.")
@@ -166,7 +199,14 @@ impl Workload {
             )
             .liveness("progress", "operation", "a running client still waits for an answer")
             .metric("operations", Fold::Sum, Unit::Count, "Operations that were answered.")
-            .metric("latency", Fold::Mean, Unit::Seconds, "The time to answer an operation.");
+            .metric(
+                "latency",
+                Fold::Mean,
+                Unit::Seconds,
+                "The time that a client waits for an operation, answered or not.",
+            );
+        Linearizable::<Number>::declare(about);
+        about.optional("linearizable");
     }
 
     pub fn validate(&self) -> Result<(), Invalid> {
@@ -183,11 +223,13 @@ impl Workload {
         Register { reads: self.reads, contents: Contents::default() }
     }
 
-    /// Adds the nodes `client-N`, their program and their checker.
+    /// Adds the nodes `client-N`, their program and their checkers.
     pub fn add_clients(&self, cluster: &mut Cluster, servers: Group) {
         let (clients, workload) = (cluster.group("client", self.clients), self.clone());
-        cluster.run(clients, "client", async move |node| workload.work(node, servers).await);
-        cluster.check(Answers::default());
+        cluster.run(clients, CLIENT, async move |node| workload.work(node, servers).await);
+        cluster.check(Staleness::default());
+        cluster.check(Progress::new(self.request_timeout));
+        cluster.check(Linearizable::new(Number(0), CLIENT));
     }
 
     async fn work(&self, node: Node, servers: Group) {
@@ -205,63 +247,12 @@ impl Workload {
                 Operation::Write(node.random_below("value", 1000) as u64 * 10)
             };
             node.begin("operation", Bar::Phase, operation);
+            node.witness(Step::<Number>::Invoked(operation));
             node.emit(Invoked { operation }).await;
             let Contents { value, version } = client.call(operation).await;
             node.end("operation");
+            node.witness(Step::<Number>::Returned(value));
             node.emit(Returned { value, version }).await;
-        }
-    }
-}
-
-/// An operation that has not been answered.
-struct Open {
-    since: Time,
-    operation: Operation,
-    /// The newest contents that any client had seen when it began.
-    floor: Contents,
-}
-
-/// Checks `no-stale-answer` and `progress`.
-#[derive(Default)]
-struct Answers {
-    newest: Contents,
-    open: BTreeMap<NodeId, Open>,
-}
-
-impl Checker for Answers {
-    fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
-        let client = seen.node;
-        if let Some(&Invoked { operation }) = seen.get() {
-            judge.tested("progress");
-            self.open.insert(client, Open { since: seen.time, operation, floor: self.newest });
-        } else if seen.is::<Crashed>() {
-            self.open.remove(&client);
-        } else if let Some(&Returned { value, version }) = seen.get()
-            && let Some(Open { since, operation, floor }) = self.open.remove(&client)
-        {
-            judge.measure("operations", 1.0);
-            judge.measure("latency", (seen.time - since).as_secs());
-            judge.tested("no-stale-answer");
-            if version < floor.version + u64::from(!matches!(operation, Operation::Read)) {
-                let summary = format_args!(
-                    "{client} is told {value} (version {version}), though a client had been told \
-                     {} (version {}) before it asked to {operation}",
-                    floor.value, floor.version
-                );
-                judge.violated("no-stale-answer", &[client], summary);
-            }
-            if version > self.newest.version {
-                self.newest = Contents { value, version };
-            }
-        }
-    }
-
-    fn finish(&mut self, judge: &mut Judge) {
-        for (&client, Open { since, operation, .. }) in &self.open {
-            if judge.is_running(client) {
-                let summary = format_args!("{client} asked to {operation}, and has had no answer");
-                judge.violated_since(*since, "progress", &[client], summary);
-            }
         }
     }
 }
