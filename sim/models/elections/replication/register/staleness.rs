@@ -1,8 +1,8 @@
 //! `no-stale-answer`, judged by values alone.
 //!
-//! Every answer shows a value that the register held at some moment of its operation. Once a later
-//! operation has begun and ended, that sighting is out of date. An answer is stale if it rests on a
-//! value that no current sighting, and no change in flight, accounts for.
+//! Every answer shows a value that the register held at some moment of its operation. A value is
+//! out of date once an operation that began after it was made has shown another. An answer is stale
+//! if it rests on such a value, and no change in flight can have made that value again.
 //!
 //! This is weaker than `linearizable`, which also orders overlapping operations. In return it
 //! needs no search, and counts every stale answer.
@@ -21,62 +21,87 @@ struct Sighting {
     value: u64,
 }
 
+/// Of the answered operations, the last to begin, and the last that showed another value.
+#[derive(Clone, Copy, Default)]
+struct Latest(Sighting, Sighting);
+
+impl Latest {
+    fn other_than(self, value: u64) -> Sighting {
+        if self.0.value == value { self.1 } else { self.0 }
+    }
+
+    fn note(&mut self, new: Sighting) {
+        if new.began > self.0.began {
+            *self = Self(new, self.other_than(new.value));
+        } else if new.began > self.1.began && new.value != self.0.value {
+            self.1 = new;
+        }
+    }
+}
+
 struct Open {
     began: Moment,
     operation: Operation,
-    /// Of the operations that had ended when this one began, the last to begin.
-    floor: Sighting,
+    /// What clients had been told when it began.
+    known: Latest,
 }
 
 pub(super) struct Staleness {
     now: Moment,
-    newest: Sighting,
-    /// When each value was last in an answer. A write whose outcome is unknown may take effect at
-    /// any time, so its value is never out of date.
-    shown: BTreeMap<u64, Moment>,
+    latest: Latest,
+    /// The last moment at which each value may have been made. A write whose outcome is unknown may
+    /// take effect at any time.
+    made: BTreeMap<u64, Moment>,
     unknown_increments: u64,
     open: BTreeMap<NodeId, Open>,
 }
 
 impl Default for Staleness {
     fn default() -> Self {
-        let (newest, shown) = (Sighting::default(), BTreeMap::from([(0, 0)]));
-        Self { now: 0, newest, shown, unknown_increments: 0, open: BTreeMap::new() }
+        let (latest, made) = (Latest::default(), BTreeMap::from([(0, 0)]));
+        Self { now: 0, latest, made, unknown_increments: 0, open: BTreeMap::new() }
     }
 }
 
 impl Staleness {
-    /// Whether the register may have held `value` at some moment after `since`.
-    fn may_have_held(&self, value: u64, since: Moment) -> bool {
+    fn is_current(&self, value: u64, known: Latest) -> bool {
+        self.made.get(&value).is_some_and(|&made| made >= known.other_than(value).began)
+    }
+
+    /// Whether changes that have had no answer can have made `value`.
+    fn may_be_new(&self, value: u64, known: Latest) -> bool {
         let in_flight = || self.open.values().map(|open| open.operation);
         let increments = in_flight().filter(|it| matches!(it, Operation::Increment)).count() as u64;
-        let bases = value.saturating_sub(increments + self.unknown_increments)..=value;
-        self.shown.range(bases.clone()).any(|(_, &shown)| shown >= since)
-            || in_flight().any(|it| matches!(it, Operation::Write(base) if bases.contains(&base)))
+        let lowest = value.saturating_sub(increments + self.unknown_increments);
+        self.made.range(lowest..value).any(|(&base, _)| self.is_current(base, known))
+            || in_flight()
+                .any(|it| matches!(it, Operation::Write(base) if (lowest..=value).contains(&base)))
     }
 
     fn answer(&mut self, client: NodeId, value: u64, judge: &mut Judge) {
-        let Some(Open { began, operation, floor }) = self.open.remove(&client) else { return };
+        let Some(Open { began, operation, known }) = self.open.remove(&client) else { return };
         judge.tested("no-stale-answer");
+        let may_hold = |value| self.is_current(value, known) || self.may_be_new(value, known);
         let is_fresh = match operation {
-            Operation::Read => self.may_have_held(value, floor.began),
+            Operation::Read => may_hold(value),
             Operation::Write(written) => value == written,
-            Operation::Increment => value > 0 && self.may_have_held(value - 1, floor.began),
+            Operation::Increment => value.checked_sub(1).is_some_and(may_hold),
         };
         if !is_fresh {
+            let found = value.saturating_sub(u64::from(matches!(operation, Operation::Increment)));
             let summary = format_args!(
                 "{client} is told {value}, though a client had been told {} before it asked to \
                  {operation}",
-                floor.value
+                known.other_than(found).value
             );
             return judge.violated("no-stale-answer", &[client], summary);
         }
         self.now += 1;
-        let shown = self.shown.entry(value).or_default();
-        *shown = self.now.max(*shown);
-        if began > self.newest.began {
-            self.newest = Sighting { began, value };
+        if !matches!(operation, Operation::Read) || self.may_be_new(value, known) {
+            let made = self.made.entry(value).or_default();
+            *made = self.now.max(*made);
         }
+        self.latest.note(Sighting { began, value });
     }
 }
 
@@ -84,12 +109,12 @@ impl Checker for Staleness {
     fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
         if let Some(&Invoked { operation }) = seen.get() {
             self.now += 1;
-            self.open.insert(seen.node, Open { began: self.now, operation, floor: self.newest });
+            self.open.insert(seen.node, Open { began: self.now, operation, known: self.latest });
         } else if let Some(&Returned { value, .. }) = seen.get() {
             self.answer(seen.node, value, judge);
         } else if seen.is::<Crashed>() || matches!(seen.get(), Some(Cancelled { task: CLIENT })) {
             match self.open.remove(&seen.node).map(|open| open.operation) {
-                Some(Operation::Write(value)) => _ = self.shown.insert(value, Moment::MAX),
+                Some(Operation::Write(value)) => _ = self.made.insert(value, Moment::MAX),
                 Some(Operation::Increment) => self.unknown_increments += 1,
                 Some(Operation::Read) | None => {}
             }

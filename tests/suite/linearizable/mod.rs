@@ -1,8 +1,10 @@
-//! Clients' histories, judged by Porcupine, which shares no code with the models or their checkers.
+//! The verdict `linearizable` beside that of Porcupine, which shares no code with it.
 //!
 //! `SPLITBRAIN_HISTORIES=10000` raises the number of seeds.
 
-use crate::support::splitbrain;
+mod histories;
+
+use crate::support::{run_text, run_variant, splitbrain, with_file};
 use porcupine_rs::{Model, Operation};
 use serde_json::Value;
 use std::{collections::BTreeMap, ops::Range};
@@ -70,7 +72,8 @@ fn seeds() -> Range<u64> {
 }
 
 /// The seeds whose history is not linearizable, for any model with the register workload.
-/// `args` may hold `--set`. The model's own checkers must object to each of them too.
+/// `args` may hold `--set`. The invariant `linearizable` must be violated in those seeds and hold in
+/// the others, and a stale answer must be in one of them.
 pub fn rejected_seeds_with(scenario: &str, variant: &str, args: &[&str]) -> Vec<u64> {
     let mut operations = 0;
     let is_rejected = |seed: &u64| {
@@ -82,11 +85,16 @@ pub fn rejected_seeds_with(scenario: &str, variant: &str, args: &[&str]) -> Vec<
         operations += history.len();
         let is_rejected = !porcupine_rs::check_operations(&history);
         let violations = replay["violations"].as_array().unwrap();
-        assert!(!is_rejected || !violations.is_empty(), "only Porcupine rejects seed {seed}");
+        let find = |invariant: &str| violations.iter().find(|it| it["invariant"] == invariant);
+        assert_eq!(find("linearizable").is_some(), is_rejected, "seed {seed}");
+        assert!(is_rejected || find("no-stale-answer").is_none(), "seed {seed} is not stale");
         is_rejected
     };
     let rejected = seeds().filter(is_rejected).collect();
     assert!(operations >= 5 * seeds().count(), "only {operations} operations were checked");
+    let count = seeds().end.to_string();
+    let results = run_variant(scenario, variant, &[&["--seeds", &count], args].concat());
+    assert_eq!(results["invariants"]["linearizable"].get("inconclusive_seeds"), None);
     rejected
 }
 
@@ -111,4 +119,53 @@ fn reading_from_a_deposed_leader_is_not_linearizable() {
 fn reading_from_any_server_is_not_linearizable() {
     let args = ["--set", "params.reads=local"];
     assert!(!rejected_seeds_with("raft-mixed-faults", "raft", &args).is_empty());
+}
+
+#[test]
+fn operations_of_clients_that_crash_may_or_may_not_take_effect() {
+    let crashes = ["--set", "fault.crash.node=client-*", "--set", "fault.crash.every=exp(300ms)"];
+    assert_eq!(rejected_seeds_with("raft-mixed-faults", "raft", &crashes), [0; 0]);
+    let args = [&crashes[..], &["--set", "params.reads=local"]].concat();
+    assert!(!rejected_seeds_with("raft-mixed-faults", "raft", &args).is_empty());
+}
+
+#[test]
+fn a_violation_names_the_answer_that_cannot_be_placed() {
+    let text = "model = 'raft'\nparams = { nodes = 1, clients = 1 }\n\
+                fault.wipe = { kind = 'disk-loss', node = 'node-1', at = '2s', for = '1ms' }";
+    let seed =
+        run_text(text, &["--seeds", "10"])["invariants"]["linearizable"]["first_seed"].take();
+    let replay =
+        with_file("replay", text, &["--seed", &seed.to_string(), "--format", "json"]).json();
+    let mut violations = replay["violations"].as_array().unwrap().iter();
+    let violation = violations.find(|it| it["invariant"] == "linearizable").unwrap();
+    let mut answers = crate::zab::named(&replay, "op.returned");
+    // The first answer after the loss of the disk starts from nothing.
+    let answer = answers.find(|it| it["time_us"].as_i64() > Some(2_100_000)).unwrap();
+    assert_eq!(violation["time_us"], answer["time_us"]);
+    let told = format!("is told {},", answer["fields"]["value"]);
+    assert!(violation["summary"].as_str().unwrap().contains(&told), "{violation}");
+}
+
+#[test]
+fn long_and_crowded_healthy_runs_are_conclusive() {
+    for settings in ["duration = '5min'", "duration = '3s'\nparams.clients = 100"] {
+        let results = run_text(&format!("model = 'raft'\n{settings}"), &["--seeds", "2"]);
+        let linearizable = &results["invariants"]["linearizable"];
+        assert_eq!(linearizable["verdict"], "held", "{settings}");
+        assert!(linearizable["operations"].as_u64() > Some(2 * 1024), "{linearizable}");
+    }
+}
+
+#[test]
+fn too_many_orders_to_rule_out_are_inconclusive_and_do_not_count_as_held() {
+    // A hundred operations wait for the first leader, and a stale read follows.
+    let text = "model = 'raft'\nduration = '1s'\n\
+                params = { clients = 100, think = '0ms..100ms', read_share = 0.3, reads = 'local' }\n\
+                expect = { no-stale-answer = 'violated', committed-stays = 'held' }";
+    let results = run_text(text, &["--seeds", "1"]);
+    assert_eq!(results["invariants"]["linearizable"]["verdict"], "inconclusive");
+    assert!(with_file("run", text, &["--seeds", "1"]).ok().to_lowercase().contains("inconclusive"));
+    let demanding = text.replace("committed-stays", "linearizable");
+    assert_eq!(with_file("run", &demanding, &["--seeds", "1"]).status, 1);
 }
