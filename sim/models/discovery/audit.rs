@@ -48,13 +48,13 @@ pub(super) fn declare(about: &mut About) {
         .event::<Failed>()
         .safety(
             "dead-forgotten",
-            "call",
+            "call long after a death",
             "a call goes to an instance that has been down for longer than `max_staleness`",
         )
         .safety(
             "healthy-listed",
             "registration",
-            "a registry stops listing an instance that is running",
+            "a registry evicts an instance that is running, or forgets it so that a caller loses it",
         )
         .safety("lookups-answered", "look-up", "a caller can get no list of instances")
         .metric("success_rate", Fold::Mean, Unit::Fraction, "The share of calls that succeeded.")
@@ -67,15 +67,30 @@ pub(super) fn declare(about: &mut About) {
         .metric("healthy_evictions", Fold::Sum, Unit::Count, "Evictions of running instances.");
 }
 
+/// What has really happened to a node.
+#[derive(Default)]
+struct History {
+    was_listed: bool,
+    down_since: Option<Time>,
+    /// When it last came back from a crash or a pause.
+    returned: Option<Time>,
+    last_evicted: Option<Time>,
+}
+
 pub(super) struct Audit {
     max_staleness: Time,
-    down_since: BTreeMap<NodeId, Time>,
+    /// How long an instance that has come back may need to make itself heard.
+    grace: Time,
+    histories: BTreeMap<NodeId, History>,
+    /// For each caller, the instances in its last list, and since when it has been told of each.
+    told: BTreeMap<NodeId, BTreeMap<NodeId, Time>>,
     failed_calls: u64,
 }
 
 impl Audit {
-    pub fn new(max_staleness: Time) -> Self {
-        Self { max_staleness, down_since: BTreeMap::new(), failed_calls: 0 }
+    pub fn new(max_staleness: Time, grace: Time) -> Self {
+        let (histories, told) = Default::default();
+        Self { max_staleness, grace, histories, told, failed_calls: 0 }
     }
 
     fn count_failure(&mut self, judge: &mut Judge) {
@@ -85,9 +100,20 @@ impl Audit {
         judge.plot("failed calls", self.failed_calls as f64);
     }
 
+    /// Until an instance that was listed has been down for too long, no registry could fail.
+    fn count_test(&self, judge: &mut Judge) {
+        let listed = self.histories.values().filter(|history| history.was_listed);
+        let mut deaths = listed.filter_map(|history| history.down_since);
+        if deaths.any(|since| judge.now() - since > self.max_staleness) {
+            judge.tested("dead-forgotten");
+        }
+    }
+
     fn check_call(&self, seen: &Seen, instance: NodeId, judge: &mut Judge) {
-        judge.tested("dead-forgotten");
-        let Some(&since) = self.down_since.get(&instance) else { return };
+        self.count_test(judge);
+        let Some(since) = self.histories.get(&instance).and_then(|it| it.down_since) else {
+            return;
+        };
         let (caller, dead_for) = (seen.node, seen.time - since);
         judge.measure("dead_calls", 1.0);
         judge.measure("stale_for", dead_for.as_secs());
@@ -97,6 +123,45 @@ impl Audit {
                 &[caller, instance],
                 format_args!("{caller} calls {instance}, which has been down for {dead_for:#}"),
             );
+        }
+    }
+
+    fn check_eviction(&mut self, seen: &Seen, instance: NodeId, judge: &mut Judge) {
+        let (registry, history) = (seen.node, self.histories.entry(instance).or_default());
+        history.last_evicted = Some(seen.time);
+        let has_just_returned = history.returned.is_some_and(|time| seen.time - time < self.grace);
+        if judge.is_running(instance) && !has_just_returned {
+            judge.measure("healthy_evictions", 1.0);
+            judge.violated(
+                "healthy-listed",
+                &[registry, instance],
+                format_args!("{registry} stops listing {instance}, which is running"),
+            );
+        }
+    }
+
+    /// A registry that loses its memory evicts nobody, so only the callers' lists show the loss.
+    fn check_list(&mut self, seen: &Seen, list: &[NodeId], judge: &mut Judge) {
+        let (caller, told) = (seen.node, self.told.entry(seen.node).or_default());
+        if told.keys().eq(list) {
+            return;
+        }
+        let mut lost = std::mem::take(told);
+        for &instance in list {
+            told.insert(instance, lost.remove(&instance).unwrap_or(seen.time));
+        }
+        for (instance, told_since) in lost {
+            // An eviction has been judged already, and news of an outage can come after its end.
+            let is_explained = self.histories.get(&instance).is_some_and(|history| {
+                history.last_evicted.max(history.returned).is_some_and(|time| time >= told_since)
+            });
+            if judge.is_running(instance) && !is_explained {
+                judge.violated(
+                    "healthy-listed",
+                    &[caller, instance],
+                    format_args!("{caller} is no longer told of {instance}, which is running"),
+                );
+            }
         }
     }
 }
@@ -109,7 +174,9 @@ impl Checker for Audit {
             if instances.iter().any(|instance| !judge.is_alive(*instance)) {
                 judge.measure("stale_answers", 1.0);
             }
+            self.check_list(seen, instances, judge);
             if instances.is_empty() {
+                self.count_test(judge);
                 self.count_failure(judge);
             }
         } else if let Some(&Sent { instance }) = seen.get() {
@@ -128,21 +195,16 @@ impl Checker for Audit {
                 &[node],
                 format_args!("{node} cannot call anyone, as no registry answers it"),
             );
-        } else if seen.is::<Listed>() {
+        } else if let Some(&Listed { instance }) = seen.get() {
             judge.tested("healthy-listed");
-        } else if let Some(&Evicted { instance }) = seen.get()
-            && judge.is_running(instance)
-        {
-            judge.measure("healthy_evictions", 1.0);
-            judge.violated(
-                "healthy-listed",
-                &[node, instance],
-                format_args!("{node} stops listing {instance}, which is running"),
-            );
+            self.histories.entry(instance).or_default().was_listed = true;
+        } else if let Some(&Evicted { instance }) = seen.get() {
+            self.check_eviction(seen, instance, judge);
         } else if seen.is::<Crashed>() {
-            self.down_since.entry(node).or_insert(seen.time);
-        } else if seen.is::<Restarted>() {
-            self.down_since.remove(&node);
+            self.histories.entry(node).or_default().down_since = Some(seen.time);
+        } else if seen.is::<Restarted>() || seen.is::<Resumed>() {
+            let history = self.histories.entry(node).or_default();
+            (history.down_since, history.returned) = (None, Some(seen.time));
         }
     }
 }

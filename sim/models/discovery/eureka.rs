@@ -1,6 +1,6 @@
 //! Eureka: peers that copy heartbeats to one another, and never wait for one another.
 //!
-//! After `Lease`, `AbstractInstanceRegistry.evict` and
+//! After `Lease`, `AbstractInstanceRegistry` (`evict` and `updateRenewsPerMinThreshold`) and
 //! `PeerAwareInstanceRegistryImpl.isLeaseExpirationEnabled` in Netflix/eureka.
 
 use super::{
@@ -50,6 +50,9 @@ pub(super) struct Eureka {
     refresh: Time,
     /// Whether a server stops evicting while it gets too few renewals.
     self_preservation: bool,
+    /// How often a server expects each instance to renew. It is a setting of the server's own,
+    /// `expectedClientRenewalIntervalSeconds`, and does not follow `heartbeat`.
+    expected_heartbeat: Time,
     /// The share of the expected renewals that is too few. One sweep also leaves at least this
     /// share of the instances, rounded down.
     #[schemars(range(min = 0.0, max = 1.0))]
@@ -67,6 +70,7 @@ impl Default for Eureka {
             response_cache: Time::secs(30),
             refresh: Time::secs(30),
             self_preservation: true,
+            expected_heartbeat: Time::secs(30),
             renewal_threshold: 0.85,
         }
     }
@@ -185,7 +189,7 @@ impl Server {
     /// Whether so many instances are silent that the fault is more likely the network's.
     async fn preserves(&self) -> bool {
         let (node, settings) = (self.node, &self.settings);
-        let each = MINUTE.as_secs() / settings.heartbeat.as_secs();
+        let each = MINUTE.as_secs() / settings.expected_heartbeat.as_secs();
         let expected = self.leases.borrow().len() as f64 * each;
         let threshold = (expected * settings.renewal_threshold) as u64;
         let renewals = self.renewals_last_minute.get();
@@ -217,6 +221,9 @@ impl Model for Eureka {
         leases::declare(about);
         about
             .summary("Eureka's servers each keep leases and answer alone, and callers poll them.")
+            .follows(
+                "Netflix's Eureka in the releases that have `expectedClientRenewalIntervalSeconds`, where an eviction lowers the renewals expected.",
+            )
             .leaves_out("Copying a peer's registry at start: a new server learns from heartbeats.")
             .leaves_out("Batching and retries between peers, and fetching only what has changed.")
             .leaves_out("A load balancer's own cache, such as Ribbon's, which adds up to 30 s.")
@@ -239,6 +246,7 @@ impl Model for Eureka {
         self.workload.validate()?;
         require_timeouts(&[
             ("heartbeat", self.heartbeat),
+            ("expected_heartbeat", self.expected_heartbeat),
             ("sweep", self.sweep),
             ("response_cache", self.response_cache),
             ("refresh", self.refresh),

@@ -4,7 +4,7 @@ use super::{
     periodically,
     workload::{Cache, Directory, Nodes, Workload},
 };
-use crate::prelude::*;
+use crate::{models::ids::serving::Serving, prelude::*};
 use std::{cell::Cell, fmt};
 
 #[derive(Clone)]
@@ -95,6 +95,7 @@ pub(super) fn declare(about: &mut About) {
         .message("heartbeat", "Renews an instance's lease.")
         .message("look-up", "Asks for the list of instances.")
         .message("registry-reply", "The registry's answer to any of those.");
+    Serving::declare(about);
 }
 
 /// Starts the instances, which renew every `heartbeat`, and the callers, whose caches ask every
@@ -153,23 +154,19 @@ impl Client {
         })
         .await;
     }
+}
 
-    async fn fetch(&self, subscribe: bool) -> Option<Vec<NodeId>> {
+impl Directory for Client {
+    async fn look_up(&self, subscribe: bool) -> Option<Vec<NodeId>> {
         match self.ask(Ask::LookUp { subscribe }).await? {
             Reply::Instances(instances) => Some(instances),
             Reply::Done | Reply::Unknown => None,
         }
     }
-}
-
-impl Directory for Client {
-    async fn look_up(&self) -> Option<Vec<NodeId>> {
-        self.fetch(false).await
-    }
 
     async fn follow(&self, cache: &Cache) {
         let poll = periodically(self.node, "refresh", self.refresh, async || {
-            if let Some(instances) = self.fetch(true).await {
+            if let Some(instances) = self.look_up(true).await {
                 cache.store(instances).await;
             }
         });

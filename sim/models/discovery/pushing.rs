@@ -219,6 +219,7 @@ impl Model for Nacos {
     fn declare(about: &mut About) {
         about
             .summary("Nacos 1.x hides an instance whose beats stop, and pushes the change.")
+            .follows("Nacos 1.x, for ephemeral instances that send beats.")
             .leaves_out("Clusters and their Distro protocol: there is one server.")
             .leaves_out("Nacos 2, which ties an instance to its gRPC connection.")
             .leaves_out("The protection threshold, and the second by which pushes are batched.");

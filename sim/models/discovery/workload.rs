@@ -4,7 +4,13 @@ use super::{
     audit::{self, Answered, Audit, CacheUpdated, Failed, Refused, Sent, Succeeded},
     stagger,
 };
-use crate::{models::checks::require_timeouts, prelude::*};
+use crate::{
+    models::{
+        checks::require_timeouts,
+        ids::serving::{Demand, Serving, Step},
+    },
+    prelude::*,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{
@@ -15,8 +21,9 @@ use std::{
 
 /// One caller's side of a registry. It lives until the caller crashes.
 pub(super) trait Directory: 'static {
-    /// Asks the registry for the instances. None if it does not answer.
-    async fn look_up(&self) -> Option<Vec<NodeId>>;
+    /// Asks the registry for the instances. None if it does not answer. With `subscribe`, a
+    /// registry that tells of changes will tell this caller.
+    async fn look_up(&self, subscribe: bool) -> Option<Vec<NodeId>>;
 
     /// Keeps `cache` up to date for good, in whatever way this registry offers.
     async fn follow(&self, cache: &Cache);
@@ -87,7 +94,8 @@ pub(super) struct Workload {
     call_interval: Time,
     /// How long a caller waits for an instance, and anyone for a registry server.
     pub timeout: Time,
-    /// Whether a caller keeps the last list. If not, it asks the registry before every call.
+    /// Whether a caller keeps the last list, and fetches one before its first call. If not, it
+    /// asks the registry before every call.
     cache: bool,
     /// How long after its death an instance may still be called, for `dead-forgotten`.
     max_staleness: Time,
@@ -174,7 +182,11 @@ impl Workload {
             let (directory, workload) = (open(node), workload.clone());
             Rc::new(Caller { node, workload, directory, cache, turn: Cell::new(0) }).run().await;
         });
-        cluster.check(Audit::new(self.max_staleness));
+        cluster.check(Audit::new(self.max_staleness, self.timeout));
+        // A look-up may try every server before the call is made.
+        let longest_call = self.timeout * (nodes.registries.len() as i64 + 1);
+        let serving = Serving::new(nodes.callers, &["caller", "call"], longest_call);
+        cluster.check(serving.starting_at(self.warm_up));
     }
 }
 
@@ -195,28 +207,53 @@ impl<D: Directory> Caller<D> {
         }
         node.sleep_until(workload.warm_up).await;
         stagger(node, "call", workload.call_interval).await;
+        if workload.cache && node.takes_new_work() {
+            self.fetch_first_list().await;
+        }
         while node.takes_new_work() {
-            node.spawn("call", self.clone().call());
+            let caller = self.clone();
+            node.spawn("call", async move {
+                let demand = Demand { client: node.id(), kind: "call" };
+                node.witness(Step::Asked(demand));
+                node.witness(Step::ended(demand, caller.call().await));
+            });
             node.sleep(workload.call_interval).await;
         }
     }
 
-    async fn call(self: Rc<Self>) {
+    /// A caller that has just started does not wait for its first refresh to come round.
+    async fn fetch_first_list(&self) {
+        let has_none = || self.cache.instances.borrow().is_none();
+        if has_none()
+            && let Some(instances) = self.directory.look_up(true).await
+            && has_none()
+        {
+            self.cache.store(instances).await;
+        }
+    }
+
+    /// True if an instance answers.
+    async fn call(&self) -> bool {
         let node = self.node;
         let found = if self.workload.cache {
             self.cache.instances.borrow().clone()
         } else {
-            self.directory.look_up().await
+            self.directory.look_up(false).await
         };
-        let Some(instances) = found else { return node.emit(Refused {}).await };
+        let Some(instances) = found else {
+            node.emit(Refused {}).await;
+            return false;
+        };
         let turn = self.turn.replace(self.turn.get() + 1);
         let chosen = turn.checked_rem(instances.len()).map(|position| instances[position]);
         node.emit(Answered { instances }).await;
-        let Some(instance) = chosen else { return };
+        let Some(instance) = chosen else { return false };
         node.emit(Sent { instance }).await;
-        match node.call(instance, Service::Call, self.workload.timeout).await {
+        let answer = node.call(instance, Service::Call, self.workload.timeout).await;
+        match answer {
             Ok(_) => node.emit(Succeeded { instance }).await,
             Err(NoReply) => node.emit(Failed { instance }).await,
         }
+        answer.is_ok()
     }
 }

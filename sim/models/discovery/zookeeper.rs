@@ -7,6 +7,7 @@ use super::{
 };
 use crate::{
     models::elections::zookeeper::{Change, Ensemble, Folder, Meaning, Session, Znode},
+    models::ids::serving::Serving,
     prelude::*,
 };
 use schemars::JsonSchema;
@@ -62,8 +63,8 @@ struct Client {
 }
 
 impl Directory for Client {
-    async fn look_up(&self) -> Option<Vec<NodeId>> {
-        let children = self.node.timeout(self.timeout, self.session.children(SERVICE, false));
+    async fn look_up(&self, subscribe: bool) -> Option<Vec<NodeId>> {
+        let children = self.node.timeout(self.timeout, self.session.children(SERVICE, subscribe));
         Some(instances(&children.await??))
     }
 
@@ -103,8 +104,10 @@ impl Model for ZooKeeperRegistry {
         Workload::declare(about);
         about
             .summary("Instances are ephemeral nodes. A server answers only while it has a leader.")
+            .follows("The recipe of Curator's service discovery: an ephemeral node an instance.")
             .task("registration", "Creates an instance's node, and again if its session expires.");
         Ensemble::declare(about);
+        Serving::declare(about);
     }
 
     fn build(self: Rc<Self>, cluster: &mut Cluster) {

@@ -3,13 +3,24 @@
 use super::{
     capacity::Arrived,
     client::{ReadBegan, ReadDone, ReadFailed, WriteDone},
-    keys::Version,
+    keys::{Content, Version},
 };
 use crate::prelude::*;
 use std::collections::BTreeMap;
 
 /// Curves and peaks are averages over windows this long.
 const WINDOW: Time = Time::millis(500);
+
+/// A client has sent a request to a cache or the database.
+pub(super) struct Requested {
+    pub server: NodeId,
+}
+
+/// The database has carried out a write.
+pub(super) struct Stored(pub Content);
+
+/// The content of the read or write whose end the client is about to announce.
+pub(super) struct Concerns(pub Content);
 
 pub(super) fn declare(about: &mut About) {
     about
@@ -29,30 +40,37 @@ pub(super) fn declare(about: &mut About) {
             "database_load",
             Fold::Max,
             Unit::Count,
-            "Queries a second that reach the database, in its busiest half second.",
+            "Queries a second that are sent to the database, in its busiest half second.",
         )
         .metric(
             "cache_load",
             Fold::Max,
             Unit::Count,
-            "Requests a second that reach the busiest cache, in its busiest half second.",
+            "Requests a second that are sent to the busiest cache, in its busiest half second.",
         )
         .metric("reads", Fold::Sum, Unit::Count, "Reads that got a value.")
-        .metric("failed_reads", Fold::Sum, Unit::Count, "Reads that got none.")
+        .metric(
+            "failed_reads",
+            Fold::Sum,
+            Unit::Count,
+            "Reads that got none. A client that cannot start fails as many as it would have got.",
+        )
         .metric("stale_reads", Fold::Sum, Unit::Count, "Reads that got a replaced value.")
         .metric(
             "staleness",
             Fold::Max,
             Unit::Seconds,
             "The longest that a value had been replaced when a stale read got it.",
-        );
+        )
+        .metric("failed_writes", Fold::Sum, Unit::Count, "Writes that were not acknowledged.");
 }
 
 /// Checks for overload, and draws the hit rate and the load over time.
 pub(super) struct Load {
     db: NodeId,
     window_end: Time,
-    arrivals: BTreeMap<NodeId, u32>,
+    /// Counted as they are sent, so that a dead server does not look lightly loaded.
+    requests: BTreeMap<NodeId, u32>,
     reads: u32,
     hits: u32,
     /// When each server last shed a request.
@@ -61,14 +79,14 @@ pub(super) struct Load {
 
 impl Load {
     pub fn new(db: NodeId) -> Self {
-        let (arrivals, last_shed) = Default::default();
-        Self { db, window_end: WINDOW, arrivals, reads: 0, hits: 0, last_shed }
+        let (requests, last_shed) = Default::default();
+        Self { db, window_end: WINDOW, requests, reads: 0, hits: 0, last_shed }
     }
 
     fn close_window(&mut self, judge: &mut Judge) {
         let per_second = |count: Option<u32>| f64::from(count.unwrap_or(0)) / WINDOW.as_secs();
-        let database = per_second(self.arrivals.remove(&self.db));
-        let cache = per_second(std::mem::take(&mut self.arrivals).into_values().max());
+        let database = per_second(self.requests.remove(&self.db));
+        let cache = per_second(std::mem::take(&mut self.requests).into_values().max());
         judge.measure("database_load", database);
         judge.measure("cache_load", cache);
         if self.reads > 0 && self.window_end <= judge.duration() {
@@ -80,11 +98,10 @@ impl Load {
         self.window_end = WINDOW * (judge.now().as_micros() / WINDOW.as_micros() + 1);
     }
 
-    fn count_arrival(&mut self, server: NodeId, shed: bool, judge: &mut Judge) {
+    fn check_arrival(&mut self, server: NodeId, shed: bool, judge: &mut Judge) {
         let invariant =
             if server == self.db { "no-database-overload" } else { "no-cache-overload" };
         judge.tested(invariant);
-        *self.arrivals.entry(server).or_default() += 1;
         let now = judge.now();
         // One spell of shedding is one violation.
         if shed && self.last_shed.insert(server, now).is_none_or(|last| now - last > WINDOW) {
@@ -105,8 +122,10 @@ impl Checker for Load {
         if seen.time >= self.window_end {
             self.close_window(judge);
         }
-        if let Some(&Arrived { shed }) = seen.get() {
-            self.count_arrival(seen.node, shed, judge);
+        if let Some(&Requested { server }) = seen.get() {
+            *self.requests.entry(server).or_default() += 1;
+        } else if let Some(&Arrived { shed }) = seen.get() {
+            self.check_arrival(seen.node, shed, judge);
         } else if let Some(&ReadDone { source, .. }) = seen.get() {
             self.count_read(source != self.db, judge);
             judge.measure("reads", 1.0);
@@ -117,7 +136,7 @@ impl Checker for Load {
     }
 
     fn finish(&mut self, judge: &mut Judge) {
-        if !self.arrivals.is_empty() {
+        if !self.requests.is_empty() {
             self.close_window(judge);
         }
     }
@@ -125,16 +144,22 @@ impl Checker for Load {
 
 /// An acknowledged write.
 struct Write {
+    place: usize,
     version: Version,
     writer: NodeId,
     cache: NodeId,
     time: Time,
 }
 
-/// Checks `fresh-reads`.
+/// Checks `fresh-reads`. A database that loses its disk gives out the same versions again, so
+/// this tells writes apart by their content, and orders them as they were carried out.
 #[derive(Default)]
 pub(super) struct Freshness {
-    /// For each item, the writes that raised its version, in order.
+    /// Each write's place in that order, from 1.
+    places: BTreeMap<Content, usize>,
+    /// The place of the content last heard of. What nobody wrote comes before every write.
+    place: usize,
+    /// For each item, the acknowledged writes that came after all those before them.
     writes: BTreeMap<usize, Vec<Write>>,
     /// For each read under way, how many of its item's writes came before it.
     owed: BTreeMap<(NodeId, u64), usize>,
@@ -146,17 +171,22 @@ impl Checker for Freshness {
             self.owed.insert((seen.node, read), self.writes.get(&item).map_or(0, Vec::len));
         } else if let Some(&ReadFailed { read, .. }) = seen.get() {
             self.owed.remove(&(seen.node, read));
+        } else if let Some(&Stored(content)) = seen.get() {
+            self.places.insert(content, self.places.len() + 1);
+        } else if let Some(Concerns(content)) = seen.get() {
+            self.place = self.places.get(content).copied().unwrap_or_default();
         } else if let Some(&WriteDone { item, version, cache }) = seen.get() {
+            let place = self.place;
             let writes = self.writes.entry(item).or_default();
-            if writes.last().is_none_or(|last| last.version < version) {
-                writes.push(Write { version, writer: seen.node, cache, time: seen.time });
+            if writes.last().is_none_or(|last| last.place < place) {
+                writes.push(Write { place, version, writer: seen.node, cache, time: seen.time });
             }
         } else if let Some(&ReadDone { read, item, version, source }) = seen.get()
             && let Some(owed @ 1..) = self.owed.remove(&(seen.node, read))
         {
             judge.tested("fresh-reads");
-            let writes = &self.writes[&item][..owed];
-            let Some(missed) = writes.get(writes.partition_point(|write| write.version <= version))
+            let (writes, place) = (&self.writes[&item][..owed], self.place);
+            let Some(missed) = writes.get(writes.partition_point(|write| write.place <= place))
             else {
                 return;
             };

@@ -5,11 +5,11 @@ use super::{
     cache,
     capacity::Capacity,
     census, client, database,
-    keys::{Key, Version},
+    keys::{Key, Value},
     membership::{self, MISSES},
     placement::Method,
 };
-use crate::prelude::*;
+use crate::{models::ids::serving::Serving, prelude::*};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;
@@ -124,6 +124,7 @@ impl Model for CacheRing {
     fn declare(about: &mut About) {
         about
             .summary("Clients spread keys over caches, and go to a small database on a miss.")
+            .follows("Lamping and Veach for `jump`, and Redis Cluster's key slots for `slots`.")
             .leaves_out("Expiry and eviction: a cache keeps a key until it crashes.")
             .leaves_out("Migration: a key that moves is fetched from the database again.")
             .leaves_out(
@@ -138,13 +139,14 @@ impl Model for CacheRing {
         Capacity::declare(about);
         census::declare(about);
         audit::declare(about);
+        Serving::declare(about);
     }
 
     fn build(self: Rc<Self>, cluster: &mut Cluster) {
         let clients = cluster.group("client", self.clients);
         let caches = cluster.group("cache", self.nodes + self.add);
         let (db, registry) = (cluster.node("db"), cluster.node("registry"));
-        let Self { cache_capacity, db_capacity, max_backlog, .. } = *self;
+        let Self { cache_capacity, db_capacity, max_backlog, timeout, .. } = *self;
 
         let model = self.clone();
         cluster.run(clients, "main", async move |node| {
@@ -152,7 +154,7 @@ impl Model for CacheRing {
         });
         cluster.run(caches, "main", async move |node| {
             let capacity = Capacity::new(cache_capacity, max_backlog);
-            cache::serve::<Key, Version>(node, Some(capacity)).await;
+            cache::serve::<Key, Value>(node, Some(capacity)).await;
         });
         cluster.run(db, "main", async move |node| {
             database::serve(node, Capacity::new(db_capacity, max_backlog)).await;
@@ -162,6 +164,7 @@ impl Model for CacheRing {
         });
         cluster.check(Load::new(db));
         cluster.check(Freshness::default());
+        cluster.check(Serving::new(clients, &["main", "request"], timeout * 2));
     }
 
     fn validate(&self) -> Result<(), Invalid> {

@@ -1,13 +1,17 @@
 //! An application server. It reads through the caches, and writes to the database and then to them.
 
 use super::{
+    audit::{Concerns, Requested},
     cache::{Answer, Command},
     cache_ring::CacheRing,
     database::{Query, Row},
-    keys::{Key, Version},
+    keys::{Key, Value, Version},
     membership::{GetView, View},
 };
-use crate::prelude::*;
+use crate::{
+    models::ids::serving::{Demand, Step},
+    prelude::*,
+};
 use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
 
 events! {
@@ -44,18 +48,12 @@ struct Client {
     model: Rc<CacheRing>,
     db: NodeId,
     view: RefCell<View>,
-    /// The in-process cache: each item's version, and until when it may be used.
-    local: RefCell<BTreeMap<usize, (Version, Time)>>,
+    /// The in-process cache: each item's value, and until when it may be used.
+    local: RefCell<BTreeMap<usize, (Value, Time)>>,
 }
 
 pub(super) async fn run(node: Node, model: Rc<CacheRing>, registry: NodeId, db: NodeId) {
-    let view = loop {
-        match node.call(registry, GetView, model.timeout).await {
-            Ok(view) => break view,
-            Err(NoReply) if node.takes_new_work() => {}
-            Err(NoReply) => return,
-        }
-    };
+    let Some(view) = first_view(node, &model, registry).await else { return };
     node.begin("view", Bar::Belief, &view);
     let gap = Dist::Exp(Time::secs(model.clients as i64) / i64::from(model.rate));
     let client = Rc::new(Client { node, model, db, view: view.into(), local: RefCell::default() });
@@ -74,6 +72,22 @@ pub(super) async fn run(node: Node, model: Rc<CacheRing>, registry: NodeId, db: 
         } else {
             node.spawn("request", client.clone().read(read, item));
         }
+    }
+}
+
+/// Asks until the registry answers, or new work stops.
+async fn first_view(node: Node, model: &CacheRing, registry: NodeId) -> Option<View> {
+    let reads = Demand { client: node.id(), kind: "read" };
+    let reads_a_second = f64::from(model.rate) * (1.0 - model.write_share) / model.clients as f64;
+    loop {
+        node.witness(Step::Asked(reads));
+        let answer = node.call(registry, GetView, model.timeout).await;
+        node.witness(Step::Unserved(reads));
+        if answer.is_ok() || !node.takes_new_work() {
+            return answer.ok();
+        }
+        // Its users go without meanwhile.
+        node.measure("failed_reads", reads_a_second * model.timeout.as_secs());
     }
 }
 
@@ -100,64 +114,88 @@ impl Client {
         self.view.borrow().placement.owner(key.hashed())
     }
 
-    async fn ask(&self, cache: NodeId, command: Command<Key, Version>) -> Option<Answer<Version>> {
+    async fn ask(&self, cache: NodeId, command: Command<Key, Value>) -> Option<Answer<Value>> {
+        self.node.witness(Requested { server: cache });
         self.node.call(cache, command, self.model.timeout).await.ok()
     }
 
-    async fn query(&self, query: Query) -> Option<Version> {
-        let Row(version) = self.node.call(self.db, query, self.model.timeout).await.ok()?;
-        version
+    /// Stores a value in a cache, without waiting for the answer.
+    fn fill(&self, cache: NodeId, key: Key, value: Value) {
+        self.node.witness(Requested { server: cache });
+        self.node.send(cache, Command::Set(key, value));
+    }
+
+    async fn query(&self, query: Query) -> Option<Value> {
+        self.node.witness(Requested { server: self.db });
+        let Row(value) = self.node.call(self.db, query, self.model.timeout).await.ok()?;
+        value
     }
 
     async fn read(self: Rc<Self>, read: u64, item: usize) {
-        self.node.emit(ReadBegan { read, item }).await;
-        match self.look_up(item).await {
-            Some((version, source)) => {
-                self.node.emit(ReadDone { read, item, version, source }).await
-            }
-            None => self.node.emit(ReadFailed { read, item }).await,
-        }
+        let node = self.node;
+        let demand = Demand { client: node.id(), kind: "read" };
+        node.witness(Step::Asked(demand));
+        node.emit(ReadBegan { read, item }).await;
+        let found = self.look_up(item).await;
+        node.witness(Step::ended(demand, found.is_some()));
+        let Some((value, source)) = found else {
+            return node.emit(ReadFailed { read, item }).await;
+        };
+        node.witness(Concerns(value.content));
+        node.emit(ReadDone { read, item, version: value.version, source }).await;
     }
 
-    /// The item's version, and who said so.
-    async fn look_up(&self, item: usize) -> Option<(Version, NodeId)> {
+    /// The item's value, and who said so.
+    async fn look_up(&self, item: usize) -> Option<(Value, NodeId)> {
         let node = self.node;
-        if let Some(&(version, until)) = self.local.borrow().get(&item)
+        if let Some(&(value, until)) = self.local.borrow().get(&item)
             && node.monotonic() < until
         {
-            return Some((version, node.id()));
+            return Some((value, node.id()));
         }
         let copies = self.model.copies_of(item).count();
         let key =
             Key { item, copy: if copies > 0 { node.random_below("copy", copies + 1) } else { 0 } };
         let cache = self.cache_of(key);
-        let (version, source) = match self.ask(cache, Command::Get(key)).await {
-            Some(Answer::Hit(version)) => (version, cache),
+        let (value, source) = match self.ask(cache, Command::Get(key)).await {
+            Some(Answer::Hit(value)) => (value, cache),
             // A cache that is busy or dead sends its readers to the database, too.
             other => {
-                let version = self.query(Query::Select(item)).await?;
+                let value = self.query(Query::Select(item)).await?;
                 if other == Some(Answer::Miss) {
-                    node.send(cache, Command::Set(key, version));
+                    self.fill(cache, key, value);
                 }
-                (version, self.db)
+                (value, self.db)
             }
         };
         if let OrNone(Some(ttl)) = self.model.local_ttl {
-            self.local.borrow_mut().insert(item, (version, node.monotonic() + ttl));
+            self.local.borrow_mut().insert(item, (value, node.monotonic() + ttl));
         }
-        Some((version, source))
+        Some((value, source))
     }
 
     /// A write that fails part of the way is not acknowledged, so no reader is owed it.
     async fn write(self: Rc<Self>, item: usize) {
-        let Some(version) = self.query(Query::Update(item)).await else { return };
+        let node = self.node;
+        let demand = Demand { client: node.id(), kind: "write" };
+        let fail = || {
+            node.witness(Step::Unserved(demand));
+            node.measure("failed_writes", 1.0);
+        };
+        node.witness(Step::Asked(demand));
+        let content = node.random("content");
+        let Some(value) = self.query(Query::Update(item, content)).await else { return fail() };
         self.local.borrow_mut().remove(&item);
         let (key, cache) = (Key::of(item), self.cache_of(Key::of(item)));
-        if self.ask(cache, Command::Set(key, version)).await == Some(Answer::Done) {
-            self.node.emit(WriteDone { item, version, cache }).await;
+        if self.ask(cache, Command::Set(key, value)).await == Some(Answer::Done) {
+            node.witness(Step::Served(demand));
+            node.witness(Concerns(content));
+            node.emit(WriteDone { item, version: value.version, cache }).await;
+        } else {
+            fail();
         }
         for copy in self.model.copies_of(item) {
-            self.node.send(self.cache_of(copy), Command::Set(copy, version));
+            self.fill(self.cache_of(copy), copy, value);
         }
     }
 }

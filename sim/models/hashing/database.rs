@@ -1,6 +1,10 @@
 //! The database behind the caches. It has every item, and little capacity.
 
-use super::{capacity::Capacity, keys::Version};
+use super::{
+    audit::Stored,
+    capacity::Capacity,
+    keys::{Content, Value},
+};
 use crate::prelude::*;
 use std::{collections::BTreeMap, fmt};
 
@@ -9,18 +13,18 @@ const LOG: &str = "updates";
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Query {
     Select(usize),
-    Update(usize),
+    Update(usize, Content),
 }
 
-/// The item's version, or none if the query was shed.
+/// The item's value, or none if the query was shed.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Row(pub Option<Version>);
+pub(super) struct Row(pub Option<Value>);
 
 impl fmt::Display for Query {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Select(item) => write!(f, "select art-{item}"),
-            Self::Update(item) => write!(f, "update art-{item}"),
+            Self::Update(item, _) => write!(f, "update art-{item}"),
         }
     }
 }
@@ -42,7 +46,7 @@ impl Request for Query {
 impl fmt::Display for Row {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self.0 {
-            Some(version) => write!(f, "version {version}"),
+            Some(value) => write!(f, "version {value}"),
             None => f.write_str("busy"),
         }
     }
@@ -66,8 +70,8 @@ pub(super) fn declare(about: &mut About) {
 }
 
 pub(super) async fn serve(node: Node, mut capacity: Capacity) {
-    let mut versions: BTreeMap<usize, Version> = node.records(LOG).into_iter().collect();
-    if !versions.is_empty() {
+    let mut values: BTreeMap<usize, Value> = node.records(LOG).into_iter().collect();
+    if !values.is_empty() {
         node.sync().await;
     }
     loop {
@@ -76,16 +80,17 @@ pub(super) async fn serve(node: Node, mut capacity: Capacity) {
             node.send(reply_to, Row(None));
             continue;
         };
-        let version = match body {
-            Query::Select(item) => versions.get(&item).copied().unwrap_or_default(),
-            Query::Update(item) => {
-                let version = versions.entry(item).or_default();
-                *version += 1;
-                node.append(LOG, (item, *version));
+        let value = match body {
+            Query::Select(item) => values.get(&item).copied().unwrap_or_default(),
+            Query::Update(item, content) => {
+                let value = values.entry(item).or_default();
+                *value = Value { version: value.version + 1, content };
+                node.append(LOG, (item, *value));
+                node.witness(Stored(content));
                 node.sync().await;
-                *version
+                *value
             }
         };
-        Capacity::answer_after(node, wait, reply_to, Row(Some(version)));
+        Capacity::answer_after(node, wait, reply_to, Row(Some(value)));
     }
 }

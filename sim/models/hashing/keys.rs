@@ -43,5 +43,21 @@ impl fmt::Display for Key {
     }
 }
 
-/// A value is the number of times that its item has been written.
+/// How many times the database thinks that an item has been written.
 pub(super) type Version = u64;
+
+/// What a write stores. No two writes store the same, and every item starts with 0.
+pub(super) type Content = u64;
+
+/// What the database and the caches hold for an item. They compare values by version first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Value {
+    pub version: Version,
+    pub content: Content,
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.version.fmt(f)
+    }
+}

@@ -4,7 +4,7 @@ use super::{
     cache::Command,
     cache_ring::{CacheRing, Names},
     census,
-    keys::{Key, Version},
+    keys::{Key, Value},
     placement::{Member, Placement},
 };
 use crate::prelude::*;
@@ -124,9 +124,9 @@ async fn create(node: Node, model: &CacheRing, caches: Group) -> State {
     let placement = Placement::new(model.placement, model.points, roster.clone());
     census::take(node, model, None, &placement);
     if model.warm {
-        let mut batches = BTreeMap::<NodeId, Vec<(Key, Version)>>::new();
+        let mut batches = BTreeMap::<NodeId, Vec<(Key, Value)>>::new();
         for key in (0..model.keys).map(Key::of).chain(model.copies_of(0)) {
-            batches.entry(placement.owner(key.hashed())).or_default().push((key, 0));
+            batches.entry(placement.owner(key.hashed())).or_default().push((key, Value::default()));
         }
         batches.into_iter().for_each(|(cache, batch)| node.send(cache, Command::Load(batch)));
     }
@@ -174,7 +174,7 @@ impl Membership {
         while node.takes_new_work() {
             let ping = |member: &Member| {
                 *missed.entry(member.node).or_default() += 1;
-                (member.node, node.request(member.node, Command::<Key, Version>::Ping))
+                (member.node, node.request(member.node, Command::<Key, Value>::Ping))
             };
             let mut pings: Vec<_> = self.state.borrow().roster.iter().map(ping).collect();
             let round = node.monotonic() + period;

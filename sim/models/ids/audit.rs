@@ -1,5 +1,6 @@
 //! What every id generator is judged on.
 
+use super::{serving::Serving, waits::Waits};
 use crate::prelude::*;
 use std::collections::BTreeMap;
 
@@ -24,19 +25,18 @@ pub(crate) fn declare_checks(about: &mut About) {
         .metric("refusals", Fold::Sum, Unit::Count, "Ids that were asked for and not given.");
 }
 
-/// Declares that, and what [`measure_wait`] reports.
+/// Declares that, and what [`Waits`] and [`Serving`] report.
 pub(super) fn declare(about: &mut About) {
     declare_checks(about);
-    about
-        .metric("time_waiting", Fold::Sum, Unit::Seconds, "Time spent waiting for ids, in all.")
-        .metric("longest_wait", Fold::Max, Unit::Seconds, "The longest wait for an id.");
+    Waits::declare(about);
+    Serving::declare(about);
 }
 
-/// Reports how long a caller has waited since the monotonic clock read `asked`.
-pub(super) fn measure_wait(node: Node, asked: Time) {
-    let waited = (node.monotonic() - asked).as_secs();
-    node.measure("time_waiting", waited);
-    node.measure("longest_wait", waited);
+/// Adds all three checkers. One request by one of `clients` may take `timeout`.
+pub(super) fn add(cluster: &mut Cluster, clients: Group, timeout: Time, waits: Waits) {
+    cluster.check(Audit::default());
+    cluster.check(waits);
+    cluster.check(Serving::new(clients, &["main"], timeout));
 }
 
 /// The first issue of the ids from some start up to `end`, which is excluded.

@@ -3,8 +3,9 @@
 //! `stride` is MySQL's `auto_increment_increment`, and a shard's first id its `auto_increment_offset`.
 
 use super::{
-    audit::{self, Audit, Issued, Refused},
+    audit::{self, Issued, Refused},
     every,
+    waits::{Waits, wait_for},
 };
 use crate::{models::checks::require_period, prelude::*};
 use schemars::JsonSchema;
@@ -76,12 +77,12 @@ impl Default for AutoIncrement {
 impl AutoIncrement {
     async fn insert(&self, node: Node, shards: Group) {
         let shard = shards.get(node.random_below("shard", shards.len()));
-        let (asked, connection) = (node.monotonic(), node.connect(shard));
-        if node.call(connection, Insert, self.timeout).await.is_err() {
+        let connection = node.connect(shard);
+        let insert = async { node.call(connection, Insert, self.timeout).await.ok() };
+        if wait_for(node, insert).await.is_none() {
             node.emit(Refused { count: 1 }).await;
         }
         node.close(connection);
-        audit::measure_wait(node, asked);
     }
 
     async fn serve(&self, node: Node, shards: Group) {
@@ -107,6 +108,7 @@ impl Model for AutoIncrement {
     fn declare(about: &mut About) {
         about
             .summary("Each shard of a table numbers its rows from a counter of its own.")
+            .follows("MySQL 8's InnoDB, whose counter survives a restart.")
             .leaves_out("The rows themselves, replicas, and moving rows between shards.")
             .node("client-N", "Inserts a row into a random shard every `interval`.")
             .node("shard-N", "A database with a durable counter.")
@@ -119,12 +121,12 @@ impl Model for AutoIncrement {
     fn build(self: Rc<Self>, cluster: &mut Cluster) {
         let clients = cluster.group("client", self.clients);
         let shards = cluster.group("shard", self.shards);
+        audit::add(cluster, clients, self.timeout, Waits::default());
         let model = self.clone();
         cluster.run(clients, "main", async move |node| {
             every(node, model.interval, async || model.insert(node, shards).await).await;
         });
         cluster.run(shards, "main", async move |node| self.serve(node, shards).await);
-        cluster.check(Audit::default());
     }
 
     fn validate(&self) -> Result<(), Invalid> {

@@ -156,8 +156,11 @@ pub(super) fn compose(millisecond: i64, worker_id: usize, sequence: u64) -> u64 
 }
 
 impl Generator {
-    /// Declares the events that a generator emits.
+    /// Declares a generator's sources and events.
     pub fn declare(about: &mut About) {
+        about.follows(
+            "Twitter's `IdWorker.scala` for Snowflake ids, and Meituan's Leaf for `wait`.",
+        );
         about.event::<Behind>().event::<CaughtUp>().event::<Exhausted>().event::<Switched>();
         about.event::<Saved>().event::<Awaited>();
     }

@@ -1,8 +1,9 @@
 //! Workers that take each id from a counter in Redis, by INCR.
 
 use super::{
-    audit::{self, Audit, Issued, Refused},
+    audit::{self, Issued, Refused},
     every,
+    waits::{Waits, wait_for},
 };
 use crate::{
     models::checks::require_period,
@@ -32,13 +33,17 @@ impl Default for RedisIncr {
     }
 }
 
-async fn issue(node: Node, redis: &Client) {
-    let asked = node.monotonic();
+/// An increment whose answer is lost leaves a gap, and nothing worse.
+async fn increment(redis: &Client) -> Option<i64> {
     let is_id = |reply| matches!(reply, Reply::Integer(_));
-    let written = redis.write(Command::Incr(Word::Name("id")), is_id).await;
-    audit::measure_wait(node, asked);
-    // An increment whose answer is lost leaves a gap, and nothing worse.
-    if let Ok(Written { reply: Reply::Integer(id), is_confirmed: true }) = written {
+    match redis.write(Command::Incr(Word::Name("id")), is_id).await {
+        Ok(Written { reply: Reply::Integer(id), is_confirmed: true }) => Some(id),
+        _ => None,
+    }
+}
+
+async fn issue(node: Node, redis: &Client) {
+    if let Some(id) = wait_for(node, increment(redis)).await {
         node.begin("ids", Bar::Belief, "issues ids");
         node.plot("id", id as f64);
         node.emit(Issued { id: id as u64, count: 1 }).await;
@@ -64,11 +69,11 @@ impl Model for RedisIncr {
     fn build(self: Rc<Self>, cluster: &mut Cluster) {
         let workers = cluster.group("worker", self.workers);
         let address = self.redis.add(cluster);
+        audit::add(cluster, workers, self.redis.command_timeout, Waits::default());
         cluster.run(workers, "main", async move |node| {
             let redis = Client::new(node, address);
             every(node, self.interval, async || issue(node, &redis).await).await;
         });
-        cluster.check(Audit::default());
     }
 
     fn validate(&self) -> Result<(), Invalid> {

@@ -1,9 +1,11 @@
 //! Workers that each run a Snowflake generator, and never talk to one another.
 
 use super::{
-    audit::{self, Audit, Issued, Refused},
+    audit::{self, Issued, Refused},
     every,
     generator::{ClockBehind, Generator, Settings, WORKER_IDS},
+    serving::Step,
+    waits::{Waits, demand, wait_for},
 };
 use crate::{models::checks::require_period, prelude::*};
 use schemars::JsonSchema;
@@ -61,14 +63,20 @@ impl Snowflake {
             WorkerIds::Random => node.random_below("worker-id", WORKER_IDS),
         };
         node.emit(Started { worker_id }).await;
-        let booted = node.monotonic();
+        // Callers already wait while the generator sits out a saved timestamp.
+        node.witness(Step::Asked(demand(node)));
         let mut generator = Generator::start(node, worker_id, self.generator).await;
-        audit::measure_wait(node, booted);
-        every(node, self.interval, async || self.issue_burst(node, &mut generator).await).await;
+        node.witness(Step::Unserved(demand(node)));
+        every(node, self.interval, async || {
+            wait_for(node, self.issue_burst(node, &mut generator)).await;
+            node.plot("wall clock (s)", (node.wall() - Time::WALL_START).as_secs());
+        })
+        .await;
     }
 
-    async fn issue_burst(&self, node: Node, generator: &mut Generator) {
-        let (asked, mut wanted) = (node.monotonic(), self.burst);
+    /// None if the generator refuses.
+    async fn issue_burst(&self, node: Node, generator: &mut Generator) -> Option<()> {
+        let mut wanted = self.burst;
         while wanted > 0 {
             match generator.take(wanted).await {
                 Ok(ids) => {
@@ -80,12 +88,12 @@ impl Snowflake {
                 }
                 Err(ClockBehind) => {
                     node.end("ids");
-                    node.emit(Refused { count: std::mem::take(&mut wanted) }).await;
+                    node.emit(Refused { count: wanted }).await;
+                    return None;
                 }
             }
         }
-        node.plot("wall clock (s)", (node.wall() - Time::WALL_START).as_secs());
-        audit::measure_wait(node, asked);
+        Some(())
     }
 }
 
@@ -107,8 +115,8 @@ impl Model for Snowflake {
 
     fn build(self: Rc<Self>, cluster: &mut Cluster) {
         let workers = cluster.group("worker", self.workers);
+        audit::add(cluster, workers, self.interval, Waits::default());
         cluster.run(workers, "main", async move |node| self.work(node).await);
-        cluster.check(Audit::default());
     }
 
     fn validate(&self) -> Result<(), Invalid> {

@@ -7,6 +7,7 @@ use super::{
     every,
     generator::Generator,
     segments::{self, Buffers},
+    serving::{Demand, Serving, Step},
 };
 use crate::{models::checks::require_period, prelude::*};
 use schemars::JsonSchema;
@@ -90,10 +91,13 @@ impl Locality {
     async fn work(&self, node: Node, db: NodeId, counter: NodeId) {
         let mut source = Source::start(node, self.scheme, self.step, counter).await;
         every(node, self.interval, async || {
+            node.witness(Step::Asked(inserts_of(node.id())));
             if let Some(id) = source.next(node).await {
                 node.emit(Made { id }).await;
                 node.send(db, Insert(id));
             }
+            // A worker waits for no answer. The table says when the row is in.
+            node.witness(Step::Unserved(inserts_of(node.id())));
         })
         .await;
     }
@@ -105,9 +109,10 @@ impl Locality {
         }
         let mut pool = Pool { size: self.pool, pages: VecDeque::new() };
         loop {
-            let Insert(id) = node.receive().await.body;
+            let Received { from, body: Insert(id), .. } = node.receive().await;
             node.append(LOG, id);
             let insertion = tree.insert(id.0);
+            node.witness(Step::Served(inserts_of(from)));
             node.measure("rows", 1.0);
             node.measure("page_misses", f64::from(!pool.touch(insertion.leaf)));
             node.measure("fill", tree.fill());
@@ -121,6 +126,10 @@ impl Locality {
             }
         }
     }
+}
+
+fn inserts_of(worker: NodeId) -> Demand {
+    Demand { client: worker, kind: "insert" }
 }
 
 /// The leaves in memory, the most recently used first.
@@ -145,6 +154,7 @@ impl Model for Locality {
     fn declare(about: &mut About) {
         about
             .summary("Workers insert rows under four kinds of key into a table's B+ tree.")
+            .follows("RFC 9562 for UUIDs, and PostgreSQL for the `rightmost` split.")
             .leaves_out("The width of a key: a page holds as many UUIDs as 64-bit numbers.")
             .leaves_out(
                 "InnoDB's split at the insertion point, which helps any rising run of keys.",
@@ -168,6 +178,7 @@ impl Model for Locality {
             )
             .metric("keys_moved", Fold::Sum, Unit::Count, "Keys copied to a new leaf by splits.")
             .metric("rows", Fold::Sum, Unit::Count, "Inserts that reached the table.");
+        Serving::declare(about);
         Generator::declare(about);
         Buffers::declare(about);
     }
@@ -175,6 +186,7 @@ impl Model for Locality {
     fn build(self: Rc<Self>, cluster: &mut Cluster) {
         let workers = cluster.group("worker", self.workers);
         let (db, counter) = (cluster.node("db"), cluster.node("counter"));
+        cluster.check(Serving::new(workers, &["main"], segments::Settings::default().timeout));
         let model = self.clone();
         cluster.run(workers, "main", async move |node| model.work(node, db, counter).await);
         cluster.run(db, "main", async move |node| self.serve(node).await);

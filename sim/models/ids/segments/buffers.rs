@@ -54,6 +54,9 @@ pub(in crate::models::ids) struct Buffers {
 
 impl Buffers {
     pub fn declare(about: &mut About) {
+        about.follows(
+            "Meituan's Leaf for segments, which fetches the next once 10% of one is used.",
+        );
         about.task("fetch", "A worker's request for a segment.").event::<Loaded>();
         super::database::declare(about);
     }
@@ -89,11 +92,11 @@ impl Buffers {
 
     fn start_fetch(self: &Rc<Self>) {
         if !self.is_fetching.replace(true) {
-            self.node.spawn("fetch", self.clone().fetch());
+            self.node.spawn("fetch", Fetching(self.clone()).run());
         }
     }
 
-    async fn fetch(self: Rc<Self>) {
+    async fn fetch(&self) {
         let (node, Settings { step, timeout, .. }) = (self.node, self.settings);
         let connection = node.connect(self.databases.get(self.primary.get()));
         let answer = node.call(connection, Allocate(step), timeout).await;
@@ -104,7 +107,21 @@ impl Buffers {
         } else {
             self.primary.set((self.primary.get() + 1) % self.databases.len());
         }
-        self.is_fetching.set(false);
-        self.fetched.notify();
+    }
+}
+
+/// A fetch under way. However it ends, even by being cancelled, another may then start.
+struct Fetching(Rc<Buffers>);
+
+impl Fetching {
+    async fn run(self) {
+        self.0.fetch().await;
+    }
+}
+
+impl Drop for Fetching {
+    fn drop(&mut self) {
+        self.0.is_fetching.set(false);
+        self.0.fetched.notify();
     }
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use std::{fmt, ops::Range};
 
 const FILE: &str = "max-id";
+const ROLE: &str = "primary";
 const PROMOTED: &str = "promoted";
 /// How many heartbeats the primary sends within `failover_after`.
 const BEATS: i64 = 4;
@@ -117,6 +118,7 @@ impl Message for Replicated {
 
 pub(super) fn declare(about: &mut About) {
     about
+        .role(ROLE, "A database that gives out segments, or tries to: a deposed one is not told.")
         .message("allocate", "Asks the database for a segment.")
         .message("segment", "The database's answer.")
         .event::<Allocated>();
@@ -142,6 +144,7 @@ pub(super) struct Pair {
 
 /// Runs a primary.
 pub(super) async fn lead(node: Node, pair: Option<Pair>) {
+    node.set_role(ROLE, true);
     if let Some(pair) = pair {
         node.spawn("heartbeat", beat(node, pair));
     }
@@ -188,6 +191,7 @@ pub(super) async fn stand_by(node: Node, pair: Pair) {
         follow(node, pair).await;
         node.save(PROMOTED, true);
         node.sync().await;
+        node.set_role(ROLE, true);
         node.emit(Promoted { max_id: node.load(FILE).unwrap_or_default() }).await;
     }
     node.begin("role", Bar::Phase, "primary");

@@ -6,8 +6,9 @@ mod database;
 pub(super) use buffers::{Buffers, Settings};
 
 use super::{
-    audit::{self, Audit, Issued, Refused},
+    audit::{self, Issued, Refused},
     every,
+    waits::{Waits, wait_for},
 };
 use crate::{
     models::checks::{require_period, require_timeouts},
@@ -59,15 +60,8 @@ impl Default for Segments {
 impl Segments {
     async fn work(&self, node: Node, databases: Group) {
         let buffers = Buffers::new(node, self.buffers, databases);
-        let mut is_warm = false;
         every(node, self.interval, async || {
-            let asked = node.monotonic();
-            let id = buffers.next().await;
-            // Every process waits for its first segment, however many buffers it has.
-            if std::mem::replace(&mut is_warm, true) {
-                audit::measure_wait(node, asked);
-            }
-            if let Some(id) = id {
+            if let Some(id) = wait_for(node, buffers.next()).await {
                 node.begin("ids", Bar::Belief, "issues ids");
                 node.emit(Issued { id, count: 1 }).await;
             } else {
@@ -117,13 +111,14 @@ impl Model for Segments {
             lag: self.replication_lag,
             failover_after: self.failover_after,
         });
+        // Every process waits for its first segment, however many buffers it has.
+        audit::add(cluster, workers, self.buffers.timeout, Waits::after_the_first());
         cluster.run(workers, "main", async move |node| self.work(node, databases).await);
         cluster.run(databases.get(0), "main", async move |node| database::lead(node, pair).await);
         if let Some(pair) = pair {
             cluster
                 .run(pair.standby, "main", async move |node| database::stand_by(node, pair).await);
         }
-        cluster.check(Audit::default());
         cluster.check(Stock { primary: databases.get(0), outage: None, workers: BTreeMap::new() });
     }
 
