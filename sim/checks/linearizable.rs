@@ -2,7 +2,7 @@
 
 use super::{History, Pending, Specification, Verdict};
 use crate::{
-    kernel::{Cancelled, Checker, Crashed, Judge, NodeId, Seen, Time},
+    kernel::{Checker, Judge, NodeId, Seen, Time},
     model::About,
 };
 use std::{collections::BTreeMap, fmt::Display};
@@ -108,12 +108,9 @@ where
     S: Specification<Operation: Clone + Display, Answer: Clone + Display>,
 {
     fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
-        let is_gone = || {
-            seen.is::<Crashed>() || seen.get::<Cancelled>().is_some_and(|it| it.task == self.task)
-        };
         if let Some(step) = seen.get() {
             self.take(step, seen, judge);
-        } else if is_gone()
+        } else if seen.ends(self.task)
             && let Some(open) = self.open.remove(&seen.node)
         {
             self.history.abandon(open.pending);

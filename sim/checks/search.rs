@@ -3,7 +3,10 @@
 //!
 //! Answers are taken in turn. An operation takes effect as late as it can, just before its answer,
 //! unless an earlier answer needs it. The choices form a graph of [`Guess`]es, and a history is
-//! linearizable if a path leads through all of its answers.
+//! linearizable if a path leads through all of its answers. The `pathfinding` crate searches it.
+//!
+//! `porcupine-rs` cannot run here: it starts threads, and its only bound is the host's clock. The
+//! tests use it as a second opinion.
 
 use super::Specification;
 use pathfinding::directed::{astar::astar, bfs::bfs_reach};

@@ -1,7 +1,7 @@
 //! Invariants and metrics: what checkers are told, and what they report.
 
 use super::{
-    Disks, NodeId, Time,
+    Cancelled, Crashed, Disks, NodeId, Time,
     backlog::Backlog,
     trace::{Record, Trace, Violation, What},
 };
@@ -52,6 +52,18 @@ impl Seen<'_> {
     #[inline]
     pub fn is<E: Any>(&self) -> bool {
         self.kind == TypeId::of::<E>()
+    }
+
+    /// Whether a fault has just cancelled the node's tasks of this name.
+    #[inline]
+    pub(crate) fn cancels(&self, task: &str) -> bool {
+        self.get::<Cancelled>().is_some_and(|cancelled| cancelled.task == task)
+    }
+
+    /// Whether those tasks are gone, by a cancellation or with their process.
+    #[inline]
+    pub(crate) fn ends(&self, task: &str) -> bool {
+        self.is::<Crashed>() || self.cancels(task)
     }
 }
 
@@ -183,6 +195,12 @@ impl Judge {
         self.duration
     }
 
+    /// When a wait that is still open at the finish ends. A run stops early once nothing more can
+    /// happen in it, which must not make the wait look short.
+    pub(crate) fn end_of_run(&self) -> Time {
+        self.now.max(self.duration)
+    }
+
     /// Whether the node's process exists. It may be paused.
     #[inline]
     pub fn is_alive(&self, node: NodeId) -> bool {
@@ -220,7 +238,12 @@ impl Judge {
 
     /// Counts one operation that `invariant` guards. With none in any seed it is `untested`.
     pub fn tested(&mut self, invariant: &str) {
-        self.tally(invariant).tested += 1;
+        self.tested_times(invariant, 1);
+    }
+
+    /// Counts several such operations.
+    pub(crate) fn tested_times(&mut self, invariant: &str, operations: usize) {
+        self.tally(invariant).tested += operations as u64;
     }
 
     /// Says that the checker of `invariant` reached the bound on its work with no answer.

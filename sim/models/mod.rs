@@ -6,6 +6,7 @@ mod elections;
 mod hashing;
 mod ids;
 mod locks;
+mod serving;
 mod transactions;
 
 use crate::model::Registry;

@@ -222,7 +222,8 @@ impl Model for Eureka {
         about
             .summary("Eureka's servers each keep leases and answer alone, and callers poll them.")
             .follows(
-                "Netflix's Eureka in the releases that have `expectedClientRenewalIntervalSeconds`, where an eviction lowers the renewals expected.",
+                "Netflix's Eureka in the releases that have `expectedClientRenewalIntervalSeconds`, \
+                 where an eviction lowers the renewals expected.",
             )
             .leaves_out("Copying a peer's registry at start: a new server learns from heartbeats.")
             .leaves_out("Batching and retries between peers, and fetching only what has changed.")

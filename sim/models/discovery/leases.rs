@@ -4,7 +4,7 @@ use super::{
     periodically,
     workload::{Cache, Directory, Nodes, Workload},
 };
-use crate::{models::ids::serving::Serving, prelude::*};
+use crate::{models::serving::Serving, prelude::*};
 use std::{cell::Cell, fmt};
 
 #[derive(Clone)]

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     models::{
         checks::require_timeouts,
-        ids::serving::{Demand, Serving, Step},
+        serving::{Demand, Serving, Step},
     },
     prelude::*,
 };

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     models::elections::zookeeper::{Change, Ensemble, Folder, Meaning, Session, Znode},
-    models::ids::serving::Serving,
+    models::serving::Serving,
     prelude::*,
 };
 use schemars::JsonSchema;

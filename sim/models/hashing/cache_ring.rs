@@ -9,7 +9,7 @@ use super::{
     membership::{self, MISSES},
     placement::Method,
 };
-use crate::{models::ids::serving::Serving, prelude::*};
+use crate::{models::serving::Serving, prelude::*};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;

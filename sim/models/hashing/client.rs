@@ -9,7 +9,7 @@ use super::{
     membership::{GetView, View},
 };
 use crate::{
-    models::ids::serving::{Demand, Step},
+    models::serving::{Demand, Step},
     prelude::*,
 };
 use std::{cell::RefCell, collections::BTreeMap, rc::Rc};

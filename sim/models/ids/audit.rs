@@ -1,7 +1,7 @@
 //! What every id generator is judged on.
 
-use super::{serving::Serving, waits::Waits};
-use crate::prelude::*;
+use super::waits::Waits;
+use crate::{models::serving::Serving, prelude::*};
 use std::collections::BTreeMap;
 
 events! {

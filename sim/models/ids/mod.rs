@@ -6,7 +6,6 @@ pub(super) mod generator;
 mod locality;
 mod redis_incr;
 mod segments;
-pub(super) mod serving;
 mod snowflake;
 mod waits;
 

@@ -4,10 +4,12 @@ use super::{
     audit::{self, Issued, Refused},
     every,
     generator::{ClockBehind, Generator, Settings, WORKER_IDS},
-    serving::Step,
     waits::{Waits, demand, wait_for},
 };
-use crate::{models::checks::require_period, prelude::*};
+use crate::{
+    models::{checks::require_period, serving::Step},
+    prelude::*,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;

@@ -1,7 +1,9 @@
 //! How long callers wait for ids. A wait that a crash or the end of the run cuts short counts too.
 
-use super::serving::{Demand, Step, end_of_run};
-use crate::prelude::*;
+use crate::{
+    models::serving::{Demand, Step},
+    prelude::*,
+};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) fn demand(node: Node) -> Demand {
@@ -57,9 +59,7 @@ impl Checker for Waits {
                 return;
             }
             Some(_) => !(self.leaves_out_first && self.warm.insert(node)),
-            None if seen.is::<Crashed>()
-                || matches!(seen.get(), Some(Cancelled { task: "main" })) =>
-            {
+            None if seen.ends("main") => {
                 self.warm.remove(&node);
                 true
             }
@@ -72,7 +72,7 @@ impl Checker for Waits {
 
     fn finish(&mut self, judge: &mut Judge) {
         for &since in self.waiting_since.values() {
-            measure(end_of_run(judge) - since, judge);
+            measure(judge.end_of_run() - since, judge);
         }
     }
 }

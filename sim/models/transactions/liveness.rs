@@ -44,7 +44,7 @@ impl Activity {
             }
         } else if seen.is::<Served>() {
             self.is_unanswered = false;
-        } else if let Some(Cancelled { task: "main" }) = seen.get() {
+        } else if seen.cancels("main") {
             self.cancelled.insert(seen.node);
         } else if seen.is::<Restarted>() {
             self.cancelled.remove(&seen.node);
@@ -71,15 +71,4 @@ impl Owed {
             _ => {}
         }
     }
-}
-
-/// Counts `operations` that `invariant` guards.
-pub(super) fn count_tested(judge: &mut Judge, invariant: &str, operations: usize) {
-    (0..operations).for_each(|_| judge.tested(invariant));
-}
-
-/// The length of a wait that never ends. A run stops early once nothing more can happen in it,
-/// which must not make the wait look short.
-pub(super) fn unfinished_wait(since: Time, judge: &Judge) -> Time {
-    judge.now().max(judge.duration()) - since
 }

@@ -7,9 +7,14 @@ use super::{
     every,
     generator::Generator,
     segments::{self, Buffers},
-    serving::{Demand, Serving, Step},
 };
-use crate::{models::checks::require_period, prelude::*};
+use crate::{
+    models::{
+        checks::require_period,
+        serving::{Demand, Serving, Step},
+    },
+    prelude::*,
+};
 use schemars::JsonSchema;
 use schemes::{Id, Scheme, Source};
 use serde::{Deserialize, Serialize};

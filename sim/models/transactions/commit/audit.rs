@@ -4,10 +4,7 @@ use super::{
     Begun, Decision, DecisionSent, Txn,
     account::{self, Aborted, Committed, OPENING_BALANCE, Opened, Prepared, Stage},
 };
-use crate::{
-    models::transactions::liveness::{Activity, count_tested, unfinished_wait},
-    prelude::*,
-};
+use crate::{models::transactions::liveness::Activity, prelude::*};
 use std::collections::BTreeMap;
 
 pub(super) fn declare(about: &mut About) {
@@ -137,7 +134,7 @@ impl Transfer {
         let mut blocked = false;
         for (&node, leg) in &self.legs {
             let Some(since) = leg.in_doubt_since else { continue };
-            let (waited, part) = (unfinished_wait(since, judge), self.part_of(node));
+            let (waited, part) = (judge.end_of_run() - since, self.part_of(node));
             judge.measure("time_blocked", waited.as_secs());
             if judge.is_running(node) {
                 blocked = true;
@@ -247,7 +244,7 @@ impl Checker for Audit {
         }
         if blocked || self.activity.earns_a_pass(is_done, judge) {
             let prepared = self.transfers.values().filter(|transfer| transfer.was_prepared());
-            count_tested(judge, "termination", prepared.count());
+            judge.tested_times("termination", prepared.count());
         }
         judge.label(if split {
             "split"

@@ -1,10 +1,7 @@
 //! Audits the counters: each movement is charged to the booking that caused it.
 
 use super::{Booking, Changed, FILE, Goods, Opened, Stock, journal};
-use crate::{
-    models::transactions::liveness::{Activity, count_tested},
-    prelude::*,
-};
+use crate::{models::transactions::liveness::Activity, prelude::*};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) fn declare(about: &mut About) {
@@ -129,7 +126,7 @@ impl Audit {
             }
         }
         if is_broken || is_done && self.activity.earns_a_pass(is_done, judge) {
-            count_tested(judge, "nothing-frozen", self.shelves.values().map(|it| it.entered).sum());
+            judge.tested_times("nothing-frozen", self.shelves.values().map(|it| it.entered).sum());
         }
     }
 

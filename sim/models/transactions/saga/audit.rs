@@ -2,7 +2,7 @@
 
 use super::{Began, Ended, Name, participant::Opened, wire::Outcome};
 use crate::{
-    models::transactions::liveness::{Activity, Owed, count_tested, unfinished_wait},
+    models::transactions::liveness::{Activity, Owed},
     prelude::*,
 };
 use std::collections::BTreeMap;
@@ -199,7 +199,7 @@ impl<B: Books> Audit<B> {
             Some(Outcome::Cancelled) => judge.measure("cancelled", 1.0),
             Some(Outcome::Manual) => judge.measure("manual", 1.0),
             None => {
-                judge.measure("saga_time", unfinished_wait(case.began, judge).as_secs());
+                judge.measure("saga_time", (judge.end_of_run() - case.began).as_secs());
                 violated("termination", format!("{saga} never ends"), judge);
             }
         }
@@ -251,7 +251,7 @@ impl<B: Books> Checker for Audit<B> {
             self.last_begun.is_some_and(is_settled) && self.activity.earns_a_pass(is_done, judge);
         for invariant in ["all-or-nothing", "termination", "nothing-half-done"] {
             if earns_a_pass || broken.contains(&invariant) {
-                count_tested(judge, invariant, self.cases.len());
+                judge.tested_times(invariant, self.cases.len());
             }
         }
         self.books.close(is_settled, earns_a_pass, judge);

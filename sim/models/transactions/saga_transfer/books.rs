@@ -7,10 +7,7 @@ use super::{
     offices::{Awarded, Notified, POINTS, Posted},
 };
 use crate::{
-    models::transactions::{
-        liveness::count_tested,
-        saga::{Books, Extent, Name, participant::changes},
-    },
+    models::transactions::saga::{Books, Extent, Name, participant::changes},
     prelude::*,
 };
 use std::collections::{BTreeMap, BTreeSet};
@@ -301,7 +298,7 @@ impl Books for Money {
             }
         }
         if is_tested {
-            count_tested(judge, "ledger-reconciles", self.holdings.len());
+            judge.tested_times("ledger-reconciles", self.holdings.len());
         }
     }
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 #[derive(Default)]
 struct Account {
-    answers: u64,
+    answers: usize,
     /// The operation that the client waits for, and since when.
     open: Option<(Operation, Time)>,
     is_cancelled: bool,
@@ -44,7 +44,7 @@ impl Checker for Progress {
             account.answers += 1;
             account.end_wait(judge);
             judge.measure("operations", 1.0);
-        } else if (seen.is::<Crashed>() || matches!(seen.get(), Some(Cancelled { task: CLIENT })))
+        } else if seen.ends(CLIENT)
             && let Some(account) = self.clients.get_mut(&seen.node)
         {
             account.is_cancelled = seen.is::<Cancelled>();
@@ -73,7 +73,7 @@ impl Checker for Progress {
             account.end_wait(judge);
         }
         if !is_undecided {
-            (0..operations).for_each(|_| judge.tested("progress"));
+            judge.tested_times("progress", operations);
         }
     }
 }

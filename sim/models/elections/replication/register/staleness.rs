@@ -112,7 +112,7 @@ impl Checker for Staleness {
             self.open.insert(seen.node, Open { began: self.now, operation, known: self.latest });
         } else if let Some(&Returned { value, .. }) = seen.get() {
             self.answer(seen.node, value, judge);
-        } else if seen.is::<Crashed>() || matches!(seen.get(), Some(Cancelled { task: CLIENT })) {
+        } else if seen.ends(CLIENT) {
             match self.open.remove(&seen.node).map(|open| open.operation) {
                 Some(Operation::Write(value)) => _ = self.made.insert(value, Moment::MAX),
                 Some(Operation::Increment) => self.unknown_increments += 1,

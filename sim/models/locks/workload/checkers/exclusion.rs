@@ -1,6 +1,5 @@
 //! `mutual-exclusion` and `own-release`: who relied on a lock when, and whose lock was removed.
 
-use super::cancels;
 use crate::{
     models::locks::workload::{Key, Mode, events::*},
     prelude::*,
@@ -76,9 +75,9 @@ impl Checker for Exclusion {
             }
         } else if let Some(&step @ (Step::StartsWork | Step::EndsWork)) = seen.get() {
             self.update(client, judge, |hold| hold.has_work = step == Step::StartsWork);
-        } else if cancels(seen, "client") {
+        } else if seen.cancels("client") {
             self.update(client, judge, |hold| hold.has_caller = false);
-        } else if seen.is::<Crashed>() || seen.is::<Failed>() || cancels(seen, "work") {
+        } else if seen.is::<Failed>() || seen.ends("work") {
             self.end(judge, |hold| hold.client == client);
         }
     }

@@ -101,9 +101,3 @@ impl Checker for All {
         self.waits.finish(judge);
     }
 }
-
-/// Whether a fault has just cancelled this task.
-#[inline(always)]
-fn cancels(seen: &Seen, task: &str) -> bool {
-    seen.get::<Cancelled>().is_some_and(|cancelled| cancelled.task == task)
-}

@@ -3,7 +3,6 @@
 //! A client that waits shows a dead lock by being stuck. One that gives up does not, and asks
 //! nothing after `duration`. So its run passes only if other work was done meanwhile or later.
 
-use super::cancels;
 use crate::{models::locks::workload::events::*, prelude::*};
 
 /// What has become of a client's own task.
@@ -73,7 +72,7 @@ pub(super) struct Progress {
     clients: Vec<Client>,
     /// How long a sound lock may refuse everybody, as it does after its holder's death.
     patience: Time,
-    rounds: u64,
+    rounds: usize,
     by_lock: Refusals,
     by_store: Refusals,
 }
@@ -115,7 +114,7 @@ impl Progress {
             round.has_lock = true;
         } else if seen.is::<Fenced>() {
             round.is_fenced = true;
-        } else if cancels(seen, "work") {
+        } else if seen.cancels("work") {
             round.stage = Stage::Releasing;
         } else if seen.is::<Ended>() {
             match round.stage {
@@ -184,7 +183,7 @@ impl Checker for Progress {
             if client.round.take().is_some() && client.life == Life::Active {
                 judge.work_done();
             }
-        } else if cancels(seen, "client") {
+        } else if seen.cancels("client") {
             // The round stays on the books, since its work may yet get done.
             client.life = Life::Cancelled;
             if client.round.is_some() {
@@ -200,7 +199,7 @@ impl Checker for Progress {
     fn finish(&mut self, judge: &mut Judge) {
         let (is_stuck, is_refused) = (self.report_stuck(judge), self.report_refused(judge));
         if is_stuck || is_refused || self.has_passed(judge) {
-            (0..self.rounds).for_each(|_| judge.tested("progress"));
+            judge.tested_times("progress", self.rounds);
         }
     }
 }

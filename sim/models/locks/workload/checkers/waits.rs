@@ -1,6 +1,5 @@
 //! How long each client waited for a lock, and how often it got one.
 
-use super::cancels;
 use crate::{models::locks::workload::events::*, prelude::*};
 
 #[derive(Clone, Default)]
@@ -42,8 +41,7 @@ impl Waits {
     /// Without these a lock that is stuck would seem the quickest. But each would have gone on,
     /// so a short one is no sign of a quick lock.
     fn measure_unfinished(&mut self, judge: &mut Judge) {
-        // A run in which nothing more can happen ends early.
-        let end = judge.now().max(judge.duration());
+        let end = judge.end_of_run();
         self.unfinished.extend(self.clients.iter_mut().filter_map(|client| client.end_wait(end)));
         let acquisitions: u32 = self.clients.iter().map(|client| client.acquisitions).sum();
         let mean = self.finished / f64::from(acquisitions.max(1));
@@ -70,7 +68,7 @@ impl Checker for Waits {
         } else if seen.is::<Reentered>() || seen.is::<Ended>() {
             // Neither a nested lock nor a prompt refusal should bring the mean down.
             client.is_waiting = false;
-        } else if seen.is::<Crashed>() || cancels(seen, "client") {
+        } else if seen.ends("client") {
             self.unfinished.extend(client.end_wait(seen.time));
         } else if seen.is::<Fenced>() {
             judge.measure("fenced", 1.0);

@@ -3,7 +3,7 @@
 use super::{Charged, Confirmed, PRICE, Submitted};
 use crate::{
     models::transactions::{
-        liveness::{Activity, count_tested},
+        liveness::Activity,
         once::{
             Id,
             table::{Change, Reader},
@@ -78,7 +78,7 @@ impl Checker for Audit {
         } else if let Some(&Confirmed { payment }) = seen.get() {
             self.awaited.remove(&payment);
             self.payments.entry(payment).or_default().is_confirmed = true;
-        } else if let Some(Cancelled { task: "payment" }) = seen.get() {
+        } else if seen.cancels("payment") {
             // A `cancel` takes the oldest task of that name.
             self.awaited.pop_first();
         } else if seen.is::<Crashed>() {
@@ -105,7 +105,7 @@ impl Checker for Audit {
             }
         }
         if unpaid > 0 || self.activity.earns_a_pass(paid == self.payments.len(), judge) {
-            count_tested(judge, "pays-eventually", paid + unpaid);
+            judge.tested_times("pays-eventually", paid + unpaid);
         }
     }
 }

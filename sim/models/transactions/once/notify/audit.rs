@@ -3,7 +3,7 @@
 use super::{Delivered, Failed, Posted};
 use crate::{
     models::transactions::{
-        liveness::{Activity, Owed, count_tested},
+        liveness::{Activity, Owed},
         once::{
             Id,
             table::{Change, Reader},
@@ -139,7 +139,7 @@ impl Checker for Audit {
         let earns_a_pass = self.activity.earns_a_pass(!untold, judge);
         for (invariant, is_broken) in [("accounted-for", unaccounted), ("customer-told", untold)] {
             if is_broken || earns_a_pass {
-                count_tested(judge, invariant, standing);
+                judge.tested_times(invariant, standing);
             }
         }
     }

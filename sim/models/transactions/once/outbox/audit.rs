@@ -3,7 +3,7 @@
 use super::{Credited, Ordered, POINTS};
 use crate::{
     models::transactions::{
-        liveness::{Activity, count_tested, unfinished_wait},
+        liveness::Activity,
         once::{
             Id,
             table::{Change, Reader},
@@ -102,7 +102,7 @@ impl Checker for Audit {
                 judge.violated("no-lost-message", &nodes, summary);
                 is_broken = true;
                 if credited == 0 {
-                    judge.measure("lag", unfinished_wait(committed, judge).as_secs());
+                    judge.measure("lag", (judge.end_of_run() - committed).as_secs());
                 }
             } else if credited > 0 && !exists {
                 let summary =
@@ -112,7 +112,7 @@ impl Checker for Audit {
         }
         if is_broken || self.activity.earns_a_pass(true, judge) {
             let committed = self.orders.values().filter(|order| order.committed.is_some());
-            count_tested(judge, "no-lost-message", committed.count());
+            judge.tested_times("no-lost-message", committed.count());
         }
     }
 }

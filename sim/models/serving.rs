@@ -8,14 +8,14 @@ const INVARIANT: &str = "keeps-serving";
 
 /// What one client asks for, again and again.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Demand {
+pub(super) struct Demand {
     pub client: NodeId,
     /// In the singular: "read".
     pub kind: &'static str,
 }
 
 /// What has become of one request.
-pub(crate) enum Step {
+pub(super) enum Step {
     Asked(Demand),
     Served(Demand),
     /// The client stops waiting, with nothing to show.
@@ -38,7 +38,7 @@ struct Account {
 }
 
 /// Checks `keeps-serving`.
-pub(crate) struct Serving {
+pub(super) struct Serving {
     clients: Group,
     /// The tasks that ask. A client that has lost one, or is frozen, is not the system's failure.
     tasks: &'static [&'static str],
@@ -57,14 +57,16 @@ impl Serving {
             .liveness(
                 INVARIANT,
                 "client that asks to the end",
-                "a running client is never served again, though it asks or waits for over a quarter of the time in which requests are made",
+                "a running client is never served again, though it asks or waits for over a \
+                 quarter of the time in which requests are made",
             )
             .optional(INVARIANT)
             .metric(
                 "longest_gap",
                 Fold::Max,
                 Unit::Seconds,
-                "The longest that a client went without being served, for any reason, up to `duration`.",
+                "The longest that a client went without being served, for any reason, up to \
+                 `duration`.",
             );
     }
 
@@ -112,7 +114,7 @@ impl Serving {
             }
             return;
         };
-        let until = if account.is_waiting { end_of_run(judge) } else { account.last_asked };
+        let until = if account.is_waiting { judge.end_of_run() } else { account.last_asked };
         if until - since > quarter.max(self.timeout) {
             judge.tested(INVARIANT);
             let summary = format_args!("{client} has had no {kind} served since {since:#}");
@@ -121,19 +123,12 @@ impl Serving {
     }
 }
 
-/// A run in which nothing more can happen stops early, but those who wait would wait on.
-pub(super) fn end_of_run(judge: &Judge) -> Time {
-    judge.now().max(judge.duration())
-}
-
 impl Checker for Serving {
     fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
         let is_own = |demand: &Demand| demand.client == seen.node;
         if let Some(step) = seen.get() {
             self.record(step, judge);
-        } else if seen.is::<Crashed>()
-            || seen.get().is_some_and(|Cancelled { task }| self.tasks.contains(task))
-        {
+        } else if self.tasks.iter().any(|task| seen.ends(task)) {
             self.accounts.retain(|demand, _| !is_own(demand));
         } else if seen.is::<Resumed>() {
             for (_, account) in self.accounts.iter_mut().filter(|(demand, _)| is_own(demand)) {
