@@ -5,26 +5,34 @@ use super::Time;
 #[derive(Default)]
 pub(super) struct Backlog {
     owed: u64,
-    last_done: Option<Time>,
-    /// What was owed when the run was last lengthened.
-    owed_before: Option<u64>,
+    ever_owed: u64,
+    last_moved: Option<Time>,
+    /// One for each piece of work there had been by the first, so that they come to an end.
+    extensions_left: Option<u64>,
 }
 
 impl Backlog {
-    pub fn add(&mut self) {
-        self.owed += 1;
+    /// Once new work has stopped, a new debt means that a queue has reached another request.
+    pub fn add(&mut self, now: Time) {
+        (self.owed, self.ever_owed) = (self.owed + 1, self.ever_owed + 1);
+        self.advance(now);
     }
 
     pub fn remove(&mut self, now: Time) {
         self.owed = self.owed.saturating_sub(1);
-        self.last_done = Some(now);
+        self.advance(now);
     }
 
-    /// A later end for the run, if work is owed and some got done in the last half of `recovery`.
-    /// Each extension must leave less owed than the one before, so they come to an end.
+    pub fn advance(&mut self, now: Time) {
+        self.last_moved = Some(now);
+    }
+
+    /// A later end for the run, if work is owed and has moved in the last half of `recovery`.
     pub fn extend(&mut self, horizon: Time, recovery: Time) -> Option<Time> {
-        let last_done = self.last_done.filter(|&done| done > horizon - recovery / 2)?;
-        let shrinks = self.owed_before.replace(self.owed).is_none_or(|before| self.owed < before);
-        (self.owed > 0 && shrinks).then_some(last_done + recovery)
+        let moved =
+            self.last_moved.filter(|&time| self.owed > 0 && time > horizon - recovery / 2)?;
+        let left = self.extensions_left.get_or_insert(self.ever_owed);
+        *left = left.checked_sub(1)?;
+        Some(moved + recovery)
     }
 }

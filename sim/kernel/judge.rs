@@ -223,12 +223,17 @@ impl Judge {
     ///
     /// With `settle = "auto"` a run goes on for as long as what is owed keeps getting done.
     pub fn work_owed(&mut self) {
-        self.backlog.add();
+        self.backlog.add(self.now);
     }
 
     /// Counts one piece of the [owed](Self::work_owed) work as done.
     pub fn work_done(&mut self) {
         self.backlog.remove(self.now);
+    }
+
+    /// Says that owed work has come a step nearer to being done.
+    pub(crate) fn work_advanced(&mut self) {
+        self.backlog.advance(self.now);
     }
 
     fn tally(&mut self, invariant: &str) -> &mut Tally {

@@ -56,7 +56,7 @@ impl Serving {
         about
             .liveness(
                 INVARIANT,
-                "client that asks to the end",
+                "client",
                 "a running client is never served again, though it asks or waits for over a \
                  quarter of the time in which requests are made",
             )

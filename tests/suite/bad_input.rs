@@ -140,11 +140,11 @@ fn a_scenario_reads_the_same_however_it_was_saved() {
 fn new_writes_a_copy_that_runs_the_same_and_overwrites_nothing() {
     let folder = tempfile::tempdir().unwrap();
     splitbrain_in(folder.path(), &["new", "gc-pause"]).ok();
-    let variants = |origin| {
-        let args = ["run", origin, "--seeds", "3", "--format", "json"];
+    let variants = |origin: &[&str]| {
+        let args = [&["run", "--seeds", "3", "--format", "json"], origin].concat();
         splitbrain_in(folder.path(), &args).json()["scenarios"][0]["variants"].take()
     };
-    assert_eq!(variants("gc-pause.toml"), variants("gc-pause"));
+    assert_eq!(variants(&["gc-pause.toml"]), variants(&["gc-pause", "--strict"]));
     splitbrain_in(folder.path(), &["new", "gc-pause"]).refused(&["exists already"]);
 }
 

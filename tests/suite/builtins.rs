@@ -7,7 +7,7 @@ fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
     object.as_object().into_iter().flatten()
 }
 
-/// Where a scenario's results fall short of what a lesson needs. Only a grid's cell may expect `any`.
+/// Where a scenario's results fall short of what a lesson needs. None may expect `any`.
 fn faults_of(variants: &[Value]) -> Vec<String> {
     let mut found = Vec::new();
     for variant in variants {
@@ -16,7 +16,6 @@ fn faults_of(variants: &[Value]) -> Vec<String> {
             let is_fit = match result["expected"].as_str() {
                 Some(rate) if rate.ends_with('%') => true,
                 Some("violated") => result["rate"].as_f64().unwrap() >= 0.02,
-                Some("any") => name.as_str().unwrap().contains('/'),
                 Some(expected) => result["verdict"] == expected,
                 None => result["verdict"] != "violated",
             };

@@ -64,6 +64,23 @@ fn a_run_goes_on_while_its_backlog_drains_and_no_longer() {
 }
 
 #[test]
+fn work_that_goes_round_in_circles_does_not_keep_a_run_going_for_ever() {
+    let build = |cluster: &mut Cluster| {
+        let a = cluster.node("a");
+        cluster.check(Clerk(Rc::default()));
+        cluster.run(a, "main", async move |node| {
+            loop {
+                node.witness(Work::Owed);
+                node.sleep(ms(300)).await;
+                node.witness(Work::Done);
+            }
+        });
+    };
+    let outcome = run(build, &Arc::default(), &Arc::new(plan([])), 0, Observer::default());
+    assert!((12_000..50_000).contains(&outcome.unwrap().end.as_millis()));
+}
+
+#[test]
 fn facts_stay_out_of_the_digest() {
     assert_eq!(work(&plan([]), 3, 3).0.digest, work(&plan([]), 0, 0).0.digest);
 }

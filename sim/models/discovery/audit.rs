@@ -48,7 +48,7 @@ pub(super) fn declare(about: &mut About) {
         .event::<Failed>()
         .safety(
             "dead-forgotten",
-            "call long after a death",
+            "call",
             "a call goes to an instance that has been down for longer than `max_staleness`",
         )
         .safety(

@@ -96,6 +96,13 @@ impl Vacancy {
         }
     }
 
+    /// A leader that commits has its quorum, even if it is too busy for heartbeats.
+    pub fn commit(&mut self, server: NodeId, judge: &mut Judge) {
+        if self.reigns.contains_key(&server) {
+            self.reach(server, server, 1, judge);
+        }
+    }
+
     /// Some server has led from `since` until now.
     fn fill(&mut self, since: Time, judge: &mut Judge) {
         if since > self.led_until {

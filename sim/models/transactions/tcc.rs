@@ -9,9 +9,13 @@ use super::{
     number_each,
 };
 use crate::{models::checks::require_period, prelude::*};
+use futures_util::FutureExt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeMap, rc::Rc};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    rc::Rc,
+};
 
 events! {
     /// A booking is in the coordinator's log. Its tries follow.
@@ -96,16 +100,24 @@ impl Coordinator {
     async fn try_all(self, booking: Booking) -> Option<bool> {
         let (node, order) = (self.node, Order { step: Step::Try, booking });
         let (mut silent, mut all_frozen) = (self.services.to_vec(), true);
+        let is_frozen = |reply| matches!(reply, Ok(Reply { done: true }));
         for _ in 0..self.tries {
-            let mut calls: Vec<_> =
-                silent.iter().map(|&to| (to, node.request(to, order))).collect();
+            let mut calls: VecDeque<_> =
+                silent.drain(..).map(|to| (to, node.request(to, order))).collect();
             node.timeout(self.timeout, async {
-                while let Some((from, reply)) = next_of(&mut calls).await {
-                    all_frozen &= matches!(reply, Ok(Reply { done: true }));
-                    silent.retain(|&service| service != from);
+                while let Some((_, call)) = calls.front_mut() {
+                    all_frozen &= is_frozen(call.await);
+                    calls.pop_front();
                 }
             })
             .await;
+            // The second may have answered while the first was awaited.
+            for (service, call) in calls {
+                match call.now_or_never() {
+                    Some(reply) => all_frozen &= is_frozen(reply),
+                    None => silent.push(service),
+                }
+            }
             if silent.is_empty() {
                 return Some(all_frozen);
             }

@@ -30,11 +30,11 @@ fn a_bar_ends_where_the_axis_reads_its_rate() {
     assert_says(svg, &["The generator trusts its clock.", "splitbrain run it.toml --out DIR"]);
 
     let document = Document::parse(svg).unwrap();
-    let (zero, fifth) = (label(&document, "0%", "x"), label(&document, "20%", "x"));
+    let (zero, half) = (label(&document, "0%", "x"), label(&document, "50%", "x"));
     let mut bars =
         document.descendants().filter(|it| it.has_tag_name("rect") && it.has_attribute("x"));
     let bar = bars.find(|bar| number(*bar, "x") == zero).unwrap();
-    assert!((0.2 * number(bar, "width") / (fifth - zero) - rate).abs() < 0.005);
+    assert!((0.5 * number(bar, "width") / (half - zero) - rate).abs() < 0.005);
 }
 
 #[test]

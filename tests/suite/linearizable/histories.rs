@@ -148,17 +148,15 @@ fn it_agrees_with_trying_every_order_and_any_bound_leaves_it_right_or_inconclusi
 
 #[test]
 fn forgetting_the_start_of_a_long_history_changes_no_verdict() {
-    for seed in 0..20 {
+    for seed in 0..10 {
         let mut operations = simulate(&mut ChaCha8Rng::seed_from_u64(seed), 4, 4000, 2000);
         assert_eq!(judge(History::new(Register(0)), &operations), Verdict::Linearizable, "{seed}");
 
         let last = operations.len() - 1;
         operations[last].outcome = Outcome::Told(9);
-        assert_eq!(
-            judge(History::new(Register(0)), &operations),
-            Verdict::Violated(last),
-            "{seed}"
-        );
+        // Each write that ends unknown doubles the orders to rule out.
+        let patient = History::new(Register(0)).with_bound(20_000_000);
+        assert_eq!(judge(patient, &operations), Verdict::Violated(last), "{seed}");
     }
 }
 

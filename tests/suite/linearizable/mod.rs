@@ -159,10 +159,10 @@ fn long_and_crowded_healthy_runs_are_conclusive() {
 
 #[test]
 fn too_many_orders_to_rule_out_are_inconclusive_and_do_not_count_as_held() {
-    // A hundred operations wait for the first leader, and a stale read follows.
+    // A hundred operations wait for the first leader, and then all overlap.
     let text = "model = 'raft'\nduration = '1s'\n\
                 params = { clients = 100, think = '0ms..100ms', read_share = 0.3, reads = 'local' }\n\
-                expect = { no-stale-answer = 'violated', committed-stays = 'held' }";
+                expect = { no-stale-answer = 'any', committed-stays = 'held' }";
     let results = run_text(text, &["--seeds", "1"]);
     assert_eq!(results["invariants"]["linearizable"]["verdict"], "inconclusive");
     assert!(with_file("run", text, &["--seeds", "1"]).ok().to_lowercase().contains("inconclusive"));

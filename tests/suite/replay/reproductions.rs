@@ -11,7 +11,7 @@ fn every_builtin_replays_from_its_reproduction_in_another_folder() {
     for name in builtins().iter().map(String::as_str).chain([HOSTILE]) {
         let original = json(&[name, "--seed", "3", "--save", file.to_str().unwrap()]);
         let again = splitbrain_in(folder.path(), &["replay", "saved.toml", "--format", "json"]);
-        assert_eq!(again.stderr, "", "{name}");
+        assert!(again.stderr.lines().all(|it| it.contains("made no difference")), "{again:?}");
         let again = again.json();
         for field in ["seed", "variant", "digest", "violations", "faults", "metrics"] {
             assert_eq!(original[field], again[field], "{field} of {name}");

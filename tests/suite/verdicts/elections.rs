@@ -99,7 +99,7 @@ fn a_client_that_cannot_run_is_not_stuck_and_proves_nothing() {
 fn a_queue_of_operations_is_left_to_drain() {
     let text = "model = 'raft'\nduration = '1s'\ndisk.sync = '60ms'\n\
                 params = { nodes = 1, clients = 100, request_timeout = '1s' }";
-    let results = assert_verdicts(text, 2, &[("progress", "held")]);
+    let results = assert_verdicts(text, 2, &[("progress", "held"), ("leader-eventually", "held")]);
     assert!(mean(&results, "operations") >= 100.0);
 }
 

@@ -87,6 +87,8 @@ impl Checker for Leaders {
             self.vacancy.reach(seen.node, follower, voters.majority(), judge);
         } else if let Some(&Elected { term }) = seen.get() {
             self.elect(seen.node, term, judge);
+        } else if seen.is::<Committed>() {
+            self.vacancy.commit(seen.node, judge);
         } else if seen.is::<Campaigning>() {
             judge.measure("campaigns", 1.0);
         } else if seen.is::<SteppedDown>() {

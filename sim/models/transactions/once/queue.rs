@@ -10,6 +10,9 @@ events! {
     "queue.stored" struct Stored { id: Id, offset: usize } => ("stores message #{id} at offset {offset}");
 }
 
+/// A fact: the queue takes a message that had to wait for those before it.
+pub(super) struct CatchingUp;
+
 pub(super) fn declare(about: &mut About) {
     about
         .leaves_out("The queue's replicas, partitions, ordering and dead letters.")
@@ -37,7 +40,11 @@ pub(super) async fn serve(node: Node, consumer: NodeId, timeout: Time) {
         deliver(offset, id);
     }
     for offset in stored.len().. {
+        let free_since = node.monotonic();
         let Received { body: Note { id, .. }, reply_to, .. } = node.receive().await;
+        if node.monotonic() == free_since {
+            node.witness(CatchingUp);
+        }
         node.append("messages", id);
         node.sync().await;
         node.emit(Stored { id, offset }).await;

@@ -96,7 +96,10 @@ fn servers_that_lose_their_disks_admit_a_second_holder() {
 fn servers_that_lose_their_disks_elect_and_commit_anew() {
     for lock in ON_CONSENSUS {
         let broken = [("one-leader-per-term", "violated"), ("committed-stays", "violated")];
-        assert_verdicts(&lock.with(SERVERS_FORGET_THE_HOLDER), 5, &broken);
+        // ZooKeeper would elect the same server again.
+        let third = lock.servers.replace('*', "3");
+        let gone = format!("fault.gone = {{ kind = 'crash', node = '{third}', at = '11s' }}");
+        assert_verdicts(&lock.with(&format!("{SERVERS_FORGET_THE_HOLDER}\n{gone}")), 5, &broken);
     }
 }
 

@@ -114,7 +114,7 @@ fn a_message_table_that_is_draining_loses_nothing() {
         network = { latency = '1ms..40ms', duplicate = 0.5, ordered = false }
         fault.crash = { kind = 'crash', node = '*', pick = 1, every = 'exp(80ms)', for = '1ms' }
         fault.power = { kind = 'power-loss', node = '*', pick = 1, every = 'exp(150ms)', for = '1ms' }";
-    assert_verdicts(scenario, 200, &[("no-lost-message", "held")]);
+    assert_verdicts(scenario, 1000, &[("no-lost-message", "held")]);
 }
 
 #[test]

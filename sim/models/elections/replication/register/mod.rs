@@ -12,7 +12,7 @@ use crate::{
     models::checks::require_timeouts,
     prelude::*,
 };
-use progress::Progress;
+use progress::{Applied, Progress};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use staleness::Staleness;
@@ -121,6 +121,7 @@ impl StateMachine for Register {
     type Reply = Contents;
 
     async fn apply(&mut self, context: &mut Context<Self>, operation: &Operation) -> Contents {
+        context.node.witness(Applied);
         let value = match *operation {
             Operation::Read => return self.contents,
             Operation::Write(value) => value,

@@ -4,6 +4,9 @@ use super::{CLIENT, Invoked, Operation, Returned};
 use crate::prelude::*;
 use std::collections::BTreeMap;
 
+/// A fact: a server has carried out an operation, whether or not its client still listens.
+pub(super) struct Applied;
+
 #[derive(Default)]
 struct Account {
     answers: usize,
@@ -39,6 +42,8 @@ impl Checker for Progress {
         if let Some(&Invoked { operation }) = seen.get() {
             self.clients.entry(seen.node).or_default().open = Some((operation, seen.time));
             judge.work_owed();
+        } else if seen.is::<Applied>() {
+            judge.work_advanced();
         } else if seen.is::<Returned>() {
             let account = self.clients.entry(seen.node).or_default();
             account.answers += 1;

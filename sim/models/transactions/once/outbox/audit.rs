@@ -1,11 +1,12 @@
 //! Compares the orders with the points, as the two databases hold them.
 
-use super::{Credited, Ordered, POINTS};
+use super::{Credited, Ordered, POINTS, Published};
 use crate::{
     models::transactions::{
         liveness::Activity,
         once::{
             Id,
+            queue::CatchingUp,
             table::{Change, Reader},
         },
     },
@@ -81,6 +82,9 @@ impl Audit {
 impl Checker for Audit {
     fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
         self.activity.observe(seen);
+        if seen.is::<Published>() || seen.is::<CatchingUp>() {
+            judge.work_advanced();
+        }
         self.order_rows.observe(seen).into_iter().for_each(|it| self.enter_order(it, judge));
         self.credit_rows.observe(seen).into_iter().for_each(|it| self.enter_credit(it, judge));
     }
