@@ -55,7 +55,9 @@ fn a_period_of_zero_is_refused() {
 
 #[test]
 fn a_partition_costs_zookeeper_its_look_ups_and_eureka_its_freshness() {
-    let run = |variant| run_variant("registry-partition", variant, &["--seeds", "10"]);
+    let run = |variant| {
+        run_variant("registry-partition", variant, &["--seeds", "10", "--set", "duration=4min"])
+    };
     let (cp, cached, ap) = (run("zookeeper"), run("zookeeper-cached"), run("eureka"));
     // One caller asks every two seconds through two minutes, and then needs a server again.
     assert!((58.0..70.0).contains(&mean(&cp, "refused_lookups")));

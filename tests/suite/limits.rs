@@ -88,7 +88,8 @@ fn faults_that_pile_up_fit_the_caps_and_so_does_their_reproduction() {
              fault.f = {{ kind = {effect}, on = 'id.issued', nth = 'every', for = '1h' }}"
         );
         let both = r#""$0" replay s.toml --seed 0 --save r.toml > story && "$0" run r.toml -j 1"#;
-        assert!(in_shell(&scenario, both).ok().contains("✓"), "{effect}");
+        let table = in_shell(&scenario, both).ok();
+        assert!(table.contains("✓") && table.lines().count() < 30, "{effect}");
     }
 }
 

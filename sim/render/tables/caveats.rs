@@ -3,6 +3,9 @@
 use super::{DOUBTFUL, distinct, lines, numbers::counted, styled};
 use crate::explore::{Summary, VariantHeading, Verdict};
 
+/// How many faults that did nothing are named. A reproduction can hold thousands.
+const MOST_NAMED: usize = 10;
+
 /// Says of a fault that fired that nothing met it.
 pub(in crate::render) fn unfelt(name: &str, kind: &str) -> String {
     let why = match kind {
@@ -17,16 +20,20 @@ pub(in crate::render) fn unfelt(name: &str, kind: &str) -> String {
 
 /// Faults that did nothing and checks that gave up, each as a clause.
 pub(super) fn warnings(summary: &Summary) -> Vec<String> {
-    let faults = summary.faults.iter().filter_map(|fault| match fault.seeds {
+    let mut idle = summary.faults.iter().filter_map(|fault| match fault.seeds {
         0 => Some(format!("the fault `{}` never fired", fault.name)),
         seeds => (seeds == fault.unfelt_seeds).then(|| unfelt(&fault.name, &fault.kind)),
     });
+    let mut faults: Vec<_> = idle.by_ref().take(MOST_NAMED).collect();
+    if let more @ 1.. = idle.count() as u64 {
+        faults.push(format!("{} did nothing", counted(more, "more fault")));
+    }
     let open = summary.invariants.iter().filter(|invariant| invariant.inconclusive_seeds > 0);
     let open = open.map(|invariant| {
         let seeds = counted(invariant.inconclusive_seeds, "seed");
         format!("the check of {} reached the bound on its work in {seeds}", invariant.name)
     });
-    faults.chain(open).collect()
+    faults.into_iter().chain(open).collect()
 }
 
 /// Each variant's warnings over its points, and what was measured.

@@ -24,6 +24,7 @@ pub(crate) use self::{csv::csv, junit::junit, shrink::shrunk};
 
 use crate::explore::{Body, Heading, InvariantResult, Results, Summary, Verdict};
 use anstyle::{AnsiColor, Style};
+use std::collections::BTreeSet;
 
 pub(super) const BAD: Style = AnsiColor::Red.on_default();
 pub(super) const GOOD: Style = AnsiColor::Green.on_default();
@@ -105,14 +106,9 @@ pub(super) fn mean(summary: &Summary, name: &str) -> Cell {
 }
 
 /// Each item once, in the order of first appearance.
-pub(super) fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut kept = Vec::new();
-    for item in items {
-        if !kept.contains(&item) {
-            kept.push(item);
-        }
-    }
-    kept
+pub(super) fn distinct<T: Ord + Clone>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut seen = BTreeSet::new();
+    items.into_iter().filter(|item| seen.insert(item.clone())).collect()
 }
 
 /// The names in any of some summaries. Variants with different models have different ones.

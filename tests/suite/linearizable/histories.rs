@@ -152,8 +152,9 @@ fn forgetting_the_start_of_a_long_history_changes_no_verdict() {
         let mut operations = simulate(&mut ChaCha8Rng::seed_from_u64(seed), 4, 4000, 2000);
         assert_eq!(judge(History::new(Register(0)), &operations), Verdict::Linearizable, "{seed}");
 
-        let last = operations.len() - 1;
-        operations[last].outcome = Outcome::Told(9);
+        let (last, began) = (operations.len(), operations.last().unwrap().ended + 1);
+        let (request, outcome) = (Request::Read, Outcome::Told(9));
+        operations.push(Operation { request, began, ended: began + 1, outcome });
         // Each write that ends unknown doubles the orders to rule out.
         let patient = History::new(Register(0)).with_bound(20_000_000);
         assert_eq!(judge(patient, &operations), Verdict::Violated(last), "{seed}");
