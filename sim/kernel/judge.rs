@@ -151,6 +151,8 @@ pub struct Judge {
     criteria: Arc<Criteria>,
     pub(super) now: Time,
     pub(super) duration: Time,
+    /// Known once the run is over.
+    pub(super) planned_end: Option<Time>,
     /// For each node, how many crashes and how many pauses are in force.
     pub(super) downs: Vec<u32>,
     pub(super) pauses: Vec<u32>,
@@ -173,6 +175,7 @@ impl Judge {
         Self {
             now: Time::ZERO,
             duration,
+            planned_end: None,
             downs: vec![0; nodes],
             pauses: vec![0; nodes],
             task_pauses: vec![BTreeMap::new(); nodes],
@@ -195,10 +198,10 @@ impl Judge {
         self.duration
     }
 
-    /// When a wait that is still open at the finish ends. A run stops early once nothing more can
-    /// happen in it, which must not make the wait look short.
-    pub(crate) fn end_of_run(&self) -> Time {
-        self.now.max(self.duration)
+    /// The end of a wait that is cut short here: now, or at the finish the end of `settle`. A run
+    /// stops early once nothing more can happen in it, which must not make the wait look short.
+    pub(crate) fn end_of_wait(&self) -> Time {
+        self.planned_end.unwrap_or(self.now)
     }
 
     /// Whether the node's process exists. It may be paused.

@@ -361,6 +361,7 @@ impl World {
     }
 
     pub fn finish_checkers(&mut self) {
+        self.judge.planned_end = Some(self.horizon);
         for checker in &mut self.checkers {
             checker.inspect(&Disks(&self.hosts));
             checker.finish(&mut self.judge);

@@ -114,7 +114,7 @@ impl Serving {
             }
             return;
         };
-        let until = if account.is_waiting { judge.end_of_run() } else { account.last_asked };
+        let until = if account.is_waiting { judge.end_of_wait() } else { account.last_asked };
         if until - since > quarter.max(self.timeout) {
             judge.tested(INVARIANT);
             let summary = format_args!("{client} has had no {kind} served since {since:#}");

@@ -116,7 +116,7 @@ impl Vacancy {
     }
 
     pub fn finish(&mut self, judge: &mut Judge) {
-        let (since, end) = (self.led_until, judge.end_of_run());
+        let (since, end) = (self.led_until, judge.end_of_wait());
         let length = end - since;
         let is_silent_for_at_most = |limit| {
             self.reigns.values().any(|reign| reign.has_led && end - reign.confirmed <= limit)

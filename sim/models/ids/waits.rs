@@ -72,7 +72,7 @@ impl Checker for Waits {
 
     fn finish(&mut self, judge: &mut Judge) {
         for &since in self.waiting_since.values() {
-            measure(judge.end_of_run() - since, judge);
+            measure(judge.end_of_wait() - since, judge);
         }
     }
 }

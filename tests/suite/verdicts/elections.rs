@@ -53,8 +53,11 @@ fn a_leader_that_hears_no_answers_does_not_lead() {
 
 #[test]
 fn a_cluster_that_is_dead_from_the_start_is_leaderless_throughout() {
-    let results = run_variant("cluster-size", "three", &["--set", "fault.dead.pick=3"]);
-    assert!(mean(&results, "time_without_leader") >= 0.5);
+    // With no survivor the run stops at once. It lasts 0.5 s, and settles for 4 s.
+    for dead in ["fault.dead.pick=2", "fault.dead.pick=3"] {
+        let results = run_variant("cluster-size", "three", &["--set", dead]);
+        assert_eq!(mean(&results, "time_without_leader"), 4.5, "{dead}");
+    }
 }
 
 #[test]

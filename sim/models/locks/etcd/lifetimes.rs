@@ -18,7 +18,7 @@ impl Lifetimes {
     /// Closes the books on leases that no leader was seen to revoke. Those past their TTL count.
     fn close(&mut self, judge: &mut Judge, is_over: impl Fn(u64) -> bool) {
         for (_, renewed) in self.renewals.extract_if(.., |&lease, _| is_over(lease)) {
-            let lifetime = judge.now() - renewed;
+            let lifetime = judge.end_of_wait() - renewed;
             if lifetime > self.ttl {
                 judge.measure("lease_lifetime", lifetime.as_secs());
             }

@@ -134,7 +134,7 @@ impl Transfer {
         let mut blocked = false;
         for (&node, leg) in &self.legs {
             let Some(since) = leg.in_doubt_since else { continue };
-            let (waited, part) = (judge.end_of_run() - since, self.part_of(node));
+            let (waited, part) = (judge.end_of_wait() - since, self.part_of(node));
             judge.measure("time_blocked", waited.as_secs());
             if judge.is_running(node) {
                 blocked = true;

@@ -199,7 +199,7 @@ impl<B: Books> Audit<B> {
             Some(Outcome::Cancelled) => judge.measure("cancelled", 1.0),
             Some(Outcome::Manual) => judge.measure("manual", 1.0),
             None => {
-                judge.measure("saga_time", (judge.end_of_run() - case.began).as_secs());
+                judge.measure("saga_time", (judge.end_of_wait() - case.began).as_secs());
                 violated("termination", format!("{saga} never ends"), judge);
             }
         }

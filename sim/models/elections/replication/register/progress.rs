@@ -19,7 +19,7 @@ impl Account {
     /// A wait counts however it ends, or an outage would only take the slow operations away.
     fn end_wait(&mut self, judge: &mut Judge) {
         if let Some((_, since)) = self.open.take() {
-            judge.measure("latency", (judge.now() - since).as_secs());
+            judge.measure("latency", (judge.end_of_wait() - since).as_secs());
             judge.work_done();
         }
     }

@@ -41,7 +41,7 @@ impl Waits {
     /// Without these a lock that is stuck would seem the quickest. But each would have gone on,
     /// so a short one is no sign of a quick lock.
     fn measure_unfinished(&mut self, judge: &mut Judge) {
-        let end = judge.end_of_run();
+        let end = judge.end_of_wait();
         self.unfinished.extend(self.clients.iter_mut().filter_map(|client| client.end_wait(end)));
         let acquisitions: u32 = self.clients.iter().map(|client| client.acquisitions).sum();
         let mean = self.finished / f64::from(acquisitions.max(1));

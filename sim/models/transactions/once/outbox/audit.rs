@@ -106,7 +106,7 @@ impl Checker for Audit {
                 judge.violated("no-lost-message", &nodes, summary);
                 is_broken = true;
                 if credited == 0 {
-                    judge.measure("lag", (judge.end_of_run() - committed).as_secs());
+                    judge.measure("lag", (judge.end_of_wait() - committed).as_secs());
                 }
             } else if credited > 0 && !exists {
                 let summary =
