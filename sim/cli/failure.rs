@@ -33,6 +33,12 @@ impl Failure {
             Abort::Interrupted => {
                 Self { message: format!("{run} was interrupted"), status: INTERRUPTED }
             }
+            Abort::WaitsOutside { node, task } => {
+                let message = format!(
+                    "{run} cannot be judged: the task `{task}` of {node} waits for a timer of another runtime, or for something else outside the simulation\nThis is a bug in the model. Use node.sleep, node.timeout and node.spawn in place of those of tokio, madsim or a thread."
+                );
+                Self { message, status: 3 }
+            }
             Abort::Panic(panic) => {
                 let replay = format!(
                     "{} --variant {} --seed {seed}",

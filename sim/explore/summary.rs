@@ -8,7 +8,7 @@ use super::{
     statistics::{BILLION, Histogram, Z_95, seeds_to_tell_apart, wilson},
 };
 use crate::{
-    kernel::{Outcome, Unit, judge::InvariantKind, stable_hash},
+    kernel::{Outcome, Unit, criteria::InvariantKind, stable_hash},
     scenario::{Bound, Expect, Statistic, Variant},
 };
 use serde::{Deserialize, Serialize};

@@ -3,11 +3,11 @@
 use super::{
     NodeId, Time,
     agenda::{Due, Entry},
-    slots::Slots,
-    tasks::TaskId,
     trace::What,
+    wakers::Waiter,
     world::World,
 };
+use slab::Slab;
 
 /// Both clocks as functions of true time.
 pub(super) struct Clocks {
@@ -17,19 +17,11 @@ pub(super) struct Clocks {
     rate: f64,
     /// The sum of the wall clock's steps.
     stepped: Time,
-    /// While the rate is 1, how far each clock is ahead of true time.
-    leads: Option<Leads>,
-}
-
-#[derive(Clone, Copy)]
-struct Leads {
-    monotonic: Time,
-    wall: Time,
 }
 
 impl Default for Clocks {
     fn default() -> Self {
-        Self::new(Time::ZERO, Time::ZERO, 1.0, Time::ZERO)
+        Self { since: Time::ZERO, reading: Time::ZERO, rate: 1.0, stepped: Time::ZERO }
     }
 }
 
@@ -41,50 +33,29 @@ pub(super) enum Deadline {
 }
 
 impl Clocks {
-    fn new(since: Time, reading: Time, rate: f64, stepped: Time) -> Self {
-        let monotonic = reading - since;
-        let leads = Leads { monotonic, wall: Time::WALL_START + stepped + monotonic };
-        Self { since, reading, rate, stepped, leads: (rate == 1.0).then_some(leads) }
-    }
-
-    #[inline(always)]
     pub fn monotonic(&self, now: Time) -> Time {
-        self.leads.map_or_else(|| self.drifted(now), |leads| now + leads.monotonic)
+        let passed = now - self.since;
+        self.reading + if self.rate == 1.0 { passed } else { passed.scaled(self.rate) }
     }
 
-    #[inline(always)]
     pub fn wall(&self, now: Time) -> Time {
-        match self.leads {
-            Some(leads) => now + leads.wall,
-            None => Time::WALL_START + self.stepped + self.drifted(now),
-        }
-    }
-
-    #[inline(never)]
-    fn drifted(&self, now: Time) -> Time {
-        self.reading + (now - self.since).scaled(self.rate)
+        Time::WALL_START + self.stepped + self.monotonic(now)
     }
 
     /// The first true time from `now` at which the clock has reached `deadline`.
-    #[inline(always)]
     fn reaches(&self, deadline: Deadline, now: Time) -> Time {
-        match (deadline, self.leads) {
-            (Deadline::Monotonic(reading), Some(leads)) => now.max(reading - leads.monotonic),
-            (Deadline::Wall(reading), Some(leads)) => now.max(reading - leads.wall),
-            (Deadline::Monotonic(reading), None) => self.drifts_to(reading, now),
-            (Deadline::Wall(reading), None) => {
-                self.drifts_to(reading - Time::WALL_START - self.stepped, now)
-            }
+        let target = match deadline {
+            Deadline::Monotonic(reading) => reading,
+            Deadline::Wall(reading) => reading - Time::WALL_START - self.stepped,
+        };
+        if self.rate == 1.0 {
+            return now.max(target - (self.reading - self.since));
         }
-    }
-
-    #[inline(never)]
-    fn drifts_to(&self, target: Time, now: Time) -> Time {
         // Rounding rules out dividing by the rate, and the clock never falls: bisect.
         let (mut early, mut late) = (now, now + Time::LONGEST * 100);
         while early < late {
             let middle = early + (late - early) / 2;
-            if self.drifted(middle) >= target {
+            if self.monotonic(middle) >= target {
                 late = middle;
             } else {
                 early = middle + Time::micros(1);
@@ -97,16 +68,9 @@ impl Clocks {
 pub(super) struct Timer {
     node: NodeId,
     deadline: Deadline,
-    pub waiter: Option<TaskId>,
-    /// Its entry on the agenda, until it fires or is dropped. Any other entry for this slot is stale.
+    pub waiter: Option<Waiter>,
+    /// Its entry on the agenda, until it fires. Any other entry for this slot is stale.
     entry: Option<u64>,
-}
-
-impl Default for Timer {
-    fn default() -> Self {
-        let deadline = Deadline::Monotonic(Time::ZERO);
-        Self { node: NodeId(0), deadline, waiter: None, entry: None }
-    }
 }
 
 impl Timer {
@@ -116,39 +80,30 @@ impl Timer {
 }
 
 impl World {
-    #[inline(always)]
     pub fn read_monotonic(&mut self, node: NodeId) -> Time {
         self.step();
-        self.hosts[node.index()].clocks.monotonic(self.judge.now)
+        self.machines[node.index()].clocks.monotonic(self.now())
     }
 
-    #[inline(never)]
-    pub fn start_timer(&mut self, node: NodeId, deadline: Deadline) -> u32 {
+    pub fn start_timer(&mut self, node: NodeId, deadline: Deadline) -> usize {
         self.agenda.tidy(|entry| is_stale(&self.timers, entry));
         let slot = self.timers.insert(Timer { node, deadline, waiter: None, entry: None });
         self.arm(slot);
         slot
     }
 
-    #[inline(always)]
-    fn arm(&mut self, slot: u32) {
-        let timer = &mut self.timers[slot];
-        let host = &self.hosts[timer.node.index()];
-        let time = host.clocks.reaches(timer.deadline, self.judge.now);
-        timer.entry = Some(self.agenda.add(time, host.lane, Due::Timer(slot)));
+    fn arm(&mut self, slot: usize) {
+        let Timer { node, deadline, .. } = self.timers[slot];
+        let machine = &self.machines[node.index()];
+        let time = machine.clocks.reaches(deadline, self.now());
+        self.timers[slot].entry = Some(self.schedule(time, machine.lane, Due::Timer(slot as u32)));
     }
 
-    #[inline]
-    pub fn cancel_timer(&mut self, slot: u32) {
-        self.timers.release(slot).entry = None;
-    }
-
-    #[inline]
-    pub fn fire_timer(&mut self, slot: u32) {
+    pub fn fire_timer(&mut self, slot: usize) {
         let timer = &mut self.timers[slot];
         timer.entry = None;
-        if let Some(task) = timer.waiter {
-            self.tasks.wake(task);
+        if let Some(waiter) = timer.waiter.take() {
+            self.tasks.wake(waiter);
         }
     }
 
@@ -166,14 +121,13 @@ impl World {
         rate: Option<f64>,
         cause: Option<usize>,
     ) {
-        let now = self.judge.now;
-        let clocks = &mut self.hosts[node.index()].clocks;
-        let stepped = clocks.stepped + step;
-        *clocks = match rate {
-            Some(rate) => Clocks::new(now, clocks.monotonic(now), rate, stepped),
-            None => Clocks::new(clocks.since, clocks.reading, clocks.rate, stepped),
-        };
-        self.judge.record(Some(node), cause, || What::Clock {
+        let now = self.now();
+        let clocks = &mut self.machines[node.index()].clocks;
+        clocks.stepped += step;
+        if let Some(rate) = rate {
+            (clocks.since, clocks.reading, clocks.rate) = (now, clocks.monotonic(now), rate);
+        }
+        self.recorder.record(Some(node), cause, || What::Clock {
             wall: clocks.wall(now) - Time::WALL_START,
             monotonic: clocks.monotonic(now),
             rate: clocks.rate,
@@ -187,8 +141,7 @@ impl World {
 }
 
 /// Whether `entry` is for a timer that has since been cancelled or moved.
-#[inline]
-pub(super) fn is_stale(timers: &Slots<Timer>, entry: &Entry) -> bool {
+pub(super) fn is_stale(timers: &Slab<Timer>, entry: &Entry) -> bool {
     matches!(entry.due, Due::Timer(slot)
-        if timers[slot].entry != Some(entry.serial))
+        if timers.get(slot as usize).is_none_or(|timer| timer.entry != Some(entry.serial)))
 }

@@ -1,8 +1,8 @@
 //! The nodes of a run, the program that each boots, and the checkers that watch them.
 
-use super::{Checker, Node};
+use super::{Checker, Judge, Node, Seen};
 use serde::{Serialize, Serializer};
-use std::{cell::RefCell, fmt, pin::Pin, rc::Rc};
+use std::{cell::RefCell, fmt, iter::Map, ops::Range, pin::Pin, rc::Rc};
 
 thread_local! {
     /// The current run's node names, so that a [`NodeId`] can be displayed anywhere.
@@ -85,10 +85,24 @@ impl Group {
         (self.first..self.first + self.len).map(NodeId)
     }
 
+    /// The members other than `node`, in order.
+    pub fn except(self, node: NodeId) -> impl Iterator<Item = NodeId> + Clone {
+        self.iter().filter(move |&member| member != node)
+    }
+
     /// The first `count` members, and the rest.
     pub fn split_at(self, count: usize) -> (Self, Self) {
         let len = count.min(self.len()) as u32;
         (Self { len, ..self }, Self { first: self.first + len, len: self.len - len })
+    }
+}
+
+impl IntoIterator for Group {
+    type Item = NodeId;
+    type IntoIter = Map<Range<u32>, fn(u32) -> NodeId>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        (self.first..self.first + self.len).map(NodeId)
     }
 }
 
@@ -99,13 +113,19 @@ impl From<NodeId> for Group {
 }
 
 pub(super) type TaskFuture = Pin<Box<dyn Future<Output = ()>>>;
-pub(super) type Program = Rc<dyn Fn(Node) -> TaskFuture>;
+
+/// A task that some nodes start whenever they boot.
+pub(super) struct Program {
+    pub nodes: Group,
+    pub task: &'static str,
+    pub start: Box<dyn Fn(Node) -> TaskFuture>,
+}
 
 /// What a model builds for each run.
 #[derive(Default)]
 pub struct Cluster {
     pub(super) names: Vec<String>,
-    pub(super) programs: Vec<(Group, &'static str, Program)>,
+    pub(super) programs: Vec<Program>,
     pub(super) checkers: Vec<Box<dyn Checker>>,
 }
 
@@ -137,12 +157,27 @@ impl Cluster {
             let program = program.clone();
             Box::pin(async move { program(node).await })
         };
-        self.programs.push((nodes.into(), task, Rc::new(boot)));
+        self.programs.push(Program { nodes: nodes.into(), task, start: Box::new(boot) });
     }
 
     /// Adds a checker, which sees every event of the run.
     pub fn check(&mut self, checker: impl Checker) {
         self.checkers.push(Box::new(checker));
+    }
+
+    /// Adds a checker that is only [`Checker::observe`].
+    pub fn watch(&mut self, observe: impl FnMut(&Seen, &mut Judge) + 'static) {
+        struct Watcher<F>(F);
+        impl<F: FnMut(&Seen, &mut Judge) + 'static> Checker for Watcher<F> {
+            fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
+                self.0(seen, judge);
+            }
+        }
+        self.check(Watcher(observe));
+    }
+
+    pub(crate) fn tasks(&self) -> impl Iterator<Item = &'static str> {
+        self.programs.iter().map(|program| program.task)
     }
 
     pub(crate) fn into_names(self) -> Vec<String> {

@@ -1,12 +1,6 @@
 //! A node's disk: named files of typed records, durable once synced.
 
-use super::{
-    NodeId,
-    agenda::Due,
-    felt::Use,
-    tasks::TaskId,
-    world::{Host, World},
-};
+use super::{NodeId, agenda::Due, felt::Use, machine::Machine, wakers::Waiter, world::World};
 use std::{any::Any, collections::VecDeque};
 
 struct Write {
@@ -76,7 +70,7 @@ impl Disk {
 }
 
 /// Every node's disk, as an auditor finds it, whether or not the node is up.
-pub struct Disks<'a>(pub(super) &'a [Host]);
+pub struct Disks<'a>(pub(super) &'a [Machine]);
 
 impl Disks<'_> {
     /// Every record of `file` on that node, as [`Node::records`](super::Node::records) gives them.
@@ -89,7 +83,7 @@ impl Disks<'_> {
 pub(super) struct Sync {
     node: NodeId,
     writes: u64,
-    pub waiter: Option<TaskId>,
+    pub waiter: Option<Waiter>,
     pub done: bool,
     /// Whether the task that asked has stopped waiting.
     pub abandoned: bool,
@@ -97,16 +91,18 @@ pub(super) struct Sync {
 
 impl World {
     pub fn start_sync(&mut self, node: NodeId) -> usize {
-        let word = self.word(node, "disk.sync");
+        let plan = self.plan.clone();
+        let (choices, stream) = self.stream(node, "disk.sync");
+        let usual = choices.duration(stream, "disk.sync", &plan.sync);
         self.count_use(node, Use::Sync);
-        let slowed = self.hosts[node.index()].faults.slowest_sync();
-        let length = slowed.unwrap_or_else(|| self.plan.sync.sample(word));
-        let writes = self.hosts[node.index()].disk.writes;
+        let slowed = self.machines[node.index()].faults.slowest_sync();
+        let length = slowed.unwrap_or(usual);
+        let writes = self.machines[node.index()].disk.writes;
         let slot =
             self.syncs.insert(Sync { node, writes, waiter: None, done: false, abandoned: false });
-        self.agenda.add(
-            self.judge.now + length,
-            self.hosts[node.index()].lane,
+        self.schedule(
+            self.now() + length,
+            self.machines[node.index()].lane,
             Due::Sync(slot as u32),
         );
         slot
@@ -116,12 +112,12 @@ impl World {
     /// and that leaves nothing unsynced from before.
     pub fn finish_sync(&mut self, slot: usize) {
         let sync = &mut self.syncs[slot];
-        self.hosts[sync.node.index()].disk.make_durable(sync.writes);
+        self.machines[sync.node.index()].disk.make_durable(sync.writes);
         sync.done = true;
         if sync.abandoned {
             self.syncs.remove(slot);
-        } else if let Some(task) = sync.waiter {
-            self.tasks.wake(task);
+        } else if let Some(waiter) = sync.waiter.take() {
+            self.tasks.wake(waiter);
         }
     }
 }

@@ -4,9 +4,7 @@ use super::time::{Time, negative, written};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use serde_json::{Value, json};
-use std::{
-    borrow::Cow, cell::RefCell, f64::consts::TAU, fmt, num::NonZeroU64, str::FromStr, sync::Arc,
-};
+use std::{borrow::Cow, cell::RefCell, f64::consts::TAU, fmt, str::FromStr, sync::Arc};
 
 /// The standard normal distribution's 99th percentile.
 const Z_99: f64 = 2.326_347_874_040_841;
@@ -37,7 +35,6 @@ impl Dist {
     ///
     /// Every shape takes exactly one word, so changing a distribution never shifts a later draw.
     /// `libm` gives the same bits on every platform.
-    #[inline]
     pub(crate) fn sample(&self, word: u64) -> Time {
         match self {
             Self::Fixed(time) => *time,
@@ -48,12 +45,6 @@ impl Dist {
             Self::LogNormal(median, p99) => log_normal(*median, *p99, word),
             Self::Values(values) => values[below(word, values.len() as u64) as usize],
         }
-    }
-
-    /// The shortest draw and the number of values, if they are consecutive and equally likely.
-    pub(super) fn range(&self) -> Option<(Time, NonZeroU64)> {
-        let (Self::Fixed(low @ high) | Self::Uniform(low, high)) = self else { return None };
-        Some((*low, NonZeroU64::MIN.saturating_add(high.as_micros().abs_diff(low.as_micros()))))
     }
 
     /// The shortest draw.
@@ -116,12 +107,10 @@ impl Dist {
     }
 }
 
-#[inline(never)]
 fn exponential(mean: Time, word: u64) -> Time {
     mean.scaled(-libm::log1p(-fraction(word))).min(Time::LONGEST)
 }
 
-#[inline(never)]
 fn log_normal(median: Time, p99: Time, word: u64) -> Time {
     let radius = libm::sqrt(-2.0 * libm::log1p(-fraction(word)));
     let normal = radius * libm::cos(TAU * fraction(word << 40));
@@ -130,13 +119,11 @@ fn log_normal(median: Time, p99: Time, word: u64) -> Time {
 }
 
 /// A number below `bound`, from one random word.
-#[inline]
 pub(super) fn below(word: u64, bound: u64) -> u64 {
     ((u128::from(word) * u128::from(bound)) >> 64) as u64
 }
 
 /// A number from 0 up to 1, from one random word.
-#[inline]
 pub(super) fn fraction(word: u64) -> f64 {
     (word >> 11) as f64 / (1u64 << 53) as f64
 }

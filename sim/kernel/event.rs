@@ -16,19 +16,32 @@ pub trait Event: Display + Hash + Serialize + 'static {
 }
 
 /// Declares events: for each a doc comment, a name, a struct and the words that tell it.
+/// `const NAME;` at the top lists them for [`About::events`](crate::model::About::events).
 ///
 /// ```
 /// splitbrain::events! {
+///     const EVENTS;
 ///     /// A client believes that it holds the lock.
 ///     "lock.acquired" pub struct Acquired { token: u64 } => ("acquires the lock, token {token}");
 ///     /// The lock was taken.
 ///     "lock.refused" routine struct Refused {} => ("is refused");
 /// }
 /// assert_eq!(Acquired { token: 7 }.to_string(), "acquires the lock, token 7");
+/// assert_eq!(EVENTS[1], ("lock.refused", "The lock was taken."));
 /// ```
 #[macro_export]
 macro_rules! events {
     () => {};
+    ($vis:vis const $list:ident; $(
+        $(#[doc = $doc:literal])+ $name:literal $($word:ident $(($($scope:tt)+))?)+
+        { $($fields:tt)* } => $words:tt;
+    )+) => {
+        /// Each event's name, and what it means.
+        $vis const $list: &[(&str, &str)] = &[$(($name, concat!($($doc),+).trim_ascii())),+];
+        $crate::events!($(
+            $(#[doc = $doc])+ $name $($word $(($($scope)+))?)+ { $($fields)* } => $words;
+        )+);
+    };
     ($(#[doc = $doc:literal])+ $name:literal routine $($rest:tt)+) => {
         $crate::events!(@one true $(#[doc = $doc])+ $name $($rest)+);
     };

@@ -7,7 +7,7 @@ use super::{
     in_force::{OnNetwork, count},
     plan::{Effect, Fault, MAX_IN_FORCE, Settle},
     trace::{Firing, What},
-    world::{World, halt},
+    world::World,
 };
 use std::{collections::BTreeMap, hash::Hash};
 
@@ -29,27 +29,26 @@ pub(super) struct Faults {
 impl World {
     /// Carries out one firing of the plan's fault `source`. `cause` is the record that set it off.
     pub fn begin_fault(&mut self, source: usize, fault: Fault, cause: Option<usize>) {
-        let (now, firing, rank) =
-            (self.judge.now, self.faults.firings, self.triggers.ranks[source]);
+        let (now, firing, rank) = (self.now(), self.faults.firings, self.triggers.ranks[source]);
         self.faults.firings += 1;
         self.triggers.fired[source] += 1;
-        let record = self.judge.record(None, cause, || What::FaultBegan(firing));
-        if let Some(trace) = &mut self.judge.trace {
-            let end = fault.effect.is_instant().then_some(now);
-            trace.firings.push(Firing { time: now, end, fault: fault.clone() });
-        }
+        let record = self.recorder.record(None, cause, || What::FaultBegan(firing));
+        self.recorder.write(|trace, time| {
+            let end = fault.effect.is_instant().then_some(time);
+            trace.firings.push(Firing { time, end, fault: fault.clone() });
+        });
         let (nodes, effect) = (self.hit_by(&fault), fault.effect.clone());
-        (now, effect.kind(), &nodes).hash(&mut self.digest);
+        (now, effect.kind(), &nodes).hash(&mut self.audience.digest);
 
         if effect.is_instant() {
             self.repeat(source);
         } else {
             if self.faults.active.len() == MAX_IN_FORCE {
-                halt(Abort::TooManyFaults(now));
+                return self.halt(Abort::TooManyFaults(now));
             }
             if let Some(length) = &fault.length {
                 let end = now + length.longest();
-                self.agenda.add_fault(end, rank, Due::FaultEnd(firing as u32));
+                self.agenda.add(end, rank as u32, Due::FaultEnd(firing as u32));
                 if let Settle::AfterFaults(recovery) = self.plan.settle {
                     self.run_until(end + recovery);
                 }
@@ -62,41 +61,42 @@ impl World {
         }
         for node in nodes.into_iter().filter(|_| !effect.is_network()) {
             self.expose(rank, node, &effect);
-            self.hosts[node.index()].faults.update(firing, &effect, true);
+            self.machines[node.index()].faults.update(firing, &effect, true);
             self.strike(node, &effect, record);
         }
     }
 
     fn hit_by(&self, fault: &Fault) -> Vec<NodeId> {
-        (0..self.hosts.len()).filter(|&node| fault.nodes.covers(node)).map(NodeId::at).collect()
+        (0..self.machines.len()).filter(|&node| fault.nodes.covers(node)).map(NodeId::at).collect()
     }
 
     fn strike(&mut self, node: NodeId, effect: &Effect, cause: Option<usize>) {
+        let process = self.truth.process(node);
         match effect {
             Effect::Pause { task: None } => {
-                self.judge.pauses[node.index()] += 1;
-                if self.judge.pauses[node.index()] == 1 && self.judge.is_alive(node) {
+                process.pauses.update(|count| count + 1);
+                if process.pauses.get() == 1 && self.truth.is_alive(node) {
                     self.announce(node, cause, &Paused {});
                 }
             }
             Effect::Pause { task: Some(task) } => {
-                count(&mut self.judge.task_pauses[node.index()], task.clone(), true);
+                count(&mut process.task_pauses.borrow_mut(), task.clone(), true);
             }
             Effect::Cancel { task: wanted } => {
                 if let Some(&(id, task)) =
                     self.tasks.of(node).iter().find(|(_, name)| name == wanted)
                 {
-                    self.cancel(id);
+                    self.tasks.cancel(id);
                     self.announce(node, cause, &Cancelled { task });
                 }
             }
             Effect::Crash | Effect::PowerLoss | Effect::DiskLoss => {
-                self.judge.downs[node.index()] += 1;
-                if self.judge.downs[node.index()] == 1 {
+                process.crashes.update(|count| count + 1);
+                if process.crashes.get() == 1 {
                     self.kill(node, *effect != Effect::PowerLoss);
                     self.announce(node, cause, &Crashed {});
                 }
-                let disk = &mut self.hosts[node.index()].disk;
+                let disk = &mut self.machines[node.index()].disk;
                 match effect {
                     Effect::PowerLoss => disk.lose_unsynced(),
                     Effect::DiskLoss => disk.lose_all(),
@@ -111,7 +111,7 @@ impl World {
     }
 
     fn apply_drift(&mut self, node: NodeId, cause: Option<usize>) {
-        let rate = self.hosts[node.index()].faults.clock_rate();
+        let rate = self.machines[node.index()].faults.clock_rate();
         self.adjust_clocks(node, Time::ZERO, Some(rate), cause);
     }
 
@@ -120,38 +120,37 @@ impl World {
         let Some(Active { source, fault, record }) = self.faults.active.remove(&firing) else {
             return;
         };
-        let cause = self.judge.record(None, record, || What::FaultEnded(firing));
-        if let Some(trace) = &mut self.judge.trace {
-            trace.firings[firing].end = Some(self.judge.now);
-        }
+        let cause = self.recorder.record(None, record, || What::FaultEnded(firing));
+        self.recorder.write(|trace, now| trace.firings[firing].end = Some(now));
         let was_last =
             self.faults.network.update(firing, self.triggers.ranks[source], &fault, false);
         if was_last && matches!(fault.effect, Effect::Partition { hold: true, .. }) {
             self.release_held_packets();
         }
         for node in self.hit_by(&fault) {
-            self.hosts[node.index()].faults.update(firing, &fault.effect, false);
+            self.machines[node.index()].faults.update(firing, &fault.effect, false);
             self.recover(node, &fault.effect, cause);
         }
         self.repeat(source);
     }
 
     fn recover(&mut self, node: NodeId, effect: &Effect, cause: Option<usize>) {
+        let process = self.truth.process(node);
         match effect {
             Effect::Pause { task } => {
                 if let Some(task) = task {
-                    count(&mut self.judge.task_pauses[node.index()], task.clone(), false);
+                    count(&mut process.task_pauses.borrow_mut(), task.clone(), false);
                 } else {
-                    self.judge.pauses[node.index()] -= 1;
-                    if self.judge.is_running(node) {
+                    process.pauses.update(|count| count - 1);
+                    if self.truth.is_running(node) {
                         self.announce(node, cause, &Resumed {});
                     }
                 }
                 self.release_held(node);
             }
             Effect::Crash | Effect::PowerLoss | Effect::DiskLoss => {
-                self.judge.downs[node.index()] -= 1;
-                if self.judge.is_alive(node) {
+                process.crashes.update(|count| count - 1);
+                if self.truth.is_alive(node) {
                     let cause = self.announce(node, cause, &Restarted {});
                     self.boot(node, cause);
                 }

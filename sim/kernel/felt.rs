@@ -21,9 +21,8 @@ pub(super) struct Felt {
 }
 
 impl World {
-    #[inline]
     pub fn count_use(&mut self, node: NodeId, made: Use) {
-        self.hosts[node.index()].uses[made as usize] += 1;
+        self.machines[node.index()].uses[made as usize] += 1;
     }
 
     /// Call it just before `effect` strikes the node.
@@ -38,14 +37,14 @@ impl World {
                 return;
             }
         };
-        let so_far = self.hosts[node.index()].uses[needed as usize];
+        let so_far = self.machines[node.index()].uses[needed as usize];
         self.felt.if_used.entry((rank, node, needed)).or_insert(so_far);
     }
 
     /// For each of the plan's faults, whether anything met it.
     pub fn felt_faults(&self) -> Vec<bool> {
         let used = self.felt.if_used.iter().filter_map(|(&(rank, node, made), &before)| {
-            (self.hosts[node.index()].uses[made as usize] > before).then_some(rank)
+            (self.machines[node.index()].uses[made as usize] > before).then_some(rank)
         });
         let sure = self.felt.surely.iter().chain(&self.faults.network.felt).copied();
         let felt: BTreeSet<_> = used.chain(sure).collect();

@@ -149,7 +149,6 @@ impl OnNetwork {
         was_last
     }
 
-    #[inline]
     pub fn is_calm(&self) -> bool {
         self.groups.is_empty()
     }

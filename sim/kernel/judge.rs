@@ -1,15 +1,17 @@
-//! Invariants and metrics: what checkers are told, and what they report.
+//! What checkers are told, and the judge that takes their findings.
 
 use super::{
-    Cancelled, Crashed, Disks, NodeId, Time,
+    Cancelled, Crashed, Disks, Fold, NodeId, Time,
     backlog::Backlog,
-    trace::{Record, Trace, Violation, What},
+    criteria::{Criteria, Metric, Tally},
+    recorder::Recorder,
+    trace::{Record, Violation, What},
+    truth::Truth,
 };
-use serde::{Deserialize, Serialize};
 use std::{
     any::{Any, TypeId},
-    collections::BTreeMap,
     fmt::Display,
+    rc::Rc,
     sync::Arc,
 };
 
@@ -43,200 +45,96 @@ pub struct Seen<'a> {
 
 impl Seen<'_> {
     /// The event, if it is an `E`.
-    #[inline]
     pub fn get<E: Any>(&self) -> Option<&E> {
         if self.is::<E>() { self.event.downcast_ref() } else { None }
     }
 
     /// Whether the event is an `E`.
-    #[inline]
     pub fn is<E: Any>(&self) -> bool {
         self.kind == TypeId::of::<E>()
     }
 
     /// Whether a fault has just cancelled the node's tasks of this name.
-    #[inline]
     pub(crate) fn cancels(&self, task: &str) -> bool {
         self.get::<Cancelled>().is_some_and(|cancelled| cancelled.task == task)
     }
 
     /// Whether those tasks are gone, by a cancellation or with their process.
-    #[inline]
     pub(crate) fn ends(&self, task: &str) -> bool {
         self.is::<Crashed>() || self.cancels(task)
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum InvariantKind {
-    Safety,
-    Liveness,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Invariant {
-    pub name: &'static str,
-    pub kind: InvariantKind,
-    /// One guarded operation, in the singular: "acquisition".
-    pub guards: &'static str,
-    /// When it is broken.
-    pub doc: &'static str,
-    /// Whether it fails a run only where `expect` lists it.
-    pub is_optional: bool,
-}
-
-/// How a metric's measurements in one run become that run's value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Fold {
-    /// Their sum; zero if there are none.
-    Sum,
-    /// Their mean; no value if there are none.
-    Mean,
-    /// The largest; no value if there are none.
-    Max,
-    /// The last; no value if there are none.
-    Last,
-}
-
-/// What a metric's numbers are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Unit {
-    /// A count or another plain number.
-    Count,
-    /// A time in seconds.
-    Seconds,
-    /// A share, where 1 is all.
-    Fraction,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Metric {
-    pub name: &'static str,
-    pub fold: Fold,
-    pub unit: Unit,
-    pub doc: &'static str,
-}
-
-/// A name and what it means.
-#[derive(Clone, Debug)]
-pub(crate) struct Term {
-    pub name: &'static str,
-    pub doc: &'static str,
-}
-
-/// What a model's runs are judged on.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Criteria {
-    pub invariants: Vec<Invariant>,
-    pub metrics: Vec<Metric>,
-    pub labels: Vec<Term>,
-}
-
-/// How one invariant fared in one run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Tally {
-    /// Guarded operations.
-    pub tested: u64,
-    pub violations: u64,
-    /// Whether its checker gave up before it had an answer.
-    pub is_inconclusive: bool,
-}
-
 /// Takes the checkers' findings. Every name given to it must be one that the model declares.
 pub struct Judge {
     criteria: Arc<Criteria>,
-    pub(super) now: Time,
-    pub(super) duration: Time,
-    /// Known once the run is over.
-    pub(super) planned_end: Option<Time>,
-    /// For each node, how many crashes and how many pauses are in force.
-    pub(super) downs: Vec<u32>,
-    pub(super) pauses: Vec<u32>,
-    /// For each node, the task that each pause of one task holds back, with how many do.
-    pub(super) task_pauses: Vec<BTreeMap<String, u32>>,
+    truth: Rc<Truth>,
+    recorder: Recorder,
     pub(super) backlog: Backlog,
     pub(super) tallies: Vec<Tally>,
     measured: Vec<(f64, u64)>,
     pub(super) label: Option<usize>,
-    pub(super) trace: Option<Box<Trace>>,
 }
 
 impl Judge {
-    pub(super) fn new(
-        criteria: Arc<Criteria>,
-        duration: Time,
-        nodes: usize,
-        trace: Option<Box<Trace>>,
-    ) -> Self {
+    pub(super) fn new(criteria: Arc<Criteria>, truth: Rc<Truth>, recorder: Recorder) -> Self {
         Self {
-            now: Time::ZERO,
-            duration,
-            planned_end: None,
-            downs: vec![0; nodes],
-            pauses: vec![0; nodes],
-            task_pauses: vec![BTreeMap::new(); nodes],
+            truth,
+            recorder,
             backlog: Backlog::default(),
             tallies: vec![Tally::default(); criteria.invariants.len()],
             measured: vec![(0.0, 0); criteria.metrics.len()],
             label: None,
-            trace,
             criteria,
         }
     }
 
     /// True time.
     pub fn now(&self) -> Time {
-        self.now
+        self.truth.now.get()
     }
 
     /// When new work and new faults stop.
     pub fn duration(&self) -> Time {
-        self.duration
+        self.truth.duration
     }
 
     /// The end of a wait that is cut short here: now, or at the finish the end of `settle`. A run
     /// stops early once nothing more can happen in it, which must not make the wait look short.
     pub(crate) fn end_of_wait(&self) -> Time {
-        self.planned_end.unwrap_or(self.now)
+        self.truth.planned_end.get().unwrap_or(self.now())
     }
 
     /// Whether the node's process exists. It may be paused.
-    #[inline]
     pub fn is_alive(&self, node: NodeId) -> bool {
-        self.downs[node.index()] == 0
+        self.truth.is_alive(node)
     }
 
     /// Whether the node's process exists and is not paused.
-    #[inline]
     pub fn is_running(&self, node: NodeId) -> bool {
-        self.is_alive(node) && self.pauses[node.index()] == 0
+        self.truth.is_running(node)
     }
 
     /// Whether the node's process is running, and no pause holds back its tasks of this name.
-    #[inline]
     pub fn lets_run(&self, node: NodeId, task: &str) -> bool {
-        self.is_running(node) && !self.task_pauses[node.index()].contains_key(task)
+        self.truth.lets_run(node, task)
     }
 
     /// Counts one piece of work that the system now owes, such as a message to deliver.
     ///
     /// With `settle = "auto"` a run goes on for as long as what is owed keeps getting done.
     pub fn work_owed(&mut self) {
-        self.backlog.add(self.now);
+        self.backlog.add(self.now());
     }
 
     /// Counts one piece of the [owed](Self::work_owed) work as done.
     pub fn work_done(&mut self) {
-        self.backlog.remove(self.now);
+        self.backlog.remove(self.now());
     }
 
     /// Says that owed work has come a step nearer to being done.
     pub(crate) fn work_advanced(&mut self) {
-        self.backlog.advance(self.now);
+        self.backlog.advance(self.now());
     }
 
     fn tally(&mut self, invariant: &str) -> &mut Tally {
@@ -262,7 +160,7 @@ impl Judge {
     /// Reports that `nodes` broke `invariant` just now. `summary` says how, in one sentence, and
     /// is only displayed in a replay: pass `format_args!`.
     pub fn violated(&mut self, invariant: &'static str, nodes: &[NodeId], summary: impl Display) {
-        self.violated_since(self.now, invariant, nodes, summary);
+        self.violated_since(self.now(), invariant, nodes, summary);
     }
 
     /// Reports a violation that has lasted from `since` until now.
@@ -275,9 +173,10 @@ impl Judge {
     ) {
         let tally = self.tally(invariant);
         tally.violations += 1;
-        if tally.violations <= VIOLATIONS_KEPT
-            && let Some(trace) = &mut self.trace
-        {
+        if tally.violations > VIOLATIONS_KEPT {
+            return;
+        }
+        self.recorder.write(|trace, until| {
             let past =
                 &trace.records[..trace.records.partition_point(|record| record.time <= since)];
             let by_culprit = |record: &Record| {
@@ -287,12 +186,12 @@ impl Judge {
             trace.violations.push(Violation {
                 invariant,
                 time: since,
-                until: self.now,
+                until,
                 nodes: nodes.iter().map(|node| node.index()).collect(),
                 summary: summary.to_string(),
                 record: past.iter().rposition(by_culprit).or(past.len().checked_sub(1)),
             });
-        }
+        });
     }
 
     /// Adds one measurement to `metric`.
@@ -317,19 +216,7 @@ impl Judge {
 
     /// Adds a point to a curve over time that belongs to no one node.
     pub fn plot(&mut self, name: &'static str, value: f64) {
-        self.record(None, None, || What::Value { name, value });
-    }
-
-    /// Appends to the trace, if there is one, and gives the record's index.
-    #[inline]
-    pub(super) fn record(
-        &mut self,
-        node: Option<NodeId>,
-        cause: Option<usize>,
-        what: impl FnOnce() -> What,
-    ) -> Option<usize> {
-        let (time, node) = (self.now, node.map(NodeId::index));
-        self.trace.as_mut()?.add(|| Record { time, node, cause, what: what() })
+        self.recorder.record(None, None, || What::Value { name, value });
     }
 
     pub(super) fn metrics(&self) -> Vec<Option<f64>> {

@@ -3,11 +3,10 @@
 use super::{
     NodeId, Time,
     agenda::Lane,
-    distribution::{below, fraction},
-    plan::Link,
-    random::Stream,
+    choices::{Choices, Site, Stream},
+    machine::Machine,
+    plan::{Link, Plan},
 };
-use std::{hash::Hash, num::NonZeroU64};
 
 /// Linux's shortest wait before TCP sends a segment again. It doubles with each loss.
 const RETRANSMISSION: Time = Time::millis(200);
@@ -15,112 +14,86 @@ const RETRANSMISSION: Time = Time::millis(200);
 const RETRANSMISSIONS: u32 = 15;
 const LONGEST_RETRANSMISSION: Time = Time::secs(120);
 
-/// The links that have been used.
 pub(super) struct Links {
     nodes: usize,
-    /// For each sender and receiver, one more than the link's index, or 0 before its first use.
-    index: Vec<u32>,
-    pub states: Vec<LinkState>,
+    /// For each sender and receiver, their link, once it has been used.
+    states: Vec<Option<Box<LinkState>>>,
 }
 
-impl Links {
-    pub fn new(nodes: usize) -> Self {
-        Self { nodes, index: vec![0; nodes * nodes], states: Vec::with_capacity(5 * nodes) }
-    }
-
-    #[inline(always)]
-    pub fn find(&self, from: NodeId, to: NodeId) -> Option<usize> {
-        (self.index[from.index() * self.nodes + to.index()] as usize).checked_sub(1)
-    }
-
-    #[inline(always)]
-    pub fn add(&mut self, from: NodeId, to: NodeId, state: LinkState) -> usize {
-        self.states.push(state);
-        self.index[from.index() * self.nodes + to.index()] = self.states.len() as u32;
-        self.states.len() - 1
-    }
-}
-
-/// The fields that every packet needs stay together at the front.
-#[repr(C)]
 pub(super) struct LinkState {
     pub lane: Lane,
+    settings: Link,
     last_arrival: Time,
-    /// The stream's next word, which is read one packet early so that no packet waits for it.
-    word: u64,
-    is_ordered: bool,
-    /// The least latency and how many values it has, if it is uniform and nothing is lost or
-    /// duplicated.
-    plain: Option<(Time, NonZeroU64)>,
     stream: Stream,
-    link: Link,
-}
-
-impl LinkState {
-    #[inline(always)]
-    pub fn new(link: Link, seed: u64, name: impl Hash + Copy) -> Self {
-        let mut stream = Stream::new(seed, name);
-        let is_reliable = link.loss == 0.0 && link.duplicate == 0.0;
-        Self {
-            lane: Lane::new(seed, name),
-            last_arrival: Time::ZERO,
-            word: stream.word(),
-            is_ordered: link.ordered,
-            plain: link.latency.range().filter(|_| is_reliable),
-            stream,
-            link,
-        }
-    }
-
-    #[inline(always)]
-    fn word(&mut self) -> u64 {
-        std::mem::replace(&mut self.word, self.stream.word())
-    }
-
-    pub fn latency(&mut self) -> Time {
-        let word = self.word();
-        self.link.latency.sample(word)
-    }
-
-    /// The same as `latency`, for a link that is plain. Any other draws nothing.
-    #[inline(always)]
-    pub fn plain_latency(&mut self) -> Option<Time> {
-        let (least, values) = self.plain?;
-        Some(Time::micros(least.as_micros() + below(self.word(), values.get()) as i64))
-    }
-
-    #[inline(always)]
-    pub fn keep_order(&mut self, arrival: Time) -> Time {
-        if !self.is_ordered {
-            return arrival;
-        }
-        self.last_arrival = self.last_arrival.max(arrival);
-        self.last_arrival
-    }
-
-    pub fn fate(&mut self, on_connection: bool, original: bool) -> Fate {
-        let Link { loss, duplicate, .. } = self.link;
-        let mut happens = |chance: f64| chance > 0.0 && fraction(self.word()) < chance;
-        let mut fate = Fate::default();
-        if on_connection {
-            let losses = (0..RETRANSMISSIONS).take_while(|_| happens(loss)).count() as u32;
-            for tries in 0..losses {
-                fate.resent_after += (RETRANSMISSION * (1 << tries)).min(LONGEST_RETRANSMISSION);
-            }
-            fate.lost = (losses == RETRANSMISSIONS).then_some("packet loss");
-        } else if happens(loss) {
-            fate.lost = Some("packet loss");
-        } else {
-            fate.is_duplicated = original && happens(duplicate);
-        }
-        fate
-    }
 }
 
 /// What befalls one packet on its way.
 #[derive(Default)]
 pub(super) struct Fate {
+    pub latency: Time,
     pub lost: Option<&'static str>,
     pub resent_after: Time,
     pub is_duplicated: bool,
+}
+
+impl Links {
+    pub fn new(nodes: usize) -> Self {
+        Self { nodes, states: std::iter::repeat_with(|| None).take(nodes * nodes).collect() }
+    }
+
+    fn state(&mut self, from: NodeId, to: NodeId) -> &mut Option<Box<LinkState>> {
+        &mut self.states[from.index() * self.nodes + to.index()]
+    }
+
+    pub fn between(
+        &mut self,
+        from: NodeId,
+        to: NodeId,
+        plan: &Plan,
+        machines: &[Machine],
+        choices: &Choices,
+    ) -> &mut LinkState {
+        self.state(from, to).get_or_insert_with(|| {
+            let rules = plan.links.iter();
+            let rules = rules.filter(|it| it.from.covers(from.index()) && it.to.covers(to.index()));
+            let name = ("link", machines[from.index()].key, machines[to.index()].key);
+            Box::new(LinkState {
+                lane: Lane::new(choices.seed, Site::Link(from, to), name),
+                settings: rules.fold(plan.network.clone(), |link, rule| rule.over(&link)),
+                last_arrival: Time::ZERO,
+                stream: choices.stream(Site::Link(from, to), name),
+            })
+        })
+    }
+
+    /// On an ordered link, no packet arrives before one that was sent earlier.
+    pub fn keep_order(&mut self, from: NodeId, to: NodeId, arrival: Time) -> Time {
+        let Some(link) = self.state(from, to).as_mut().filter(|link| link.settings.ordered) else {
+            return arrival;
+        };
+        link.last_arrival = link.last_arrival.max(arrival);
+        link.last_arrival
+    }
+}
+
+impl LinkState {
+    pub fn fate(&mut self, choices: &mut Choices, on_connection: bool, original: bool) -> Fate {
+        let Link { ref latency, loss, duplicate, .. } = self.settings;
+        let latency = choices.duration(&mut self.stream, "latency", latency);
+        let mut fate = Fate { latency, ..Fate::default() };
+        let mut happens =
+            |what, chance: f64| chance > 0.0 && choices.chance(&mut self.stream, what, chance);
+        if on_connection {
+            let losses = (0..RETRANSMISSIONS).take_while(|_| happens("loss", loss)).count() as u32;
+            for tries in 0..losses {
+                fate.resent_after += (RETRANSMISSION * (1 << tries)).min(LONGEST_RETRANSMISSION);
+            }
+            fate.lost = (losses == RETRANSMISSIONS).then_some("packet loss");
+        } else if happens("loss", loss) {
+            fate.lost = Some("packet loss");
+        } else {
+            fate.is_duplicated = original && happens("duplicate", duplicate);
+        }
+        fate
+    }
 }

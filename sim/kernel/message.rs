@@ -1,9 +1,10 @@
 //! What nodes send each other, and the ways to address it.
 
 use super::{NodeId, connections::EndId};
-use std::{fmt::Display, num::NonZeroU32};
+use std::{any::Any, fmt::Display, num::NonZeroU32};
 
 /// A value that can cross the network. `Display` labels its arrow in a timeline.
+/// Declare one with [`messages!`](crate::messages).
 pub trait Message: Clone + Display + 'static {
     /// The name that `delay` and `drop` faults match. The model declares every one.
     fn kind(&self) -> &'static str;
@@ -11,6 +12,27 @@ pub trait Message: Clone + Display + 'static {
     /// Whether it is a heartbeat or the like, which a picture may fold.
     fn is_routine(&self) -> bool {
         false
+    }
+}
+
+/// A [`Message`] of any type.
+pub(super) trait AnyMessage: Any + Display {
+    fn kind(&self) -> &'static str;
+    fn is_routine(&self) -> bool;
+    fn copy(&self) -> Box<dyn AnyMessage>;
+}
+
+impl<M: Message> AnyMessage for M {
+    fn kind(&self) -> &'static str {
+        Message::kind(self)
+    }
+
+    fn is_routine(&self) -> bool {
+        Message::is_routine(self)
+    }
+
+    fn copy(&self) -> Box<dyn AnyMessage> {
+        Box::new(self.clone())
     }
 }
 

@@ -1,31 +1,39 @@
-//! Nodes, clocks, network, disk, faults, random streams and the trace.
+//! Nodes, clocks, network, disk, faults, random choices and the trace.
 //!
 //! A run is a function of its model, its plan and its seed. Protocol code sees a [`Node`];
 //! checkers see each [`Event`] and true time.
 
 mod agenda;
+mod asking;
+mod audience;
 mod backlog;
-mod bodies;
+mod choices;
 mod clock;
 mod cluster;
+mod combinators;
 mod connections;
+pub(crate) mod criteria;
+mod current;
+mod digest;
 mod disk;
 mod distribution;
-mod engine;
 mod event;
 mod faults;
 mod felt;
+mod host;
 mod in_force;
-pub(crate) mod judge;
+mod judge;
 mod links;
+mod machine;
 mod mailbox;
 mod message;
+mod message_macro;
 mod network;
 mod node;
 pub(crate) mod plan;
-mod queue;
-mod random;
-mod slots;
+mod recorder;
+mod run;
+mod steps;
 mod targets;
 mod tasks;
 #[cfg(test)]
@@ -33,19 +41,28 @@ mod tests;
 mod time;
 pub(crate) mod trace;
 mod triggers;
+mod truth;
 mod wait;
+mod wakers;
 pub(crate) mod window;
 mod world;
 
+pub use asking::Replies;
 pub use cluster::{Cluster, Group, NodeId};
+pub use combinators::{Either, next_of, race};
+pub use criteria::{Fold, Unit};
+pub use digest::stable_hash;
 pub use disk::Disks;
 pub use distribution::Dist;
-pub(crate) use engine::{Abort, Observer, Outcome, run};
 pub use event::{Cancelled, Crashed, Event, Paused, Restarted, Resumed};
-pub use judge::{Checker, Fold, Judge, Seen, Unit};
+pub use judge::{Checker, Judge, Seen};
 pub use message::{Connection, Message, NoReply, Received, Request, Route};
 pub use node::Node;
-pub use random::stable_hash;
+pub(crate) use run::{Abort, Observer, Outcome, run};
 pub use time::Time;
-pub use trace::{Bar, Dial, Face};
-pub use wait::{Call, Either, Signal, Sleep, Task, all_of, next_of, race};
+pub use trace::Bar;
+pub use wait::{Call, Signal, Sleep, Task, all_of};
+
+// Released programs know these by this path too.
+#[doc(no_inline)]
+pub use crate::model::{Dial, Face};

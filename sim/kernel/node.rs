@@ -1,18 +1,32 @@
 //! All that protocol code can do. It cannot read true time, or see which faults are on.
 
 use super::{
-    Bar, Call, Connection, Dial, Dist, Either, Event, Message, NoReply, NodeId, Received, Request,
-    Route, Sleep, Task, Time,
+    Bar, Call, Connection, Dist, Either, Event, Message, NoReply, NodeId, Received, Request, Route,
+    Sleep, Task, Time,
+    audience::AnyEvent,
+    choices::Law,
     clock::Deadline,
-    distribution::{below, fraction},
+    cluster::TaskFuture,
+    current::with_world,
     felt::Use,
+    message::AnyMessage,
+    network::Packet,
     race,
-    trace::{Interval, What},
-    wait::{Ending, Farewell, Receiving, Signal, Syncing, poll_world},
-    world::{World, with_world},
+    tasks::TaskId,
+    trace::What,
+    wait::{Ender, Ending, Pending, Signal, Syncing, poll_world},
 };
 use futures_util::FutureExt;
-use std::{cell::Cell, fmt::Display, future::poll_fn, marker::PhantomData, rc::Rc, task::Poll};
+use std::{
+    any::{Any, TypeId},
+    cell::Cell,
+    fmt::Display,
+    future::poll_fn,
+    marker::PhantomData,
+    rc::Rc,
+    sync::Arc,
+    task::{Context, Poll},
+};
 
 /// A process's handle on its own machine: its clocks, network, disk, tasks and random streams.
 #[derive(Clone, Copy)]
@@ -34,7 +48,7 @@ impl Node {
 
     /// Whether new work may still start, which is so until the scenario's `duration`.
     pub fn takes_new_work(self) -> bool {
-        with_world(|world| world.judge.now < world.plan.duration)
+        with_world(|world| world.now() < world.plan.duration)
     }
 
     /// The scenario's `duration`, for a workload that plans a step part of the way through.
@@ -47,32 +61,43 @@ impl Node {
     /// It takes no time, and no other task runs meanwhile, unless it sets off a fault: that lands
     /// here, before the task's next action.
     #[must_use = "a fault that the event sets off lands where it is awaited"]
-    #[inline]
     pub fn emit<E: Event>(self, event: E) -> impl Future<Output = ()> + Unpin + use<E> {
-        let mut interrupted = with_world(|world| {
+        let mut is_interrupted = self.announce(&event);
+        poll_fn(move |context| {
+            if !std::mem::take(&mut is_interrupted) {
+                return Poll::Ready(());
+            }
+            context.waker().wake_by_ref();
+            Poll::Pending
+        })
+    }
+
+    /// Whether a fault has cut in.
+    fn announce(self, event: &dyn AnyEvent) -> bool {
+        with_world(|world| {
             world.step();
-            if world.judge.is_alive(self.id) {
-                world.cause = world.announce(self.id, world.cause, &event);
-                world.trigger(self.id, E::NAME);
+            if world.truth.is_alive(self.id) {
+                world.running.cause = world.announce(self.id, world.running.cause, event);
+                world.trigger(self.id, event.name());
             }
-            if world.interrupted {
-                world.tasks.wake_first(world.current);
+            if world.running.is_interrupted {
+                world.tasks.wake_first(world.running.task);
             }
-            world.interrupted
-        });
-        poll_fn(
-            move |_| if std::mem::take(&mut interrupted) { Poll::Pending } else { Poll::Ready(()) },
-        )
+            world.running.is_interrupted
+        })
     }
 
     /// Shows the checkers something that really happened here, as a value of any type.
     ///
     /// Unlike an event, a fact is in neither the digest nor the trace, and sets off no fault.
-    #[inline]
     pub fn witness<F: 'static>(self, fact: F) {
+        self.show_checkers(&fact);
+    }
+
+    fn show_checkers(self, fact: &dyn Any) {
         with_world(|world| {
-            if world.judge.is_alive(self.id) {
-                world.show_checkers(self.id, &fact);
+            if world.truth.is_alive(self.id) {
+                world.show_checkers(self.id, fact);
             }
         });
     }
@@ -81,9 +106,9 @@ impl Node {
     /// `leader` for `@leader`. A crash gives up all. Set it before the event that tells of it.
     pub fn set_role(self, role: &'static str, has_it: bool) {
         with_world(|world| {
-            let roles = &mut world.hosts[self.id.index()].roles;
+            let roles = &mut world.machines[self.id.index()].roles;
             roles.retain(|known| *known != role);
-            roles.extend((has_it && world.judge.is_alive(self.id)).then_some(role));
+            roles.extend((has_it && world.truth.is_alive(self.id)).then_some(role));
         });
     }
 
@@ -98,40 +123,40 @@ impl Node {
             over: Cell::new(false),
             signal: Signal::default(),
         });
-        let farewell = Farewell(ending.clone());
-        let future = Box::pin(future.map(move |result| farewell.say(result)));
-        let id = with_world(|world| {
+        let ender = Ender(ending.clone());
+        let id = self.start_task(name, Box::pin(future.map(move |result| ender.finish(result))));
+        Task { id, ending }
+    }
+
+    fn start_task(self, name: &'static str, future: TaskFuture) -> TaskId {
+        with_world(|world| {
             world.step();
-            let id = world.tasks.spawn(self.id, name, future, world.cause);
-            if !world.judge.is_alive(self.id) {
-                world.cancel(id);
+            let id = world.tasks.spawn(self.id, name, future, world.running.cause);
+            if !world.truth.is_alive(self.id) {
+                world.tasks.cancel(id);
             }
             id
-        });
-        Task { id, ending }
+        })
     }
 }
 
 /// Clocks and timers.
 impl Node {
     /// The monotonic clock. It never steps, but it can drift, and it runs on through a pause.
-    #[inline]
     pub fn monotonic(self) -> Time {
         with_world(|world| world.read_monotonic(self.id))
     }
 
     /// The wall clock, since the Unix epoch. It can drift, and step either way.
-    #[inline]
     pub fn wall(self) -> Time {
         with_world(|world| {
             world.step();
             world.count_use(self.id, Use::WallClock);
-            world.hosts[self.id.index()].clocks.wall(world.judge.now)
+            world.machines[self.id.index()].clocks.wall(world.now())
         })
     }
 
     /// Waits for `length` by the monotonic clock.
-    #[inline]
     pub fn sleep(self, length: Time) -> Sleep {
         with_world(|world| {
             let deadline = Deadline::Monotonic(world.read_monotonic(self.id) + length);
@@ -140,13 +165,11 @@ impl Node {
     }
 
     /// Waits until the monotonic clock reads `deadline`.
-    #[inline]
     pub fn sleep_until(self, deadline: Time) -> Sleep {
         with_world(|world| Sleep::start(world, self.id, Deadline::Monotonic(deadline)))
     }
 
     /// Waits until the wall clock reads `deadline`, however it is stepped meanwhile.
-    #[inline]
     pub fn sleep_until_wall(self, deadline: Time) -> Sleep {
         with_world(|world| {
             world.count_use(self.id, Use::WallClock);
@@ -167,45 +190,40 @@ impl Node {
 /// The network.
 impl Node {
     /// Sends a message to a node, over a connection, or back along a `reply_to`.
-    #[inline(always)]
     pub fn send(self, to: impl Into<Route>, message: impl Message) {
-        let route = to.into();
-        with_world(
-            #[inline(always)]
-            |world| world.send(self.id, route, None, message),
-        );
+        self.post(to.into(), Box::new(message));
+    }
+
+    fn post(self, route: Route, message: Box<dyn AnyMessage>) {
+        with_world(|world| world.send(self.id, route, None, message));
     }
 
     /// Waits for the oldest message of type `M`. Dropping the future loses nothing.
     ///
     /// Each type has its own queue: messages whose order matters belong in one enum.
-    #[inline]
     pub fn receive<M: Message>(self) -> impl Future<Output = Received<M>> + Unpin {
-        Receiving { mailbox: self.mailbox::<M>(), message: PhantomData }
+        poll_fn(move |context| self.poll_mailbox(TypeId::of::<M>(), context).map(|it| it.open()))
+    }
+
+    fn poll_mailbox(self, kind: TypeId, context: &Context) -> Poll<Box<Packet>> {
+        poll_world(context, |world| world.next_packet(self.id, kind, Some(context)))
     }
 
     /// The oldest message of type `M`, if one has arrived.
     pub fn try_receive<M: Message>(self) -> Option<Received<M>> {
-        let mailbox = self.mailbox::<M>();
-        with_world(|world| world.next_packet(mailbox, false).map(|slot| world.receive(slot)))
-    }
-
-    #[inline(always)]
-    fn mailbox<M: Message>(self) -> usize {
-        with_world(|world| {
-            let shelf = world.network.bodies.with_shelf::<M, _>(|shelf| shelf.id);
-            world.mailbox(self.id, shelf)
-        })
+        with_world(|world| world.next_packet(self.id, TypeId::of::<M>(), None)).map(|it| it.open())
     }
 
     /// Sends a request now. The receiver answers by sending to its `reply_to`.
-    #[inline]
     pub fn request<R: Request>(self, to: impl Into<Route>, request: R) -> Call<R::Reply> {
-        let route = Route { answers: None, ..to.into() };
+        Call(self.open_call(to.into(), Box::new(request)), PhantomData)
+    }
+
+    fn open_call(self, route: Route, request: Box<dyn AnyMessage>) -> Pending {
         with_world(|world| {
-            let id = world.open_call(route.end);
-            world.send(self.id, route, Some(id), request);
-            Call { id, end: route.end, reply: PhantomData }
+            let id = world.calls.open(route.end);
+            world.send(self.id, Route { answers: None, ..route }, Some(id), request);
+            Pending(id)
         })
     }
 
@@ -230,7 +248,6 @@ impl Node {
     }
 
     /// Whether the connection is open, as far as this end knows.
-    #[inline]
     pub fn is_open(self, connection: Connection) -> bool {
         with_world(|world| world.connections.is_open(connection.end))
     }
@@ -238,9 +255,9 @@ impl Node {
     /// Waits until this end knows that the connection has closed. Messages that came before may
     /// still be in their queues.
     pub fn closed(self, connection: Connection) -> impl Future<Output = ()> + Unpin {
-        poll_fn(move |_| {
-            poll_world(|world| {
-                world.connections.watch(connection.end, world.current);
+        poll_fn(move |context| {
+            poll_world(context, |world| {
+                world.connections.watch(connection.end, world.waiter(context));
                 (!world.connections.is_open(connection.end)).then_some(())
             })
         })
@@ -249,11 +266,11 @@ impl Node {
 
 /// The disk. A write survives a crash at once, and a power loss once it is synced.
 impl Node {
-    fn write(self, file: &'static str, replaces: bool, record: Box<dyn std::any::Any>) {
+    fn write(self, file: &'static str, replaces: bool, record: Box<dyn Any>) {
         with_world(|world| {
             world.step();
-            if world.judge.is_alive(self.id) {
-                world.hosts[self.id.index()].disk.write(file, replaces, record);
+            if world.truth.is_alive(self.id) {
+                world.machines[self.id.index()].disk.write(file, replaces, record);
             }
         });
     }
@@ -270,7 +287,7 @@ impl Node {
 
     /// Every record of `file`, synced or not. Sync before relying on what a crash left behind.
     pub fn records<T: Clone + 'static>(self, file: &str) -> Vec<T> {
-        with_world(|world| world.hosts[self.id.index()].disk.read(file))
+        with_world(|world| world.machines[self.id.index()].disk.read(file))
     }
 
     /// The last record of `file`.
@@ -287,28 +304,38 @@ impl Node {
 /// Randomness. Each `purpose` is a stream of its own, so one kind of draw never shifts another.
 impl Node {
     /// Sixty-four random bits.
-    #[inline]
     pub fn random(self, purpose: &'static str) -> u64 {
-        with_world(|world| world.word(self.id, purpose))
+        with_world(|world| {
+            let (choices, stream) = world.stream(self.id, purpose);
+            choices.word(stream, purpose, Law::Bits)
+        })
     }
 
     /// A number from 0 up to, but not including, `bound`.
     pub fn random_below(self, purpose: &'static str, bound: usize) -> usize {
-        below(self.random(purpose), bound as u64) as usize
+        with_world(|world| {
+            let (choices, stream) = world.stream(self.id, purpose);
+            choices.below(stream, purpose, bound)
+        })
     }
 
     /// True with the given probability.
     pub fn chance(self, purpose: &'static str, probability: f64) -> bool {
-        fraction(self.random(purpose)) < probability
+        with_world(|world| {
+            let (choices, stream) = world.stream(self.id, purpose);
+            choices.chance(stream, purpose, probability)
+        })
     }
 
     /// A duration drawn from `dist`.
-    #[inline]
     pub fn draw(self, purpose: &'static str, dist: &Dist) -> Time {
-        match dist {
-            Dist::Fixed(time) => *time,
-            _ => dist.sample(self.random(purpose)),
+        if let Dist::Fixed(time) = dist {
+            return *time;
         }
+        with_world(|world| {
+            let (choices, stream) = world.stream(self.id, purpose);
+            choices.duration(stream, purpose, dist)
+        })
     }
 }
 
@@ -317,81 +344,46 @@ impl Node {
 impl Node {
     /// Adds one measurement to a metric that the model declares.
     pub fn measure(self, metric: &str, value: f64) {
-        with_world(|world| world.judge.measure(metric, value));
+        with_world(|world| world.audience.judge.measure(metric, value));
     }
 
     /// Sets one named part of this node's state, as the player shows it.
-    #[inline]
     pub fn show(self, name: &'static str, value: impl Display) {
-        with_world(|world| {
-            world.judge.record(Some(self.id), world.cause, || What::State {
-                name,
-                value: value.to_string(),
-            })
-        });
+        self.record(&|| What::State { name, value: value.to_string() });
     }
 
     /// Adds a point to this node's curve of `name` over time.
-    #[inline]
     pub fn plot(self, name: &'static str, value: f64) {
-        with_world(|world| {
-            world.judge.record(Some(self.id), world.cause, || What::Value { name, value })
-        });
+        self.record(&|| What::Value { name, value });
     }
 
-    /// Sets the run's picture of a circle that nodes share. Only a replay calls `dial`.
-    pub fn dial(self, dial: impl FnOnce() -> Dial) {
+    fn record(self, what: &dyn Fn() -> What) {
+        with_world(|world| world.recorder.record(Some(self.id), world.running.cause, what));
+    }
+
+    /// Gives the trace a value for some picture, in place of any earlier one of its type.
+    pub(crate) fn attach<T: Any + Send + Sync>(self, value: impl FnOnce() -> T) {
         with_world(|world| {
-            if let Some(trace) = &mut world.judge.trace {
-                trace.dial = Some(dial());
-            }
+            world.recorder.write(|trace, _| {
+                trace.attachments.retain(|earlier| !earlier.is::<T>());
+                trace.attachments.push(Arc::new(value()));
+            })
         });
     }
 
     /// Starts a bar on this node's lane, in place of any open bar with the same `key`.
     /// If that one says the same, it just goes on.
-    #[inline]
     pub fn begin(self, key: impl Display, bar: Bar, label: impl Display) {
-        with_world(|world| {
-            if world.judge.trace.is_some() {
-                world.set_interval(self.id, key.to_string(), Some((bar, label.to_string())));
-            }
-        });
+        self.set_bar(&key, Some((bar, &label)));
     }
 
     /// Ends the bar with this `key`, if one is open.
-    #[inline]
     pub fn end(self, key: impl Display) {
-        with_world(|world| {
-            if world.judge.trace.is_some() {
-                world.set_interval(self.id, key.to_string(), None);
-            }
-        });
+        self.set_bar(&key, None);
     }
-}
 
-impl World {
-    fn set_interval(&mut self, node: NodeId, key: String, next: Option<(Bar, String)>) {
-        let (now, open) = (self.judge.now, &mut self.hosts[node.index()].intervals);
-        let Some(trace) = &mut self.judge.trace else { return };
-        if let Some(at) = open.iter().position(|&index| trace.intervals[index].key == key) {
-            let last = &mut trace.intervals[open[at]];
-            if next.as_ref().is_some_and(|(bar, label)| (bar, label) == (&last.bar, &last.label)) {
-                return;
-            }
-            last.end = Some(now);
-            open.remove(at);
-        }
-        if let Some((bar, label)) = next.filter(|_| !trace.window.has_closed()) {
-            open.push(trace.intervals.len());
-            trace.intervals.push(Interval {
-                node: node.index(),
-                bar,
-                key,
-                label,
-                start: now,
-                end: None,
-            });
-        }
+    fn set_bar(self, key: &dyn Display, next: Option<(Bar, &dyn Display)>) {
+        let describe = || (key.to_string(), next.map(|(bar, label)| (bar, label.to_string())));
+        with_world(|world| world.recorder.set_interval(self.id, describe));
     }
 }

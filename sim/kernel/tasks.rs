@@ -1,43 +1,63 @@
 //! A node's tasks: futures that the kernel polls, and can hold back or drop one by one.
 
-use super::{NodeId, cluster::TaskFuture, felt::Use, queue::Queue, slots::Slots, world::World};
-use std::{collections::VecDeque, num::NonZeroU32};
+use super::{
+    NodeId,
+    cluster::TaskFuture,
+    felt::Use,
+    wakers::{Body, Inbox, Stranded, Waiter},
+    world::World,
+};
+use slab::Slab;
+use std::{collections::VecDeque, sync::Arc};
 
-/// Slots are reused, and the serial number tells their uses apart.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// Slots are reused, and the serial number, from 1, tells their uses apart.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct TaskId {
     slot: u32,
-    serial: NonZeroU32,
+    serial: u32,
 }
 
-impl TaskId {
-    pub const NONE: Self = Self { slot: u32::MAX, serial: NonZeroU32::MAX };
-}
-
-#[derive(Default)]
 pub(super) struct TaskSlot {
-    /// None once the task is gone.
-    serial: Option<NonZeroU32>,
-    node: u32,
+    serial: u32,
+    node: NodeId,
     name: &'static str,
     /// None while it is being polled.
-    future: Option<TaskFuture>,
+    body: Option<Box<Body>>,
     /// Whether it is in the ready queue, or waits for a pause to end.
-    woken: bool,
+    is_woken: bool,
     /// How many of the answers that it gathers must still come before it is worth waking.
     pub answers_to_come: u32,
     /// Its last record in the trace.
     pub cause: Option<usize>,
 }
 
+/// The task that is being polled.
 #[derive(Default)]
+pub(super) struct Running {
+    pub task: TaskId,
+    pub waker_address: usize,
+    /// Its last record in the trace.
+    pub cause: Option<usize>,
+    /// Whether a fault has just cut in on it.
+    pub is_interrupted: bool,
+}
+
 pub(super) struct Tasks {
-    slots: Slots<TaskSlot>,
-    ready: Queue<TaskId>,
+    slots: Slab<TaskSlot>,
+    ready: VecDeque<TaskId>,
     spawned: u32,
+    pub inbox: Arc<Inbox>,
+    /// The futures to drop, and the wakers that outlived theirs.
+    pub discarded: VecDeque<Box<Body>>,
+    pub stranded: Vec<Stranded>,
 }
 
 impl Tasks {
+    pub fn new() -> Self {
+        let (slots, ready, discarded, stranded) = Default::default();
+        Self { slots, ready, spawned: 0, inbox: Inbox::new(), discarded, stranded }
+    }
+
     pub fn spawn(
         &mut self,
         node: NodeId,
@@ -46,107 +66,100 @@ impl Tasks {
         cause: Option<usize>,
     ) -> TaskId {
         self.spawned = self.spawned.wrapping_add(1);
-        let serial = NonZeroU32::MIN.saturating_add(self.spawned);
-        let slot = self.slots.insert(TaskSlot {
-            serial: Some(serial),
-            node: node.0,
-            name,
-            future: Some(future),
-            woken: false,
-            answers_to_come: u32::MAX,
-            cause,
-        });
-        let task = TaskId { slot, serial };
-        self.wake(task);
+        let task @ TaskId { serial, .. } =
+            TaskId { slot: self.slots.vacant_key() as u32, serial: self.spawned };
+        let body = Some(Body::new(future, task, (node, name), &self.inbox));
+        let (is_woken, answers_to_come) = (false, u32::MAX);
+        self.slots.insert(TaskSlot { serial, node, name, body, is_woken, answers_to_come, cause });
+        self.wake_task(task);
         task
     }
 
-    #[inline(always)]
     pub fn get(&mut self, task: TaskId) -> Option<&mut TaskSlot> {
-        self.slots.get_mut(task.slot).filter(|slot| slot.serial == Some(task.serial))
+        self.slots.get_mut(task.slot as usize).filter(|slot| slot.serial == task.serial)
     }
 
-    #[inline(always)]
-    pub fn wake(&mut self, task: TaskId) {
-        if let Some(slot) = self.get(task).filter(|slot| !slot.woken) {
-            slot.woken = true;
-            self.ready.push(task);
+    /// False if the task is gone or was woken already.
+    fn mark_woken(&mut self, task: TaskId) -> bool {
+        self.get(task).is_some_and(|slot| !std::mem::replace(&mut slot.is_woken, true))
+    }
+
+    fn wake_task(&mut self, task: TaskId) {
+        if self.mark_woken(task) {
+            self.ready.push_back(task);
         }
+    }
+
+    pub fn wake(&mut self, waiter: Waiter) {
+        self.wake_task(waiter.rouse());
     }
 
     /// Has the task go on ahead of the others.
     pub fn wake_first(&mut self, task: TaskId) {
-        if let Some(slot) = self.get(task).filter(|slot| !slot.woken) {
-            slot.woken = true;
+        if self.mark_woken(task) {
             self.ready.push_front(task);
         }
     }
 
-    #[inline(always)]
-    pub fn any_ready(&self) -> bool {
-        !self.ready.is_empty()
-    }
-
     /// The tasks of `node`, oldest first.
     pub fn of(&self, node: NodeId) -> Vec<(TaskId, &'static str)> {
-        let own = self.slots.iter().filter(|(_, task)| task.node == node.0);
+        let own = self.slots.iter().filter(|(_, task)| task.node == node);
         let mut tasks: Vec<_> = own
-            .filter_map(|(slot, task)| Some((TaskId { slot, serial: task.serial? }, task.name)))
+            .map(|(slot, it)| (TaskId { slot: slot as u32, serial: it.serial }, it.name))
             .collect();
         tasks.sort_unstable_by_key(|(task, _)| task.serial);
         tasks
     }
-}
 
-impl World {
-    /// Drops a task. Its future is dropped later, when the world is not borrowed.
+    /// Ends a task. Its future is dropped later, when the world is not borrowed.
     pub fn cancel(&mut self, task: TaskId) {
-        if self.tasks.get(task).is_some() {
-            self.discarded.extend(std::mem::take(self.tasks.slots.release(task.slot)).future);
+        if self.get(task).is_some() {
+            self.discarded.extend(self.slots.remove(task.slot as usize).body);
         }
     }
 
-    /// Takes out the future of the next task to run. Tasks that a pause holds back are set aside.
-    #[inline(always)]
-    pub fn begin_poll(&mut self) -> Option<(NodeId, TaskFuture)> {
+    pub fn take_all(&mut self) -> impl Iterator<Item = Box<Body>> {
+        self.discarded.drain(..).chain(self.slots.drain().filter_map(|task| task.body))
+    }
+}
+
+impl World {
+    /// Takes out the next task to run. Tasks that a pause holds back are set aside.
+    pub fn begin_poll(&mut self) -> Option<Box<Body>> {
+        if self.tasks.inbox.has_news() {
+            self.tasks.inbox.take().into_iter().for_each(|(task, _)| self.tasks.wake_task(task));
+        }
         loop {
-            let task = self.tasks.ready.pop()?;
+            let task = self.tasks.ready.pop_front()?;
             let Some(slot) = self.tasks.get(task) else { continue };
-            let node = NodeId(slot.node);
-            if !self.judge.lets_run(node, slot.name) {
+            let TaskSlot { node, name, cause, .. } = *slot;
+            if !self.truth.lets_run(node, name) {
                 self.count_use(node, Use::HeldTask);
-                self.hosts[node.index()].held.push(task);
+                self.machines[node.index()].held.push(task);
                 continue;
             }
-            (slot.woken, slot.answers_to_come) = (false, u32::MAX);
-            (self.current, self.cause, self.interrupted) = (task, slot.cause, false);
-            return Some((node, slot.future.take()?));
+            (slot.is_woken, slot.answers_to_come) = (false, u32::MAX);
+            let body = slot.body.take()?;
+            let waker_address = body.waker_address();
+            self.running = Running { task, waker_address, cause, is_interrupted: false };
+            return Some(body);
         }
+    }
+
+    pub fn end_poll(&mut self, body: Box<Body>, is_finished: bool) {
+        let Running { task, cause, .. } = self.running;
+        match self.tasks.get(task).filter(|_| !is_finished) {
+            Some(slot) => (slot.body, slot.cause) = (Some(body), cause),
+            None => {
+                self.tasks.cancel(task);
+                self.tasks.discarded.push_back(body);
+            }
+        }
+        self.step();
     }
 
     /// Gives the tasks that were held back another try, in the order in which they woke.
     pub fn release_held(&mut self, node: NodeId) {
-        self.hosts[node.index()].held.drain(..).for_each(|task| self.tasks.ready.push(task));
-    }
-
-    #[inline(always)]
-    pub fn end_poll(&mut self, future: TaskFuture, finished: bool) {
-        match self.tasks.get(self.current) {
-            Some(slot @ TaskSlot { future: None, .. }) if !finished => {
-                (slot.future, slot.cause) = (Some(future), self.cause);
-            }
-            _ => self.end_current(future),
-        }
-    }
-
-    #[inline(never)]
-    fn end_current(&mut self, future: TaskFuture) {
-        self.cancel(self.current);
-        self.discarded.push_back(future);
-    }
-
-    pub fn take_all_futures(&mut self) -> VecDeque<TaskFuture> {
-        self.discarded.extend(self.tasks.slots.values_mut().filter_map(|task| task.future.take()));
-        std::mem::take(&mut self.discarded)
+        self.tasks.ready.extend(self.machines[node.index()].held.drain(..));
     }
 }

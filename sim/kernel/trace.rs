@@ -1,6 +1,7 @@
 //! The record of one run, which stories, pictures and exports read. Nodes are named by their index.
 
 use super::{Time, plan::Fault, window::Window};
+use std::{any::Any, sync::Arc};
 
 /// All that happened in one run, in true time.
 #[derive(Clone, Debug, Default)]
@@ -13,37 +14,10 @@ pub(crate) struct Trace {
     pub firings: Vec<Firing>,
     /// The first 100 of each invariant, in order of time.
     pub violations: Vec<Violation>,
-    /// The last that a node reported.
-    pub dial: Option<Dial>,
+    /// What nodes have reported for pictures that the kernel knows nothing of: the last of each type.
+    pub attachments: Vec<Arc<dyn Any + Send + Sync>>,
     /// Outside it only the firings and the violations are whole.
     pub window: Window,
-}
-
-/// How a circle, such as a hash space, is shared out among nodes. Places on it are shares of one
-/// turn, clockwise from the top. Start from `Dial::default()`, and set its fields.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Dial {
-    /// What the picture shows.
-    pub title: String,
-    /// Drawn side by side.
-    pub faces: Vec<Face>,
-}
-
-/// One state of a [`Dial`].
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Face {
-    /// Which state it is.
-    pub title: String,
-    /// Arcs that follow one another from 0 to 1: where each ends, and its owner.
-    pub arcs: Vec<(f64, super::NodeId)>,
-    /// The arcs come from a sample of places, so their lengths are not the owners' true shares.
-    pub is_sampled: bool,
-    /// Points to mark inside the circle, each in the colour of a node.
-    pub marks: Vec<(f64, super::NodeId)>,
-    /// What the marks are.
-    pub caption: String,
 }
 
 #[derive(Clone, Debug)]

@@ -3,9 +3,8 @@
 use super::{
     Dist, NodeId, Time,
     agenda::Due,
-    distribution::fraction,
+    choices::{Site, Stream},
     plan::{Effect, Fault, Plan, Target, Trigger},
-    random::Stream,
     targets::{aim, has_role},
     world::World,
 };
@@ -93,14 +92,12 @@ impl World {
     }
 
     /// Sets off the faults that wait for this event.
-    #[inline(always)]
     pub fn trigger(&mut self, node: NodeId, event: &str) {
         if let Some(watch) = self.triggers.watches.iter().position(|watch| watch.event == event) {
             self.set_off(watch, node);
         }
     }
 
-    #[inline(never)]
     fn set_off(&mut self, watch: usize, node: NodeId) {
         let watch = &mut self.triggers.watches[watch];
         let emitted = watch.emitted.entry(node).or_default();
@@ -109,7 +106,7 @@ impl World {
         let mut due = watch.exact.remove(&(node.index(), *emitted)).unwrap_or_default();
         for (source, seen) in &mut watch.counting {
             if let Trigger::On { nodes, nth, .. } = &self.plan.faults[*source].trigger
-                && (nodes.covers(node.index()) || has_role(&self.hosts[node.index()], nodes))
+                && (nodes.covers(node.index()) || has_role(&self.machines[node.index()], nodes))
             {
                 *seen += 1;
                 due.extend(nth.is_none_or(|nth| nth == *seen).then_some(*source));
@@ -125,17 +122,18 @@ impl World {
         let plan = self.plan.clone();
         let fault = &plan.faults[source];
         self.triggers.drawn[source] += 1;
-        let mut stream =
-            Stream::new(self.seed, ("fault", &fault.name, self.triggers.drawn[source]));
-        let [wait, chance, length, amount] = [(); 4].map(|()| stream.word());
+        let (firing, now) = (self.triggers.drawn[source], self.now());
+        let site = Site::Fault { source: source as u32, firing: firing as u32 };
+        let choices = &mut self.choices;
+        let mut stream = choices.stream(site, ("fault", &fault.name, firing));
 
         let (Trigger::At(gap) | Trigger::Every(gap) | Trigger::On { after: gap, .. }) =
             &fault.trigger;
         // A counted `drop` ends in the middle of a microsecond, and a reproduction could not
         // place the next firing there.
         let least = Time::micros(matches!(fault.trigger, Trigger::Every(_)).into());
-        let wait = gap.sample(wait).max(least);
-        let time = self.judge.now + wait;
+        let wait = choices.duration(&mut stream, "wait", gap).max(least);
+        let time = now + wait;
         if time > plan.duration {
             return;
         }
@@ -148,23 +146,28 @@ impl World {
             },
             _ => Trigger::At(time.into()),
         };
-        let mut effect = fault.effect.clone();
-        if let Effect::SlowDisk { sync: value }
-        | Effect::ClockStep { by: value }
-        | Effect::Delay { by: value, .. } = &mut effect
-        {
-            *value = Dist::Fixed(value.sample(amount));
+        let happens = choices.chance(&mut stream, "chance", fault.chance);
+        let (mut length, mut effect) = (fault.length.clone(), fault.effect.clone());
+        let amount = match &mut effect {
+            Effect::SlowDisk { sync: it } | Effect::ClockStep { by: it } => Some(it),
+            Effect::Delay { by, .. } => Some(by),
+            _ => None,
+        };
+        for (purpose, dist) in [("length", length.as_mut()), ("amount", amount)] {
+            match dist {
+                Some(dist) => *dist = Dist::Fixed(choices.duration(&mut stream, purpose, dist)),
+                None => stream.skip(),
+            }
         }
-        let length = fault.length.as_ref().map(|dist| dist.sample(length).into());
         let explicit = Fault { trigger, chance: 1.0, length, effect, ..fault.clone() };
-        let fault = (fraction(chance) < fault.chance).then_some(explicit);
-        let (emitter, cause) = (anchor.map(|(node, _)| node), anchor.and(self.cause));
+        let fault = happens.then_some(explicit);
+        let (emitter, cause) = (anchor.map(|(node, _)| node), anchor.and(self.running.cause));
         let drawn = Drawn { source, fault, emitter, cause, stream };
         if anchor.is_some() && wait == Time::ZERO {
-            self.interrupted |= self.fire(drawn);
+            self.running.is_interrupted |= self.fire(drawn);
         } else {
             let slot = self.triggers.pending.insert(drawn);
-            self.agenda.add_fault(time, self.triggers.ranks[source], Due::FaultStart(slot as u32));
+            self.agenda.add(time, self.triggers.ranks[source] as u32, Due::FaultStart(slot as u32));
         }
     }
 
@@ -175,7 +178,9 @@ impl World {
     }
 
     fn fire(&mut self, Drawn { source, fault, emitter, cause, mut stream }: Drawn) -> bool {
-        let fault = fault.and_then(|fault| aim(fault, emitter, &self.hosts, &mut stream));
+        let fault = fault.and_then(|fault| {
+            aim(fault, emitter, &self.machines, (&mut self.choices, &mut stream))
+        });
         let happens = fault.is_some();
         match fault {
             Some(fault) => self.begin_fault(source, fault, cause),

@@ -1,44 +1,44 @@
-//! The things that a task can wait for.
-//!
-//! The kernel knows which task it is polling, so these futures need no waker. It follows that a
-//! task may await only these and plain combinations of them, not another runtime's channels.
+//! The kernel's own futures: timers, calls, syncs, signals and tasks.
 
 use super::{
-    Message, NoReply, NodeId, Received,
+    Message, NoReply, NodeId,
     clock::Deadline,
-    connections::EndId,
+    current::{tidy_world, with_world},
     message::CallId,
+    network::Packet,
     tasks::TaskId,
-    world::{World, tidy_world, with_world},
+    wakers::Waiter,
+    world::World,
 };
-use pin_project_lite::pin_project;
-use smallvec::SmallVec;
 use std::{
     cell::{Cell, RefCell},
     future::poll_fn,
     marker::PhantomData,
-    mem::ManuallyDrop,
     pin::Pin,
     rc::Rc,
     task::{Context, Poll, ready},
 };
 
-/// Polls with the world at hand. Once a fault has cut in on the task, nothing more is ready.
-#[inline(always)]
-pub(super) fn poll_world<T>(action: impl FnOnce(&mut World) -> Option<T>) -> Poll<T> {
-    with_world(
-        #[inline(always)]
-        |world| if world.interrupted { None } else { action(world) },
-    )
-    .map_or(Poll::Pending, Poll::Ready)
+/// Polls with the world at hand. Once a fault has cut in on the task, nothing more is ready until
+/// its next poll.
+pub(super) fn poll_world<T>(
+    context: &Context,
+    action: impl FnOnce(&mut World) -> Option<T>,
+) -> Poll<T> {
+    with_world(|world| {
+        if world.running.is_interrupted {
+            world.waiter(context).rouse();
+            return Poll::Pending;
+        }
+        action(world).map_or(Poll::Pending, Poll::Ready)
+    })
 }
 
 /// A timer, which runs from when it was made. Dropping it cancels it.
 #[must_use = "a timer does nothing unless it is awaited"]
-pub struct Sleep(u32);
+pub struct Sleep(usize);
 
 impl Sleep {
-    #[inline]
     pub(super) fn start(world: &mut World, node: NodeId, deadline: Deadline) -> Self {
         Self(world.start_timer(node, deadline))
     }
@@ -47,122 +47,77 @@ impl Sleep {
 impl Future for Sleep {
     type Output = ();
 
-    #[inline]
-    fn poll(self: Pin<&mut Self>, _: &mut Context) -> Poll<()> {
-        poll_world(|world| {
-            let timer = &mut world.timers[self.0];
-            timer.waiter = Some(world.current);
-            timer.has_fired().then_some(())
+    fn poll(self: Pin<&mut Self>, context: &mut Context) -> Poll<()> {
+        poll_world(context, |world| {
+            world.timers[self.0].waiter = Some(world.waiter(context));
+            world.timers[self.0].has_fired().then_some(())
         })
     }
 }
 
 impl Drop for Sleep {
-    #[inline]
     fn drop(&mut self) {
-        tidy_world(|world| world.cancel_timer(self.0));
-    }
-}
-
-/// The next message of one mailbox.
-pub(super) struct Receiving<M> {
-    pub mailbox: usize,
-    pub message: PhantomData<fn() -> M>,
-}
-
-impl<M: Message> Future for Receiving<M> {
-    type Output = Received<M>;
-
-    #[inline(always)]
-    fn poll(self: Pin<&mut Self>, _: &mut Context) -> Poll<Received<M>> {
-        // In two steps, so that a poll that finds nothing has no message to pass along.
-        let slot = ready!(poll_world(
-            #[inline(always)]
-            |world| world.next_packet(self.mailbox, true)
-        ));
-        Poll::Ready(with_world(
-            #[inline(always)]
-            |world| world.receive(slot),
-        ))
+        tidy_world(|world| drop(world.timers.remove(self.0)));
     }
 }
 
 /// The answer to a request that has been sent. It fails only if its connection closes.
 /// Dropping it discards the answer.
 #[must_use = "the answer is discarded unless it is awaited"]
-pub struct Call<R> {
-    pub(super) id: CallId,
-    pub(super) end: Option<EndId>,
-    pub(super) reply: PhantomData<fn() -> R>,
+pub struct Call<R>(pub(super) Pending, pub(super) PhantomData<fn() -> R>);
+
+/// A [`Call`] of any type.
+pub(super) struct Pending(pub CallId);
+
+impl Pending {
+    /// Whether it has its answer or has failed. If not, that will wake the waiter.
+    fn is_settled(&self, world: &mut World, context: &Context, is_gathered: bool) -> bool {
+        let waiter = world.waiter(context);
+        let Some(call) = world.calls.get(self.0) else { return true };
+        (call.is_gathered, call.waiter) = (is_gathered && waiter.is_whole_task(), Some(waiter));
+        call.answer.is_some() || call.end.is_some_and(|end| !world.connections.is_open(end))
+    }
+
+    fn poll(&self, context: &Context) -> Poll<Option<Box<Packet>>> {
+        poll_world(context, |world| {
+            self.is_settled(world, context, false).then(|| world.take_answer(self.0))
+        })
+    }
+}
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        tidy_world(|world| world.calls.close(self.0));
+    }
 }
 
 impl<R: Message> Future for Call<R> {
     type Output = Result<R, NoReply>;
 
-    #[inline]
-    fn poll(self: Pin<&mut Self>, _: &mut Context) -> Poll<Self::Output> {
-        poll_world(|world| {
-            let call = &mut world.calls[self.id.slot];
-            (call.waiter, call.is_gathered) = (Some(world.current), false);
-            match call.answer.take() {
-                Some(packet) => Some(Ok(world.open(packet))),
-                None => self.has_failed(world).then_some(Err(NoReply)),
-            }
-        })
+    fn poll(self: Pin<&mut Self>, context: &mut Context) -> Poll<Self::Output> {
+        self.0.poll(context).map(|packet| Ok(packet.ok_or(NoReply)?.open().body))
     }
 }
 
 impl<R: Message> Call<R> {
-    #[inline]
-    fn has_failed(&self, world: &World) -> bool {
-        self.end.is_some_and(|end| !world.connections.is_open(end))
-    }
-
     /// The answer, if it has come.
-    #[inline(always)]
     pub fn answer(self) -> Option<R> {
-        let id = ManuallyDrop::new(self).id;
-        with_world(|world| world.close_call(id).map(|packet| world.open(packet)))
-    }
-}
-
-impl<R> Drop for Call<R> {
-    #[inline]
-    fn drop(&mut self) {
-        tidy_world(|world| {
-            if let Some(unread) = world.close_call(self.id) {
-                world.network.discard(unread);
-            }
-        });
+        with_world(|world| world.take_answer(self.0.0)).map(|packet| packet.open().body)
     }
 }
 
 /// Waits until each of `calls` has its [answer](Call::answer) or has failed. The task is woken
 /// once, not for each.
-#[inline(always)]
 pub fn all_of<R: Message>(calls: &[Call<R>]) -> impl Future<Output = ()> + Unpin {
-    poll_fn(
-        #[inline(always)]
-        move |_| {
-            poll_world(
-                #[inline(always)]
-                |world| {
-                    let mut to_come = 0;
-                    for call in calls {
-                        if world.calls[call.id.slot].answer.is_none() && !call.has_failed(world) {
-                            let slot = &mut world.calls[call.id.slot];
-                            (slot.waiter, slot.is_gathered) = (Some(world.current), true);
-                            to_come += 1;
-                        }
-                    }
-                    if let Some(task) = world.tasks.get(world.current).filter(|_| to_come > 0) {
-                        task.answers_to_come = task.answers_to_come.min(to_come);
-                    }
-                    (to_come == 0).then_some(())
-                },
-            )
-        },
-    )
+    poll_fn(move |context| {
+        poll_world(context, |world| {
+            let to_come = calls.iter().filter(|it| !it.0.is_settled(world, context, true)).count();
+            if let Some(task) = world.tasks.get(world.running.task).filter(|_| to_come > 0) {
+                task.answers_to_come = task.answers_to_come.min(to_come as u32);
+            }
+            (to_come == 0).then_some(())
+        })
+    })
 }
 
 /// A disk sync under way.
@@ -171,11 +126,10 @@ pub(super) struct Syncing(pub usize);
 impl Future for Syncing {
     type Output = ();
 
-    fn poll(self: Pin<&mut Self>, _: &mut Context) -> Poll<()> {
-        poll_world(|world| {
-            let sync = &mut world.syncs[self.0];
-            sync.waiter = Some(world.current);
-            sync.done.then_some(())
+    fn poll(self: Pin<&mut Self>, context: &mut Context) -> Poll<()> {
+        poll_world(context, |world| {
+            world.syncs[self.0].waiter = Some(world.waiter(context));
+            world.syncs[self.0].done.then_some(())
         })
     }
 }
@@ -192,28 +146,28 @@ impl Drop for Syncing {
 /// Lets one task of a node tell the others that something they share has changed.
 #[derive(Default)]
 pub struct Signal {
-    waiters: RefCell<SmallVec<[TaskId; 2]>>,
+    waiters: RefCell<Vec<Waiter>>,
 }
 
 impl Signal {
     /// Has every waiting task look again.
     pub fn notify(&self) {
         tidy_world(|world| {
-            for task in self.waiters.borrow_mut().drain(..) {
-                let cause = world.cause;
-                world.tasks.get(task).into_iter().for_each(|slot| slot.cause = cause);
-                world.tasks.wake(task);
+            for waiter in self.waiters.borrow_mut().drain(..) {
+                let cause = world.running.cause;
+                world.tasks.get(waiter.task).into_iter().for_each(|slot| slot.cause = cause);
+                world.tasks.wake(waiter);
             }
         });
     }
 
     /// Waits until `look` gives something. It looks at once, and again after each `notify`.
     pub async fn until<T>(&self, mut look: impl FnMut() -> Option<T>) -> T {
-        poll_fn(|_| {
-            let task = ready!(poll_world(|world| Some(world.current)));
+        poll_fn(|context| {
+            let waiter = ready!(poll_world(context, |world| Some(world.waiter(context))));
             let found = look();
-            if found.is_none() && !self.waiters.borrow().contains(&task) {
-                self.waiters.borrow_mut().push(task);
+            if found.is_none() {
+                waiter.join(&mut self.waiters.borrow_mut());
             }
             found.map_or(Poll::Pending, Poll::Ready)
         })
@@ -234,15 +188,15 @@ pub(super) struct Ending<T> {
 }
 
 /// Lives in a task's future, and so tells when the task has finished or been dropped.
-pub(super) struct Farewell<T>(pub Rc<Ending<T>>);
+pub(super) struct Ender<T>(pub Rc<Ending<T>>);
 
-impl<T> Farewell<T> {
-    pub fn say(self, result: T) {
+impl<T> Ender<T> {
+    pub fn finish(self, result: T) {
         self.0.result.set(Some(result));
     }
 }
 
-impl<T> Drop for Farewell<T> {
+impl<T> Drop for Ender<T> {
     fn drop(&mut self) {
         self.0.over.set(true);
         self.0.signal.notify();
@@ -252,7 +206,7 @@ impl<T> Drop for Farewell<T> {
 impl<T> Task<T> {
     /// Drops the task where it stands.
     pub fn cancel(&self) {
-        tidy_world(|world| world.cancel(self.id));
+        tidy_world(|world| world.tasks.cancel(self.id));
     }
 
     /// Waits for the task's result. None if it was cancelled.
@@ -260,62 +214,4 @@ impl<T> Task<T> {
         let Ending { result, over, signal } = &*self.ending;
         signal.until(|| over.get().then(|| result.take())).await
     }
-}
-
-/// Which of two futures finished.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Either<A, B> {
-    /// The first, with its result.
-    First(A),
-    /// The second, with its result.
-    Second(B),
-}
-
-/// Waits for one of two futures. If both are ready, the first wins. The other is dropped with the
-/// race, as its `await` ends.
-#[inline(always)]
-pub fn race<A: Future, B: Future>(
-    first: A,
-    second: B,
-) -> impl Future<Output = Either<A::Output, B::Output>> {
-    Race { first, second }
-}
-
-pin_project! {
-    /// An `async fn` would keep each future twice, and copy it at its first poll.
-    struct Race<A, B> {
-        #[pin]
-        first: A,
-        #[pin]
-        second: B,
-    }
-}
-
-impl<A: Future, B: Future> Future for Race<A, B> {
-    type Output = Either<A::Output, B::Output>;
-
-    #[inline(always)]
-    fn poll(self: Pin<&mut Self>, context: &mut Context) -> Poll<Self::Output> {
-        let race = self.project();
-        match race.first.poll(context) {
-            Poll::Ready(result) => Poll::Ready(Either::First(result)),
-            Poll::Pending if with_world(|world| world.interrupted) => Poll::Pending,
-            Poll::Pending => race.second.poll(context).map(Either::Second),
-        }
-    }
-}
-
-/// Waits for one of `futures`, takes it out and gives its tag and result. None if there are none.
-///
-/// Call it in a loop to gather the answers to several requests as they come.
-pub async fn next_of<K, F: Future + Unpin>(futures: &mut Vec<(K, F)>) -> Option<(K, F::Output)> {
-    poll_fn(|context| {
-        for index in 0..futures.len() {
-            if let Poll::Ready(result) = Pin::new(&mut futures[index].1).poll(context) {
-                return Poll::Ready(Some((futures.remove(index).0, result)));
-            }
-        }
-        if futures.is_empty() { Poll::Ready(None) } else { Poll::Pending }
-    })
-    .await
 }

@@ -3,7 +3,6 @@
 use super::{
     Crashed, Event, Time,
     trace::{Record, Trace, What},
-    world::Host,
 };
 use std::{collections::BTreeSet, ops::Range};
 
@@ -69,15 +68,15 @@ impl Trace {
         self.window.is_open().then(|| self.records.len() - 1)
     }
 
-    pub(super) fn end_stretch(&mut self, now: Time, hosts: &mut [Host]) {
+    pub(super) fn end_stretch(&mut self, now: Time, open: &mut [Vec<usize>]) {
         if self.window.ends.len() < self.window.kept.start {
-            self.keep_only_the_scene(hosts);
+            self.keep_only_the_scene(open);
         }
         self.window.ends.push(now);
     }
 
     /// Forgets all but what is still so: states, clocks, open bars and the faults in force.
-    fn keep_only_the_scene(&mut self, hosts: &mut [Host]) {
+    fn keep_only_the_scene(&mut self, open: &mut [Vec<usize>]) {
         let (mut told, mut crashed) = (BTreeSet::new(), BTreeSet::new());
         self.records.reverse();
         self.records.retain(|Record { node, what, .. }| match what {
@@ -96,7 +95,7 @@ impl Trace {
         self.violations.iter_mut().for_each(|violation| violation.record = None);
 
         let intervals = std::mem::take(&mut self.intervals);
-        let mut open: Vec<_> = hosts.iter_mut().flat_map(|host| &mut host.intervals).collect();
+        let mut open: Vec<_> = open.iter_mut().flatten().collect();
         open.sort_unstable();
         for index in open {
             self.intervals.push(intervals[*index].clone());

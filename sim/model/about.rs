@@ -1,8 +1,8 @@
 //! A model's declarations.
 
 use crate::kernel::{
-    Event, Fold, Unit,
-    judge::{Criteria, Invariant, InvariantKind, Metric, Term},
+    Cluster, Event, Fold, Unit,
+    criteria::{Criteria, Invariant, InvariantKind, Metric, Term},
 };
 
 /// The names that a model uses, each with what it means. Scenario files are checked against them.
@@ -28,6 +28,18 @@ fn add(terms: &mut Vec<Term>, name: &'static str, doc: &'static str) {
 }
 
 impl About {
+    /// Takes the nodes or the tasks of `cluster`, if none are declared.
+    pub(super) fn fill_in(&mut self, cluster: Cluster) {
+        if self.tasks.is_empty() {
+            cluster.tasks().for_each(|task| add(&mut self.tasks, task, ""));
+        }
+        if self.nodes.is_empty() {
+            // This happens once for each model of a program.
+            let names = cluster.into_names().into_iter().map(String::leak);
+            self.nodes.extend(names.map(|name| Term { name, doc: "" }));
+        }
+    }
+
     /// Says in a sentence what the protocol is.
     pub fn summary(&mut self, summary: &'static str) -> &mut Self {
         self.summary = summary;
@@ -72,6 +84,18 @@ impl About {
     /// Declares a kind of message, which `delay` and `drop` faults can then name.
     pub fn message(&mut self, kind: &'static str, doc: &'static str) -> &mut Self {
         add(&mut self.messages, kind, doc);
+        self
+    }
+
+    /// Declares the kinds that a [`messages!`](crate::messages) has listed.
+    pub fn messages(&mut self, list: &[(&'static str, &'static str)]) -> &mut Self {
+        let documented = list.iter().filter(|(kind, doc)| !kind.is_empty() && !doc.is_empty());
+        documented.fold(self, |about, (kind, doc)| about.message(kind, doc))
+    }
+
+    /// Declares the events that an [`events!`](crate::events) has listed.
+    pub fn events(&mut self, list: &[(&'static str, &'static str)]) -> &mut Self {
+        list.iter().for_each(|(name, doc)| add(&mut self.events, name, doc));
         self
     }
 

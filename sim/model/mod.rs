@@ -1,10 +1,14 @@
 //! What a protocol must say of itself to get every command and picture.
 
 mod about;
+mod dial;
 mod parameters;
+mod parameters_macro;
 mod registry;
+pub(crate) mod validation;
 
 pub use about::About;
+pub use dial::{Dial, Face};
 pub use parameters::{Invalid, OrNone};
 pub(crate) use parameters::{Parameter, ValueKind, closest};
 pub use registry::Registry;
@@ -17,10 +21,9 @@ use std::rc::Rc;
 
 /// A protocol, as the struct of its parameters.
 ///
-/// Mark the struct `#[serde(default)]`. Its fields' doc comments and defaults feed `describe` and
-/// the JSON Schema. `#[schemars(range(min = 1, max = 100))]` bounds a number, and
-/// `#[schemars(extend("x-shrink" = true))]` lets `shrink` lower a count to its minimum.
-/// Shared parameters can be `#[serde(flatten)]`ed in.
+/// Declare the struct with [`parameters!`](crate::parameters). By hand, mark it `#[serde(default)]`,
+/// bound a number with `#[schemars(range(min = 1, max = 100))]`, and let `shrink` lower a count
+/// with `#[schemars(extend("x-shrink" = true))]`.
 pub trait Model:
     Clone + Default + Serialize + DeserializeOwned + JsonSchema + Send + Sync + 'static
 {
@@ -28,6 +31,7 @@ pub trait Model:
     const NAME: &'static str;
 
     /// Declares the model's nodes, tasks, messages, events, invariants, metrics and outcomes.
+    /// If it declares no node or no task, it has those that its default parameters build.
     fn declare(about: &mut About);
 
     /// Adds the nodes, their programs and the checkers of one run.

@@ -2,7 +2,7 @@
 
 use super::{About, Invalid, Model, Parameter, closest};
 use crate::kernel::{
-    self, Abort, Cluster, Dist, Observer, Outcome, Time, judge::Criteria, plan::Plan,
+    self, Abort, Cluster, Dist, Observer, Outcome, Time, criteria::Criteria, plan::Plan,
 };
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
@@ -89,6 +89,11 @@ impl Entry {
     fn of<M: Model>(program: &'static str) -> Self {
         let mut about = About::default();
         M::declare(&mut about);
+        if (about.nodes.is_empty() || about.tasks.is_empty()) && M::default().validate().is_ok() {
+            let mut cluster = Cluster::default();
+            Rc::new(M::default()).build(&mut cluster);
+            about.fill_in(cluster);
+        }
         let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
         let schema = settings.into_generator().into_root_schema_for::<M>().to_value();
         let defaults = Value::Object(values_of(&M::default()));

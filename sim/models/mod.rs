@@ -1,6 +1,5 @@
 //! The built-in protocols, one folder a family.
 
-mod checks;
 mod discovery;
 mod elections;
 mod hashing;

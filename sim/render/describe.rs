@@ -1,7 +1,7 @@
 //! What `list` and `describe` print.
 
 use crate::{
-    kernel::judge::{InvariantKind, Term},
+    kernel::criteria::{InvariantKind, Term},
     model::{Entry, Parameter, Registry, ValueKind},
     scenario::Scenario,
 };

@@ -4,7 +4,7 @@ use super::{
     problem::{Problem, unknown},
     setting::Setting,
 };
-use crate::kernel::{Time, Unit, judge::Criteria};
+use crate::kernel::{Time, Unit, criteria::Criteria};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::{fmt, str::FromStr};

@@ -8,7 +8,7 @@ use super::{
 use crate::{
     kernel::{
         Dist, Time,
-        judge::Term,
+        criteria::Term,
         plan::{Effect, Fault, Target, Trigger},
     },
     model::MAX_NODES,

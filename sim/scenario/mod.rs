@@ -145,7 +145,11 @@ impl Variant {
     /// part from `from` on, or else around its first violation, or else around its first fault.
     pub fn excerpt(&self, seed: u64, from: Option<Time>) -> Result<Outcome, Abort> {
         let run = |window| {
-            self.model.run(&self.plan, seed, Observer { window: Some(window), stop: None })
+            self.model.run(
+                &self.plan,
+                seed,
+                Observer { window: Some(window), ..Observer::default() },
+            )
         };
         let mut outcome = run(Window::opening())?;
         let moved = outcome.trace.as_ref().and_then(|trace| {

@@ -2,7 +2,7 @@
 
 use super::faults::KINDS;
 use crate::{
-    kernel::judge::Term,
+    kernel::criteria::Term,
     model::{Entry, Registry},
 };
 use serde_json::{Value, json};

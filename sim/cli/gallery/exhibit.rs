@@ -131,7 +131,9 @@ fn teaches_nothing(runs: &[Replayed], figure: &str) -> bool {
         ("timeline", _) => {
             runs.iter().all(|run| run.trace.violations.is_empty() && notable_records(run) < 2)
         }
-        ("ring", [one, other]) => one.trace.dial == other.trace.dial,
+        ("ring", [one, other]) => {
+            crate::model::Dial::of(one.trace) == crate::model::Dial::of(other.trace)
+        }
         _ => false,
     }
 }

@@ -11,7 +11,7 @@ use super::{Runner, Stop};
 use crate::{
     kernel::{
         Outcome,
-        judge::InvariantKind,
+        criteria::InvariantKind,
         plan::{Fault, Plan, Settle},
     },
     scenario::{Variant, unknown},

@@ -12,7 +12,7 @@ mod waits;
 mod window;
 
 use super::{
-    judge::Criteria,
+    criteria::Criteria,
     plan::{Effect, Fault, Plan, Settle, Target, Trigger},
     trace::What,
     *,

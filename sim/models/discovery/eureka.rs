@@ -9,7 +9,7 @@ use super::{
     periodically,
     workload::Workload,
 };
-use crate::{models::checks::require_timeouts, prelude::*};
+use crate::{model::validation::require_timeouts, prelude::*};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{

@@ -5,10 +5,8 @@ use super::{
     stagger,
 };
 use crate::{
-    models::{
-        checks::require_timeouts,
-        serving::{Demand, Serving, Step},
-    },
+    model::validation::require_timeouts,
+    models::serving::{Demand, Serving, Step},
     prelude::*,
 };
 use schemars::JsonSchema;

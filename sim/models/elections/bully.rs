@@ -4,7 +4,7 @@
 //! The highest live node leads. Silence is taken for death, and no majority is asked.
 
 use super::vacancy::{Pace, Vacancy};
-use crate::{models::checks::require_timeouts, prelude::*};
+use crate::{model::validation::require_timeouts, prelude::*};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{

@@ -7,7 +7,7 @@ use super::{
     every,
     waits::{Waits, wait_for},
 };
-use crate::{models::checks::require_period, prelude::*};
+use crate::{model::validation::require_period, prelude::*};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{fmt, rc::Rc};

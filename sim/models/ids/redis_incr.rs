@@ -6,7 +6,7 @@ use super::{
     waits::{Waits, wait_for},
 };
 use crate::{
-    models::checks::require_period,
+    model::validation::require_period,
     models::locks::redis::{Client, Command, Deployment, Reply, Word, Written},
     prelude::*,
 };

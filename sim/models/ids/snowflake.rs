@@ -6,10 +6,7 @@ use super::{
     generator::{ClockBehind, Generator, Settings, WORKER_IDS},
     waits::{Waits, demand, wait_for},
 };
-use crate::{
-    models::{checks::require_period, serving::Step},
-    prelude::*,
-};
+use crate::{model::validation::require_period, models::serving::Step, prelude::*};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;

@@ -6,7 +6,7 @@ use super::{
     redis::{Command, Config, ExpiryClock, Owner, Persistence, Reply, Script, Server, Word},
     workload::{Claim, Grant, Key, Lock, Offers, Workload},
 };
-use crate::{models::checks::require_timeouts, prelude::*};
+use crate::{model::validation::require_timeouts, prelude::*};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;

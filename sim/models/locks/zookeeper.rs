@@ -8,7 +8,7 @@
 
 use super::workload::{Claim, Expired, Grant, Key, Lock, Mode, Offers, Removed, Workload};
 use crate::{
-    models::checks::{refuse, require_timeouts},
+    model::validation::{refuse, require_timeouts},
     models::elections::zookeeper::{
         Change, ContainerDeleted, Ensemble, Folder, Meaning, Session, Znode,
     },

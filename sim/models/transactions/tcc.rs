@@ -8,7 +8,7 @@ use super::{
     inventory::{self, Audit, Booking, Goods, Guard, Order, RepeatedTry, Reply, Step},
     number_each,
 };
-use crate::{models::checks::require_period, prelude::*};
+use crate::{model::validation::require_period, prelude::*};
 use futures_util::FutureExt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -122,7 +122,8 @@ pub(crate) fn of_runs(style: &Style, runs: &[Replayed]) -> Vec<Figure> {
     };
     let clocks =
         |run: &Replayed| series::clocks(style, page("Clocks against true time", &[*run]), run);
-    let dials = runs.iter().filter_map(|run| Some((run, &run.trace.dial.as_ref()?.title)));
+    let dials =
+        runs.iter().filter_map(|run| Some((run, &crate::model::Dial::of(run.trace)?.title)));
     let titles = match distinct(dials.clone().map(|(_, title)| title.clone())) {
         shared if shared.len() < 2 => shared,
         _ => dials.map(|(run, title)| titled(runs, run, title)).collect(),

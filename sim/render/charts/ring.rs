@@ -6,7 +6,8 @@ use super::{
     titled,
 };
 use crate::{
-    kernel::{NodeId, trace::Face},
+    kernel::NodeId,
+    model::{Dial, Face},
     render::{
         story::Replayed,
         style::{Colour, Figure, Palette, Style},
@@ -40,7 +41,7 @@ impl Owners<'_> {
 /// Every face of every run's dial.
 pub(super) fn ring(style: &Style, mut page: Page, runs: &[Replayed]) -> Figure {
     let faces = runs.iter().flat_map(|run| {
-        run.trace.dial.iter().flat_map(|dial| &dial.faces).map(move |face| (run, face))
+        Dial::of(run.trace).into_iter().flat_map(|dial| &dial.faces).map(move |face| (run, face))
     });
     let faces: Vec<_> = faces.collect();
     let nodes = faces.iter().flat_map(|(run, face)| {

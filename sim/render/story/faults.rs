@@ -1,12 +1,14 @@
 //! Faults in words.
 
 use super::listed;
-use crate::kernel::{
-    Time,
-    plan::{Effect, Fault, Target},
-    trace::{Firing, Trace},
+use crate::{
+    kernel::{
+        Time,
+        plan::{Effect, Fault, Target},
+        trace::{Firing, Trace},
+    },
+    render::style::shorten,
 };
-use crate::render::style::shorten;
 
 fn covered(trace: &Trace, target: &Target) -> Vec<usize> {
     (0..trace.nodes.len()).filter(|&node| target.covers(node)).collect()

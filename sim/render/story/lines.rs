@@ -8,7 +8,7 @@ use super::{
 use crate::{
     kernel::{
         Time,
-        judge::InvariantKind,
+        criteria::InvariantKind,
         trace::{Record, Trace, What},
     },
     render::tables::numbers::counted,

@@ -11,7 +11,7 @@ pub(crate) use text::{Detail, tell};
 use crate::{
     kernel::{
         Outcome, Time,
-        judge::{Invariant, Tally},
+        criteria::{Invariant, Tally},
         trace::{Record, Trace},
     },
     render::tables::{distinct, unfelt},

@@ -17,7 +17,7 @@ use super::{
     replication::{self, Replica, StateMachine, SteppedDown},
     vacancy::Pace,
 };
-use crate::{models::checks::require_timeouts, prelude::*};
+use crate::{model::validation::require_timeouts, prelude::*};
 use appending::Progress;
 use messages::{Body, Packet};
 use schemars::JsonSchema;

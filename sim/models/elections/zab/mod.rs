@@ -22,7 +22,7 @@ use super::{
     replication::{self, Replica, StateMachine},
     vacancy::Pace,
 };
-use crate::{models::checks::require_timeouts, prelude::*};
+use crate::{model::validation::require_timeouts, prelude::*};
 use log::{Log, Zxid};
 use messages::{Notification, Packet, Role};
 use schemars::JsonSchema;

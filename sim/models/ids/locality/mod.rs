@@ -9,10 +9,8 @@ use super::{
     segments::{self, Buffers},
 };
 use crate::{
-    models::{
-        checks::require_period,
-        serving::{Demand, Serving, Step},
-    },
+    model::validation::require_period,
+    models::serving::{Demand, Serving, Step},
     prelude::*,
 };
 use schemars::JsonSchema;

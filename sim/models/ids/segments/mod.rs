@@ -11,7 +11,7 @@ use super::{
     waits::{Waits, wait_for},
 };
 use crate::{
-    models::checks::{require_period, require_timeouts},
+    model::validation::{require_period, require_timeouts},
     prelude::*,
 };
 use buffers::Loaded;

@@ -9,7 +9,7 @@ mod server;
 
 use super::workload::{Expired, Granted, Offers, Removed, Workload};
 use crate::{
-    models::checks::{refuse, require_timeouts},
+    model::validation::{refuse, require_timeouts},
     models::elections::{raft, replication},
     prelude::*,
 };

@@ -5,7 +5,7 @@
 
 use super::{Command, Error, Reply, cluster};
 use crate::{
-    models::checks::{refuse, require_timeouts},
+    model::validation::{refuse, require_timeouts},
     prelude::*,
 };
 use schemars::JsonSchema;

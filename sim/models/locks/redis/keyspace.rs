@@ -47,7 +47,6 @@ pub(super) struct Change {
 }
 
 /// Quicker than comparing words of any shape.
-#[inline(always)]
 fn is_same_lock(one: Word, other: Word) -> bool {
     matches!((one, other), (Word::Lock(one), Word::Lock(other)) if one == other)
 }
@@ -66,7 +65,6 @@ pub(super) struct Keyspace {
 }
 
 impl Keyspace {
-    #[inline(always)]
     pub fn execute(&mut self, now: i64, command: Command) -> Reply {
         self.now = now;
         let reply = match command {
@@ -77,7 +75,6 @@ impl Keyspace {
     }
 
     /// What a script knows as `redis.call`.
-    #[inline(always)]
     pub fn call(&mut self, command: Command) -> Result<Reply, Error> {
         let flag = |is_so: bool| Reply::Integer(is_so.into());
         let now = self.now;
@@ -129,7 +126,6 @@ impl Keyspace {
     }
 
     /// False if the key exists and `nx` keeps it.
-    #[inline(always)]
     fn set(&mut self, key: Word, value: Word, nx: bool, px: Option<i64>) -> Result<bool, Error> {
         let deadline = |px: i64| self.now.checked_add(px).filter(|_| px > 0);
         let deadline = px.map(|px| deadline(px).ok_or(Error::InvalidExpiry("set"))).transpose()?;
@@ -141,7 +137,6 @@ impl Keyspace {
     }
 
     /// Where the key is, or else where it belongs.
-    #[inline(always)]
     fn place(&self, key: Word) -> Result<usize, usize> {
         match &self.entries[..] {
             [] => Err(0),
@@ -151,7 +146,6 @@ impl Keyspace {
     }
 
     /// Looks a key up, and deletes it if its deadline has passed.
-    #[inline(always)]
     pub fn find(&mut self, key: Word) -> Option<&Entry> {
         let place = self.place(key).ok()?;
         if self.entries[place].1.deadline.is_some_and(|deadline| deadline < self.now) {
@@ -174,7 +168,6 @@ impl Keyspace {
         self.find(key).map_or(-2, |entry| entry.deadline.map_or(-1, |deadline| deadline - now))
     }
 
-    #[inline(always)]
     fn string(&mut self, key: Word) -> Result<Option<Word>, Error> {
         match self.find(key).map(|entry| &entry.value) {
             None => Ok(None),
@@ -198,7 +191,6 @@ impl Keyspace {
     }
 
     /// Sets or deletes a key. True if it was there.
-    #[inline(always)]
     fn write(&mut self, key: Word, entry: Option<Entry>) -> bool {
         let former = self.apply(key, entry.clone());
         let former_holder = former.as_ref().and_then(Entry::holder);
@@ -207,7 +199,6 @@ impl Keyspace {
     }
 
     /// Repeats a write that was made elsewhere or earlier, and gives what the key held.
-    #[inline(always)]
     pub fn apply(&mut self, key: Word, entry: Option<Entry>) -> Option<Entry> {
         match (self.place(key), entry) {
             (Ok(place), Some(entry)) => Some(std::mem::replace(&mut self.entries[place].1, entry)),

@@ -30,7 +30,7 @@ pub(crate) use scripts::Script;
 pub(crate) use server::{Config, Server, Unlocked};
 
 use crate::{
-    models::checks::{refuse, require_timeouts},
+    model::validation::{refuse, require_timeouts},
     prelude::*,
 };
 use replication::{Replicated, Replication};

@@ -46,7 +46,6 @@ impl Script {
         }
     }
 
-    #[inline(always)]
     pub(super) fn run(self, redis: &mut Keyspace) -> Result<Reply, Error> {
         match self {
             Self::CompareDelete { key, value } => {

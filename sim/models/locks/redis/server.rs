@@ -112,7 +112,6 @@ impl Server {
     }
 
     /// Runs a command, unless it is refused. None if it is a WAIT that will be answered later.
-    #[inline(always)]
     fn take_on(
         self: &Rc<Self>,
         command: Command,
@@ -139,7 +138,6 @@ impl Server {
     }
 
     /// The clock by which keys expire, in milliseconds.
-    #[inline(always)]
     fn now(&self) -> i64 {
         match self.expiry_clock {
             ExpiryClock::Wall => self.node.wall().as_millis(),
@@ -147,7 +145,6 @@ impl Server {
         }
     }
 
-    #[inline(always)]
     fn has_changes(&self) -> bool {
         !self.keyspace.borrow().changes.is_empty()
     }

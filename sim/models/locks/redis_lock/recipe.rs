@@ -4,7 +4,7 @@
 //! After Redis's `distributed-locks.md` and Redisson's `RedissonLock`.
 
 use crate::{
-    models::checks::{refuse, require_timeouts},
+    model::validation::{refuse, require_timeouts},
     models::locks::{
         redis::{
             Address, Client, Command, Confirmation, Owner, REPLICA_TIMEOUT, Reply, Script,

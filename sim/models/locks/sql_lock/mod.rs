@@ -4,7 +4,7 @@
 mod database;
 
 use super::workload::{Claim, Grant, Lock, Offers, Workload};
-use crate::{models::checks::require_timeouts, prelude::*};
+use crate::{model::validation::require_timeouts, prelude::*};
 use database::{Database, Limits, Outcome, Statement, Verb};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -7,7 +7,6 @@ use super::{
 };
 use crate::prelude::*;
 use futures_util::FutureExt;
-use smallvec::SmallVec;
 use std::rc::Rc;
 
 pub(super) fn declare(about: &mut About) {
@@ -42,9 +41,6 @@ struct Item {
     token: Option<u64>,
     seen: Option<Versioned>,
 }
-
-/// Most rounds change one value.
-type Items = SmallVec<[Item; 1]>;
 
 /// One acquisition that has not been released.
 struct Hold<H> {
@@ -123,9 +119,9 @@ impl Client {
     }
 
     /// The round's values, in the order in which it will lock them.
-    fn pick_items(&self) -> Items {
+    fn pick_items(&self) -> Vec<Item> {
         let Workload { keys, keys_per_round, key_order, .. } = *self.workload;
-        let mut items = Items::new();
+        let mut items = Vec::<Item>::new();
         while items.len() < keys_per_round as usize {
             let key = match keys {
                 1 => Key(0),
@@ -217,7 +213,7 @@ impl Client {
     }
 
     /// The critical section. False if it failed.
-    async fn work(self, mut items: Items, id: u64, job: Option<u64>) -> bool {
+    async fn work(self, mut items: Vec<Item>, id: u64, job: Option<u64>) -> bool {
         let (node, workload) = (self.node, &self.workload);
         self.read(&mut items).await;
         let has_work = |seen: Versioned| job.or(workload.stock).is_none_or(|end| seen.value < end);

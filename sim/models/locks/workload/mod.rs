@@ -19,7 +19,7 @@ pub(crate) use self::events::*;
 pub(crate) use lock::{Claim, Grant, Key, Lock, Mode};
 
 use crate::{
-    models::checks::{refuse, require_timeouts},
+    model::validation::{refuse, require_timeouts},
     prelude::*,
 };
 use schemars::JsonSchema;

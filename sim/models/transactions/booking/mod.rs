@@ -16,7 +16,7 @@ use super::{
         shared_log,
     },
 };
-use crate::{models::checks::require_period, prelude::*};
+use crate::{model::validation::require_period, prelude::*};
 use holdings::Holdings;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -6,8 +6,8 @@ use super::{
     services::{self, Item, Seat, Seller, Trade, Trip},
 };
 use crate::{
+    model::validation::{require_period, require_timeouts},
     models::{
-        checks::{require_period, require_timeouts},
         hashing::{
             cache::{self, Answer, Command},
             placement::{Hashed, Member, Method, Placement},

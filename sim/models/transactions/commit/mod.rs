@@ -12,7 +12,7 @@ pub(super) use replicated::ReplicatedCommit;
 pub(super) use three_phase::ThreePhaseCommit;
 pub(super) use two_phase::TwoPhaseCommit;
 
-use crate::{models::checks::require_period, prelude::*};
+use crate::{model::validation::require_period, prelude::*};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::fmt;

@@ -11,7 +11,7 @@ use super::{
     wire::Wire,
 };
 use crate::{
-    models::checks::require_period,
+    model::validation::require_period,
     models::elections::{
         raft,
         replication::{self, Client, Context, StateMachine},

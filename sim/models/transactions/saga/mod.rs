@@ -15,7 +15,7 @@ pub(super) use audit::{Audit, Books, Extent, declare_half_done};
 pub(super) use orchestrator::Orchestrator;
 pub(super) use wire::{Direction, Name, Order, Saga, Step, Terms};
 
-use crate::{models::checks::require_period, prelude::*};
+use crate::{model::validation::require_period, prelude::*};
 use participant::Barrier;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

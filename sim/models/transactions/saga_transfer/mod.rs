@@ -12,7 +12,7 @@ use super::{
         participant::{Participant, add},
     },
 };
-use crate::{models::checks::require_period, prelude::*};
+use crate::{model::validation::require_period, prelude::*};
 use bank::{ACCOUNTS, Account, Bank, Shortfall};
 use books::Money;
 use offices::{Ledger, Notifier, Points, Risk};

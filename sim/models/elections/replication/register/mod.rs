@@ -9,7 +9,7 @@ mod staleness;
 use super::{Caller, Client, Context, Handling, StateMachine};
 use crate::{
     checks::{Linearizable, Specification, Step},
-    models::checks::require_timeouts,
+    model::validation::require_timeouts,
     prelude::*,
 };
 use progress::{Applied, Progress};

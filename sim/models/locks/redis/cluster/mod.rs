@@ -12,7 +12,7 @@ use super::{
     replication::{Replicated, Replication},
 };
 use crate::{
-    models::checks::require_timeouts,
+    model::validation::require_timeouts,
     models::hashing::slots::{SLOTS, slot},
     prelude::*,
 };

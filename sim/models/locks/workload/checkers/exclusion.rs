@@ -30,7 +30,6 @@ impl Exclusion {
     }
 
     /// Ends the holds that are `over`. An overlap is reported as it ends, with its length.
-    #[inline(never)]
     fn end(&mut self, judge: &mut Judge, over: impl Fn(&Hold) -> bool) {
         while let Some(index) = self.holds.iter().position(&over) {
             let hold = self.holds.remove(index);
@@ -58,7 +57,6 @@ impl Exclusion {
 }
 
 impl Checker for Exclusion {
-    #[inline(always)]
     fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
         let client = seen.node;
         if let Some(&Acquired { key, mode, .. }) = seen.get() {

@@ -58,7 +58,6 @@ impl Ledger {
         }
     }
 
-    #[inline(never)]
     fn judge_write(&mut self, entry: Entry, judge: &mut Judge) {
         let Entry { key, writer, write: Write { id, value, read, once }, .. } = entry;
         let (account, place, nodes) =
@@ -95,7 +94,6 @@ impl Ledger {
         }
     }
 
-    #[inline(never)]
     fn book(&mut self, entry: Entry, judge: &mut Judge) {
         let account = self.accounts.entry(entry.key).or_default();
         account.last = Some(entry);
@@ -128,7 +126,6 @@ impl Ledger {
 }
 
 impl Checker for Ledger {
-    #[inline(always)]
     fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
         if seen.node != self.store {
             return;

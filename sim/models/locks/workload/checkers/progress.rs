@@ -90,7 +90,6 @@ impl Progress {
     }
 
     /// Follows a round that is under way.
-    #[inline(always)]
     fn follow(&mut self, position: usize, seen: &Seen) {
         let Some(round) = &mut self.clients[position].round else { return };
         if let Some(&step) = seen.get::<Step>() {
@@ -169,7 +168,6 @@ impl Progress {
 }
 
 impl Checker for Progress {
-    #[inline(always)]
     fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
         let Some(position) = self.nodes.position(seen.node) else { return };
         self.follow(position, seen);

@@ -50,7 +50,6 @@ impl Waits {
 }
 
 impl Checker for Waits {
-    #[inline(always)]
     fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
         let Some(position) = self.nodes.position(seen.node) else { return };
         let client = &mut self.clients[position];

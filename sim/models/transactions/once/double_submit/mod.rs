@@ -7,8 +7,8 @@ mod audit;
 
 use super::{Id, Note, declare_receiver, receive_into};
 use crate::{
+    model::validation::{require_period, require_timeouts},
     models::{
-        checks::{require_period, require_timeouts},
         locks::{
             redis::{self, Address, Deployment},
             redis_lock::{Recipe, RedisLock},

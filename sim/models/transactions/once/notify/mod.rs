@@ -9,7 +9,7 @@ use super::{
     Id, Note, declare_receiver, receive_into,
     table::{self, Table},
 };
-use crate::{models::checks::require_period, models::transactions::number_each, prelude::*};
+use crate::{model::validation::require_period, models::transactions::number_each, prelude::*};
 use audit::Audit;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

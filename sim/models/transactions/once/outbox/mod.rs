@@ -11,7 +11,7 @@ use super::{
     table::{self, Table},
 };
 use crate::{
-    models::checks::require_period,
+    model::validation::require_period,
     models::transactions::{insist, number_each},
     prelude::*,
 };
