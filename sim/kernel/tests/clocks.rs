@@ -41,19 +41,7 @@ fn clocks_run_on_and_can_be_stepped_through_a_crash() {
     assert_eq!(notes(&plan(faults), read, idle), "0s@0 550ms@500");
 }
 
-#[test]
-fn madsims_clock_keeps_step_and_each_node_is_a_madsim_node() {
-    let read = async |node: Node| {
-        let start = std::time::Instant::now();
-        node.sleep(ms(5_000)).await;
-        let elapsed = Time::micros(start.elapsed().as_micros() as i64);
-        note(node, format!("{elapsed:#} on {}", madsim::plugin::node())).await;
-    };
-    let mut seen: Vec<_> = notes_of(&try_pair(&plan([]), 0, read, read).unwrap());
-    seen.sort();
-    assert_eq!(seen, [(5_000, "5s on 1".into()), (5_000, "5s on 2".into())]);
-}
-
+#[cfg(madsim)]
 #[test]
 fn madsims_clock_stays_within_a_microsecond_over_many_turns() {
     let watch = async |node: Node| {

@@ -1,6 +1,8 @@
 //! The kernel's promises, each shown on a toy protocol.
 
+mod asking;
 mod checkers;
+mod choices;
 mod clocks;
 mod faults;
 mod felt;
@@ -9,6 +11,7 @@ mod reproduction;
 mod roles;
 mod values;
 mod waits;
+mod wakers;
 mod window;
 
 use super::{
@@ -17,7 +20,7 @@ use super::{
     trace::What,
     *,
 };
-use std::{fmt, rc::Rc, sync::Arc};
+use std::{rc::Rc, sync::Arc};
 
 crate::events! {
     /// Whatever a test wants to see.
@@ -29,8 +32,8 @@ crate::events! {
 #[derive(Clone)]
 struct Ping(u64);
 
-impl fmt::Display for Ping {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+impl std::fmt::Display for Ping {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(f, "{}", self.0)
     }
 }
@@ -90,7 +93,7 @@ fn on_mark(fault: Fault, nth: Option<u64>) -> Fault {
     Fault { trigger, nodes: Target::Emitter, ..fault }
 }
 
-/// Runs with a trace. Messages take a shorter way without one, so that must give the same digest.
+/// Runs with a trace. A run without one must give the same digest.
 fn try_pair(
     plan: &Plan,
     seed: u64,

@@ -1,7 +1,7 @@
 //! Durations and distributions.
 
 use super::*;
-use crate::kernel::random::Stream;
+use crate::kernel::choices::{Choices, Site};
 use proptest::{prelude::*, test_runner::RngSeed};
 
 #[test]
@@ -39,8 +39,11 @@ fn rounded_durations_keep_three_digits() {
 #[test]
 fn distributions_have_their_closed_form_quantiles() {
     let share_below = |dist: &str, limit: i64| {
-        let (dist, mut stream): (Dist, _) = (dist.parse().unwrap(), Stream::new(0, "test"));
-        (0..100_000).filter(|_| dist.sample(stream.word()) < ms(limit)).count() as f64 / 1e5
+        let (dist, mut choices): (Dist, _) = (dist.parse().unwrap(), Choices::new(0, None));
+        let mut stream = choices.stream(Site::Node(A), "test");
+        (0..100_000).filter(|_| choices.duration(&mut stream, "test", &dist) < ms(limit)).count()
+            as f64
+            / 1e5
     };
     let cases = [
         ("1s..5s", 2_000, 0.25),
