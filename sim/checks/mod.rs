@@ -1,5 +1,10 @@
 //! Checkers that fit many protocols.
 //!
+//! - [`exclusion`]: no two clients hold a lock at once.
+//! - [`uniqueness`]: no id is issued twice.
+//! - [`consensus`]: a term has one leader, and what is committed stays.
+//! - [`Conservation`]: a total never changes.
+//!
 //! [`Linearizable`] judges whether a service behaves like one object in one place (Herlihy and
 //! Wing, "Linearizability: A Correctness Condition for Concurrent Objects", 1990). Say what that
 //! object does in a [`Specification`], and have each client witness its [`Step`]s:
@@ -37,9 +42,17 @@
 //!
 //! A [`History`] does the same work outside a run, or for clients with several operations open.
 
+pub(crate) mod activity;
+pub mod consensus;
+mod conservation;
+pub mod exclusion;
 mod history;
 mod linearizable;
 mod search;
+pub(crate) mod serving;
+pub mod uniqueness;
+pub(crate) mod vacancy;
 
+pub use conservation::Conservation;
 pub use history::{History, Pending, Specification, Verdict};
 pub use linearizable::{Linearizable, Step};

@@ -3,9 +3,10 @@
 /// Declares messages: for each a doc comment, its kind, its fields and the words on its arrow.
 ///
 /// - `-> Reply` makes a type a [`Request`](crate::kernel::Request).
-/// - The words default to the kind. They and a condition see the fields by reference.
+/// - The words are as for `format!`, or a block that gives them, and default to the kind. They and
+///   a condition see the fields by reference.
 /// - `routine`, or `routine if CONDITION`, lets a picture fold it.
-/// - A kind before `enum` serves the variants that have none, and one in brackets is worked out.
+/// - A kind before `enum` serves the variants that have none, and one in braces is worked out.
 /// - `const NAME;` at the top lists the kinds that have a doc comment, for
 ///   [`About::messages`](crate::model::About::messages). Of several with one kind, the first counts.
 ///
@@ -35,7 +36,7 @@ macro_rules! messages {
         $vis const $list: &[(&str, &str)] = &[$($kinds)*];
     };
     (@items $list:tt [$($kinds:tt)*]
-        $(#[doc = $doc:literal])* $(#[derive $derives:tt])? $kind:literal
+        $(#[doc = $doc:literal])* $(#[derive $derives:tt])? $($kind:literal)? $({ $worked_out:expr })?
         $vis:vis struct $type:ident $(<$($param:ident: $bound:path),+>)?
         $({ $($(#[$meta:meta])* $field:ident: $field_type:ty),* $(,)? })?
         $(($($place:ident: $place_type:ty),+))?
@@ -46,16 +47,17 @@ macro_rules! messages {
             [$(#[doc = $doc])* $(#[derive $derives])? #[derive(Clone)] #[allow(missing_docs)]
                 $vis struct $type $(<$($param),+>)?]
             $({ $($(#[$meta])* pub $field: $field_type),* })? $(($(pub $place_type),+))?);
-        $crate::messages!(@impl $type [$($($param: $bound),+)?] [$($reply $(<$of>)?)?] $kind
-            (Self $({ $($field),* })? $(($($place),+))?) [] [$($words)?] [$($routine $($when)?)?]);
+        $crate::messages!(@impl $type [$($($param: $bound),+)?] [$($reply $(<$of>)?)?] ""
+            (Self $({ $($field),* })? $(($($place),+))?)
+            [$($kind)? $($worked_out)?] [$($words)?] [$($routine $($when)?)?]);
         $crate::messages!(@items $list
-            [$($kinds)* ($kind, concat!($($doc),*).trim_ascii()),] $($rest)*);
+            [$($kinds)* (concat!($($kind)?), concat!($($doc),*).trim_ascii()),] $($rest)*);
     };
     (@items $list:tt [$($kinds:tt)*]
-        $(#[doc = $doc:literal])* $(#[derive $derives:tt])? $($kind:literal)?
-        $vis:vis enum $type:ident $(<$($param:ident: $bound:path),+>)?
+        $(#[doc = $doc:literal])* $(#[derive $derives:tt])? $(#[serde $serde:tt])?
+        $($kind:literal)? $vis:vis enum $type:ident $(<$($param:ident: $bound:path),+>)?
         $(-> $reply:ident $(<$of:ty>)?)? {$(
-            $(#[doc = $own_doc:literal])* $($own:literal)? $(($worked_out:expr))? $variant:ident
+            $(#[doc = $own_doc:literal])* $($own:literal)? $({ $worked_out:expr })? $variant:ident
             $({ $($(#[$meta:meta])* $field:ident: $field_type:ty),* $(,)? })?
             $(($($place:ident: $place_type:ty),+))?
             $(=> $words:tt)? $($routine:ident $(if $when:expr)?)?;
@@ -63,6 +65,7 @@ macro_rules! messages {
         $($rest:tt)*
     ) => {
         $(#[doc = $doc])* $(#[derive $derives])? #[derive(Clone)] #[allow(missing_docs)]
+        #[non_exhaustive] $(#[serde $serde])?
         $vis enum $type $(<$($param),+>)? {$(
             $(#[doc = $own_doc])*
             $variant $({ $($(#[$meta])* $field: $field_type),* })? $(($($place_type),+))?,
@@ -117,6 +120,7 @@ macro_rules! messages {
     (@words $formatter:ident $message:tt []) => {
         $formatter.write_str($crate::kernel::Message::kind($message))
     };
+    (@words $formatter:ident $message:tt [$text:block]) => { write!($formatter, "{}", $text) };
     (@words $formatter:ident $message:tt [($($words:tt)+)]) => { write!($formatter, $($words)+) };
 
     ($vis:vis const $list:ident; $($items:tt)+) => {

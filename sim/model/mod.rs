@@ -1,6 +1,7 @@
 //! What a protocol must say of itself to get every command and picture.
 
 mod about;
+mod clause;
 mod dial;
 mod parameters;
 mod parameters_macro;
@@ -8,6 +9,7 @@ mod registry;
 pub(crate) mod validation;
 
 pub use about::About;
+pub(crate) use clause::clause;
 pub use dial::{Dial, Face};
 pub use parameters::{Invalid, OrNone};
 pub(crate) use parameters::{Parameter, ValueKind, closest};

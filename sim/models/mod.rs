@@ -1,11 +1,11 @@
-//! The built-in protocols, one folder a family.
+//! The built-in protocols, one folder a family. No family imports another.
 
 mod discovery;
 mod elections;
 mod hashing;
 mod ids;
 mod locks;
-mod serving;
+mod redis_recipe;
 mod transactions;
 
 use crate::model::Registry;

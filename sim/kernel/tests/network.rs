@@ -174,19 +174,8 @@ fn all_of_ends_with_the_last_answer_or_failure() {
 
 #[test]
 fn an_answer_of_the_wrong_type_is_reported() {
-    #[derive(Clone)]
-    struct Pong;
-
-    impl fmt::Display for Pong {
-        fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-            f.write_str("pong")
-        }
-    }
-
-    impl Message for Pong {
-        fn kind(&self) -> &'static str {
-            "pong"
-        }
+    crate::messages! {
+        "pong" struct Pong;
     }
 
     let ask = async |node: Node| _ = node.request(B, Ping(0)).await;

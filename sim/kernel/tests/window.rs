@@ -18,7 +18,7 @@ fn traced(window: Window) -> Outcome {
         });
     };
     let slow = |length| fault(Effect::SlowDisk { sync: ms(5).into() }, A, 1, length);
-    let observer = Observer { window: Some(window), stop: None };
+    let observer = Observer { window: Some(window), ..Observer::default() };
     run(build, &Arc::default(), &Arc::new(plan([slow(Some(1)), slow(None)])), 0, observer).unwrap()
 }
 

@@ -4,6 +4,7 @@ use crate::prelude::*;
 use std::collections::BTreeMap;
 
 events! {
+    const EVENTS;
     /// A registry starts to list an instance.
     "instance.listed" routine pub(super) struct Listed { instance: NodeId } => ("lists {instance}");
     /// A registry stops listing an instance that it has not heard from.
@@ -38,14 +39,7 @@ fn names(prefix: &str, nodes: &[NodeId]) -> String {
 
 pub(super) fn declare(about: &mut About) {
     about
-        .event::<Listed>()
-        .event::<Evicted>()
-        .event::<CacheUpdated>()
-        .event::<Answered>()
-        .event::<Refused>()
-        .event::<Sent>()
-        .event::<Succeeded>()
-        .event::<Failed>()
+        .events(EVENTS)
         .safety(
             "dead-forgotten",
             "call",

@@ -10,8 +10,6 @@ use super::{
     workload::Workload,
 };
 use crate::{model::validation::require_timeouts, prelude::*};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::{
     cell::{Cell, RefCell},
     collections::BTreeMap,
@@ -21,6 +19,7 @@ use std::{
 const MINUTE: Time = Time::secs(60);
 
 events! {
+    const EVENTS;
     /// Too few renewals arrived in the last minute, so a server stops evicting.
     "preservation.started" struct Preserving { renewals: u64, threshold: u64 }
         => ("stops evicting: {renewals} renewals in a minute, and it wants over {threshold}");
@@ -29,50 +28,31 @@ events! {
         => ("evicts again: {renewals} renewals in a minute");
 }
 
-/// Eureka.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(super) struct Eureka {
-    #[serde(flatten)]
-    workload: Workload,
-    /// How many registry servers there are.
-    #[schemars(range(min = 1, max = 15), extend("x-shrink" = true))]
-    servers: usize,
-    /// How often an instance renews its lease.
-    heartbeat: Time,
-    /// The lease as it is configured. Once renewed, it lasts twice this long.
-    lease: Time,
-    /// How often a server evicts the instances whose leases have run out.
-    sweep: Time,
-    /// How often a server rebuilds the answer that it gives to look-ups.
-    response_cache: Time,
-    /// How often a caller asks for the list.
-    refresh: Time,
-    /// Whether a server stops evicting while it gets too few renewals.
-    self_preservation: bool,
-    /// How often a server expects each instance to renew. It is a setting of the server's own,
-    /// `expectedClientRenewalIntervalSeconds`, and does not follow `heartbeat`.
-    expected_heartbeat: Time,
-    /// The share of the expected renewals that is too few. One sweep also leaves at least this
-    /// share of the instances, rounded down.
-    #[schemars(range(min = 0.0, max = 1.0))]
-    renewal_threshold: f64,
-}
-
-impl Default for Eureka {
-    fn default() -> Self {
-        Self {
-            workload: Workload::default(),
-            servers: 1,
-            heartbeat: Time::secs(30),
-            lease: Time::secs(90),
-            sweep: MINUTE,
-            response_cache: Time::secs(30),
-            refresh: Time::secs(30),
-            self_preservation: true,
-            expected_heartbeat: Time::secs(30),
-            renewal_threshold: 0.85,
-        }
+parameters! {
+    /// Eureka.
+    pub(super) struct Eureka {
+        #[serde(flatten)]
+        workload: Workload,
+        /// How many registry servers there are.
+        servers: usize [1..=15, shrinks] = 1,
+        /// How often an instance renews its lease.
+        heartbeat: Time = Time::secs(30),
+        /// The lease as it is configured. Once renewed, it lasts twice this long.
+        lease: Time = Time::secs(90),
+        /// How often a server evicts the instances whose leases have run out.
+        sweep: Time = MINUTE,
+        /// How often a server rebuilds the answer that it gives to look-ups.
+        response_cache: Time = Time::secs(30),
+        /// How often a caller asks for the list.
+        refresh: Time = Time::secs(30),
+        /// Whether a server stops evicting while it gets too few renewals.
+        self_preservation: bool = true,
+        /// How often a server expects each instance to renew. It is a setting of the server's own,
+        /// `expectedClientRenewalIntervalSeconds`, and does not follow `heartbeat`.
+        expected_heartbeat: Time = Time::secs(30),
+        /// The share of the expected renewals that is too few. One sweep also leaves at least this
+        /// share of the instances, rounded down.
+        renewal_threshold: f64 [0.0..=1.0] = 0.85,
     }
 }
 
@@ -231,8 +211,7 @@ impl Model for Eureka {
             .leaves_out("The allowance that a sweep makes for being late itself.")
             .task("renewal-count", "Counts the renewals of each minute.")
             .task("response-cache", "Rebuilds the answer to look-ups.")
-            .event::<Preserving>()
-            .event::<Evicting>();
+            .events(EVENTS);
     }
 
     fn build(self: Rc<Self>, cluster: &mut Cluster) {

@@ -4,85 +4,35 @@ use super::{
     periodically,
     workload::{Cache, Directory, Nodes, Workload},
 };
-use crate::{models::serving::Serving, prelude::*};
-use std::{cell::Cell, fmt};
+use crate::{checks::serving::Serving, prelude::*};
+use std::cell::Cell;
 
-#[derive(Clone)]
-pub(super) enum Ask {
-    Register(NodeId),
-    Heartbeat(NodeId),
-    /// A caller that will `subscribe` is also sent each later change, if the registry pushes.
-    LookUp {
-        subscribe: bool,
-    },
-}
-
-#[derive(Clone)]
-pub(super) enum Reply {
-    Done,
-    /// The heartbeat's sender is not registered.
-    Unknown,
-    Instances(Vec<NodeId>),
-}
-
-/// A new list, which nobody asked for.
-#[derive(Clone)]
-pub(super) struct Push(pub Vec<NodeId>);
-
-impl Message for Ask {
-    fn kind(&self) -> &'static str {
-        match self {
-            Self::Register(_) => "register",
-            Self::Heartbeat(_) => "heartbeat",
-            Self::LookUp { .. } => "look-up",
-        }
+messages! {
+    const MESSAGES;
+    pub(super) enum Ask -> Reply {
+        /// Adds an instance.
+        "register" Register(instance: NodeId);
+        /// Renews an instance's lease.
+        "heartbeat" Heartbeat(instance: NodeId) routine;
+        /// Asks for the list of instances.
+        "look-up" LookUp {
+            /// Whether to be sent each later change too, if the registry pushes.
+            subscribe: bool,
+        } routine;
     }
-
-    fn is_routine(&self) -> bool {
-        !matches!(self, Self::Register(_))
+    /// The registry's answer to any of those.
+    "registry-reply" pub(super) enum Reply {
+        Done => ("ok") routine;
+        /// The heartbeat's sender is not registered.
+        Unknown => ("not registered");
+        Instances(instances: Vec<NodeId>) => ("{} instances", instances.len()) routine;
     }
 }
 
-impl Request for Ask {
-    type Reply = Reply;
-}
-
-impl fmt::Display for Ask {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.kind())
-    }
-}
-
-impl Message for Reply {
-    fn kind(&self) -> &'static str {
-        "registry-reply"
-    }
-
-    fn is_routine(&self) -> bool {
-        !matches!(self, Self::Unknown)
-    }
-}
-
-impl fmt::Display for Reply {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Done => f.write_str("ok"),
-            Self::Unknown => f.write_str("not registered"),
-            Self::Instances(instances) => write!(f, "{} instances", instances.len()),
-        }
-    }
-}
-
-impl Message for Push {
-    fn kind(&self) -> &'static str {
-        "push"
-    }
-}
-
-impl fmt::Display for Push {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "push {} instances", self.0.len())
-    }
+messages! {
+    pub(super) const PUSHES;
+    /// Tells a caller the new list.
+    "push" pub(super) struct Push(list: Vec<NodeId>) => ("push {} instances", list.len());
 }
 
 pub(super) fn declare(about: &mut About) {
@@ -91,10 +41,7 @@ pub(super) fn declare(about: &mut About) {
         .task("heartbeat", "Registers an instance, and renews its lease.")
         .task("registry", "Answers instances and callers.")
         .task("sweep", "Looks for leases that have run out.")
-        .message("register", "Adds an instance.")
-        .message("heartbeat", "Renews an instance's lease.")
-        .message("look-up", "Asks for the list of instances.")
-        .message("registry-reply", "The registry's answer to any of those.");
+        .messages(MESSAGES);
     Serving::declare(about);
 }
 

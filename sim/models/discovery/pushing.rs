@@ -10,8 +10,6 @@ use super::{
     workload::Workload,
 };
 use crate::{model::validation::require_timeouts, prelude::*};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::{
     cell::RefCell,
     collections::{BTreeMap, BTreeSet},
@@ -19,6 +17,7 @@ use std::{
 };
 
 events! {
+    const EVENTS;
     /// The registry forgets an instance, which must then register again.
     "instance.removed" routine struct Removed { instance: NodeId } => ("forgets {instance}");
 }
@@ -45,7 +44,7 @@ struct Server {
 impl Server {
     fn declare(about: &mut About) {
         leases::declare(about);
-        about.message("push", "Tells a caller the new list.").event::<Removed>();
+        about.messages(leases::PUSHES).events(EVENTS);
     }
 
     async fn run(node: Node, rules: Rules) {
@@ -126,31 +125,35 @@ impl Server {
     }
 }
 
-/// A registry that pushes.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(super) struct PushRegistry {
-    #[serde(flatten)]
-    workload: Workload,
-    /// How often an instance renews its lease.
-    heartbeat: Time,
-    /// How long a lease lasts after its last renewal.
-    lease: Time,
-    /// How often the registry looks for leases that have run out.
-    sweep: Time,
-    /// How often a caller asks for the list, in case a push was lost.
-    refresh: Time,
-}
+parameters! {
+    /// A registry that pushes.
+    pub(super) struct PushRegistry {
+        #[serde(flatten)]
+        workload: Workload,
+        /// How often an instance renews its lease.
+        heartbeat: Time = Time::secs(30),
+        /// How long a lease lasts after its last renewal.
+        lease: Time = Time::secs(90),
+        /// How often the registry looks for leases that have run out.
+        sweep: Time = Time::secs(1),
+        /// How often a caller asks for the list, in case a push was lost.
+        refresh: Time = Time::secs(30),
+    }
 
-impl Default for PushRegistry {
-    fn default() -> Self {
-        Self {
-            workload: Workload::default(),
-            heartbeat: Time::secs(30),
-            lease: Time::secs(90),
-            sweep: Time::secs(1),
-            refresh: Time::secs(30),
-        }
+    /// Nacos.
+    pub(super) struct Nacos {
+        #[serde(flatten)]
+        workload: Workload,
+        /// How often an instance sends its beat.
+        heartbeat: Time = Time::secs(5),
+        /// The silence after which an instance is unhealthy, and callers no longer see it.
+        unhealthy_after: Time = Time::secs(15),
+        /// The silence after which an instance is forgotten.
+        remove_after: Time = Time::secs(30),
+        /// How often the registry looks at the beats.
+        sweep: Time = Time::secs(5),
+        /// How often a caller asks for the list, in case a push was lost.
+        refresh: Time = Time::secs(10),
     }
 }
 
@@ -179,37 +182,6 @@ impl Model for PushRegistry {
 
     fn duration(&self) -> Time {
         Workload::DURATION
-    }
-}
-
-/// Nacos.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(super) struct Nacos {
-    #[serde(flatten)]
-    workload: Workload,
-    /// How often an instance sends its beat.
-    heartbeat: Time,
-    /// The silence after which an instance is unhealthy, and callers no longer see it.
-    unhealthy_after: Time,
-    /// The silence after which an instance is forgotten.
-    remove_after: Time,
-    /// How often the registry looks at the beats.
-    sweep: Time,
-    /// How often a caller asks for the list, in case a push was lost.
-    refresh: Time,
-}
-
-impl Default for Nacos {
-    fn default() -> Self {
-        Self {
-            workload: Workload::default(),
-            heartbeat: Time::secs(5),
-            unhealthy_after: Time::secs(15),
-            remove_after: Time::secs(30),
-            sweep: Time::secs(5),
-            refresh: Time::secs(10),
-        }
     }
 }
 

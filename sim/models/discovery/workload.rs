@@ -5,15 +5,12 @@ use super::{
     stagger,
 };
 use crate::{
+    checks::serving::{Demand, Serving, Step},
     model::validation::require_timeouts,
-    models::serving::{Demand, Serving, Step},
     prelude::*,
 };
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::{
     cell::{Cell, RefCell},
-    fmt,
     rc::Rc,
 };
 
@@ -47,69 +44,34 @@ impl Cache {
     }
 }
 
-#[derive(Clone)]
-enum Service {
-    Call,
-    Answer,
-}
-
-impl Message for Service {
-    fn kind(&self) -> &'static str {
-        match self {
-            Self::Call => "call",
-            Self::Answer => "answer",
-        }
-    }
-
-    fn is_routine(&self) -> bool {
-        true
+messages! {
+    const MESSAGES;
+    enum Service -> Self {
+        /// A caller's request to an instance.
+        "call" Call routine;
+        /// The instance's answer.
+        "answer" Answer routine;
     }
 }
 
-impl Request for Service {
-    type Reply = Self;
-}
-
-impl fmt::Display for Service {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.kind())
-    }
-}
-
-/// The service and its callers.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(super) struct Workload {
-    /// How many instances the service has.
-    #[schemars(range(min = 1, max = 500), extend("x-shrink" = true))]
-    instances: usize,
-    /// How many callers use the service.
-    #[schemars(range(min = 1, max = 400), extend("x-shrink" = true))]
-    callers: usize,
-    /// When the calls start. By then the registry should know every instance.
-    warm_up: Time,
-    /// The time from one of a caller's calls to its next, whether or not the first has ended.
-    call_interval: Time,
-    /// How long a caller waits for an instance, and anyone for a registry server.
-    pub timeout: Time,
-    /// Whether a caller keeps the last list, and fetches one before its first call. If not, it
-    /// asks the registry before every call.
-    cache: bool,
-    /// How long after its death an instance may still be called, for `dead-forgotten`.
-    max_staleness: Time,
-}
-
-impl Default for Workload {
-    fn default() -> Self {
-        Self {
-            instances: 8,
-            callers: 2,
-            warm_up: Time::secs(90),
-            call_interval: Time::secs(2),
-            timeout: Time::secs(1),
-            cache: true,
-            max_staleness: Time::secs(100),
-        }
+parameters! {
+    /// The service and its callers.
+    pub(super) struct Workload {
+        /// How many instances the service has.
+        instances: usize [1..=500, shrinks] = 8,
+        /// How many callers use the service.
+        callers: usize [1..=400, shrinks] = 2,
+        /// When the calls start. By then the registry should know every instance.
+        warm_up: Time = Time::secs(90),
+        /// The time from one of a caller's calls to its next, whether or not the first has ended.
+        call_interval: Time = Time::secs(2),
+        /// How long a caller waits for an instance, and anyone for a registry server.
+        pub timeout: Time = Time::secs(1),
+        /// Whether a caller keeps the last list, and fetches one before its first call. If not, it
+        /// asks the registry before every call.
+        cache: bool = true,
+        /// How long after its death an instance may still be called, for `dead-forgotten`.
+        max_staleness: Time = Time::secs(100),
     }
 }
 
@@ -144,8 +106,7 @@ impl Workload {
             .task("call", "One look-up and one call.")
             .task("cache", "Keeps a caller's list up to date.")
             .task("service", "Answers calls.")
-            .message("call", "A caller's request to an instance.")
-            .message("answer", "The instance's answer.");
+            .messages(MESSAGES);
         audit::declare(about);
     }
 

@@ -6,35 +6,23 @@ use super::{
     workload::{Cache, Directory, Workload},
 };
 use crate::{
-    models::elections::zookeeper::{Change, Ensemble, Folder, Meaning, Session, Znode},
-    models::serving::Serving,
+    checks::serving::Serving,
     prelude::*,
+    systems::zookeeper::{Change, Ensemble, Folder, Meaning, Session, Znode},
 };
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::{collections::BTreeSet, rc::Rc};
 
 const SERVICE: Folder = Folder(0);
 
-/// A registry on ZooKeeper.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(super) struct ZooKeeperRegistry {
-    #[serde(flatten)]
-    workload: Workload,
-    /// The session timeout that instances and callers ask for. They get between 2 and 20 ticks.
-    session_timeout: Time,
-    #[serde(flatten)]
-    ensemble: Ensemble,
-}
-
-impl Default for ZooKeeperRegistry {
-    fn default() -> Self {
-        Self {
-            workload: Workload::default(),
-            session_timeout: Time::secs(30),
-            ensemble: Ensemble::default(),
-        }
+parameters! {
+    /// A registry on ZooKeeper.
+    pub(super) struct ZooKeeperRegistry {
+        #[serde(flatten)]
+        workload: Workload,
+        /// The session timeout that instances and callers ask for. They get between 2 and 20 ticks.
+        session_timeout: Time = Time::secs(30),
+        #[serde(flatten)]
+        ensemble: Ensemble,
     }
 }
 

@@ -3,10 +3,11 @@
 //!
 //! The highest live node leads. Silence is taken for death, and no majority is asked.
 
-use super::vacancy::{Pace, Vacancy};
-use crate::{model::validation::require_timeouts, prelude::*};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use crate::{
+    checks::vacancy::{Pace, Vacancy},
+    model::validation::require_timeouts,
+    prelude::*,
+};
 use std::{
     collections::{BTreeMap, BTreeSet},
     fmt,
@@ -14,6 +15,7 @@ use std::{
 };
 
 events! {
+    const EVENTS;
     /// A node asks all higher nodes whether they are alive.
     "election.started" struct Started {} => ("calls an election");
     /// A node has had no answer from a higher one, and leads.
@@ -27,61 +29,34 @@ struct Heard {
     leader: NodeId,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Word {
-    Election,
-    Answer,
-    Coordinator,
-    Heartbeat,
-}
-
-impl Message for Word {
-    fn kind(&self) -> &'static str {
-        match self {
-            Self::Election => "election",
-            Self::Answer => "answer",
-            Self::Coordinator => "coordinator",
-            Self::Heartbeat => "heartbeat",
-        }
-    }
-
-    fn is_routine(&self) -> bool {
-        *self == Self::Heartbeat
+messages! {
+    const MESSAGES;
+    #[derive(Copy, PartialEq)]
+    enum Packet {
+        /// A node asks a higher one whether it is alive.
+        "election" Election;
+        /// The higher node is alive, and takes the election over.
+        "answer" Answer;
+        /// The winner announces itself to the lower nodes.
+        "coordinator" Coordinator;
+        /// The leader is still there.
+        "heartbeat" Heartbeat routine;
     }
 }
 
-impl fmt::Display for Word {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.kind())
-    }
-}
-
-/// The Bully algorithm.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(super) struct Bully {
-    /// How many nodes there are. The last has the highest id.
-    #[schemars(range(min = 1, max = 100), extend("x-shrink" = true))]
-    nodes: usize,
-    /// The time between a leader's heartbeats.
-    heartbeat: Time,
-    /// How long a node hears nothing from its leader before it calls an election.
-    failure_timeout: Time,
-    /// How long it waits for an answer from a higher node. This should cover a round trip.
-    answer_timeout: Time,
-    /// How long it then waits for the winner's announcement before it starts again.
-    coordinator_timeout: Time,
-}
-
-impl Default for Bully {
-    fn default() -> Self {
-        Self {
-            nodes: 5,
-            heartbeat: Time::millis(100),
-            failure_timeout: Time::millis(300),
-            answer_timeout: Time::millis(50),
-            coordinator_timeout: Time::millis(200),
-        }
+parameters! {
+    /// The Bully algorithm.
+    pub(super) struct Bully {
+        /// How many nodes there are. The last has the highest id.
+        nodes: usize [1..=100, shrinks] = 5,
+        /// The time between a leader's heartbeats.
+        heartbeat: Time = Time::millis(100),
+        /// How long a node hears nothing from its leader before it calls an election.
+        failure_timeout: Time = Time::millis(300),
+        /// How long it waits for an answer from a higher node. This should cover a round trip.
+        answer_timeout: Time = Time::millis(50),
+        /// How long it then waits for the winner's announcement before it starts again.
+        coordinator_timeout: Time = Time::millis(200),
     }
 }
 
@@ -118,10 +93,10 @@ impl Member<'_> {
             self.lead().await;
         }
         loop {
-            match race(node.receive(), node.sleep_until(self.deadline)).await {
-                Either::First(Received { from, body, .. }) => self.receive(from, body).await,
-                Either::Second(()) => match self.role {
-                    Role::Leader => self.announce(Word::Heartbeat),
+            select! {
+                Received { from, body, .. } = node.receive() => self.receive(from, body).await,
+                () = node.sleep_until(self.deadline) => match self.role {
+                    Role::Leader => self.announce(Packet::Heartbeat),
                     // This is the flaw: the higher nodes may be slow or cut off, not dead.
                     Role::AwaitingAnswer => self.lead().await,
                     _ => self.call_election().await,
@@ -130,24 +105,24 @@ impl Member<'_> {
         }
     }
 
-    async fn receive(&mut self, from: NodeId, word: Word) {
+    async fn receive(&mut self, from: NodeId, packet: Packet) {
         let is_electing = matches!(self.role, Role::AwaitingAnswer | Role::AwaitingCoordinator);
-        match word {
-            Word::Election => {
-                self.send(from, Word::Answer);
+        match packet {
+            Packet::Election => {
+                self.send(from, Packet::Answer);
                 if self.role == Role::Leader {
-                    self.send(from, Word::Coordinator);
+                    self.send(from, Packet::Coordinator);
                 } else if !is_electing {
                     self.call_election().await;
                 }
             }
-            Word::Answer if self.role == Role::AwaitingAnswer => {
+            Packet::Answer if self.role == Role::AwaitingAnswer => {
                 self.take_role(Role::AwaitingCoordinator, self.settings.coordinator_timeout);
             }
-            Word::Answer => {}
-            Word::Coordinator | Word::Heartbeat => match self.role {
+            Packet::Answer => {}
+            Packet::Coordinator | Packet::Heartbeat => match self.role {
                 Role::Starting if from < self.node.id() => self.call_election().await,
-                Role::Follower(leader) if from < leader && word == Word::Heartbeat => {}
+                Role::Follower(leader) if from < leader && packet == Packet::Heartbeat => {}
                 _ if from > self.node.id() => self.follow(from).await,
                 _ => {}
             },
@@ -157,13 +132,13 @@ impl Member<'_> {
     async fn call_election(&mut self) {
         self.take_role(Role::AwaitingAnswer, self.settings.answer_timeout);
         self.node.emit(Started {}).await;
-        self.higher().for_each(|node| self.send(node, Word::Election));
+        self.higher().for_each(|node| self.send(node, Packet::Election));
     }
 
     async fn lead(&mut self) {
         self.take_role(Role::Leader, self.settings.heartbeat);
         self.node.emit(Elected {}).await;
-        self.announce(Word::Coordinator);
+        self.announce(Packet::Coordinator);
     }
 
     async fn follow(&mut self, leader: NodeId) {
@@ -176,11 +151,11 @@ impl Member<'_> {
     }
 
     /// Heartbeats go up as well as down, so that a higher node that restarts can take over.
-    fn announce(&mut self, word: Word) {
+    fn announce(&mut self, packet: Packet) {
         let own = self.node.id();
         self.node.witness(Heard { leader: own });
-        let hears = |&node: &NodeId| node < own || (node > own && word == Word::Heartbeat);
-        self.nodes.iter().filter(hears).for_each(|node| self.send(node, word));
+        let hears = |&node: &NodeId| node < own || (node > own && packet == Packet::Heartbeat);
+        self.nodes.iter().filter(hears).for_each(|node| self.send(node, packet));
         self.deadline = self.node.monotonic() + self.settings.heartbeat;
     }
 
@@ -188,11 +163,11 @@ impl Member<'_> {
         self.nodes.iter().filter(|&node| node > self.node.id())
     }
 
-    fn send(&self, to: NodeId, word: Word) {
-        if word != Word::Heartbeat {
+    fn send(&self, to: NodeId, packet: Packet) {
+        if packet != Packet::Heartbeat {
             self.node.measure("election_messages", 1.0);
         }
-        self.node.send(to, word);
+        self.node.send(to, packet);
     }
 
     fn take_role(&mut self, role: Role, timeout: Time) {
@@ -228,14 +203,8 @@ impl Model for Bully {
             .node("node-N", "Has the id N.")
             .role("leader", "A node that has declared itself leader, until it yields or crashes.")
             .role("follower", "A node that takes a higher one for its leader.")
-            .task("main", "A node's loop.")
-            .message("election", "A node asks a higher one whether it is alive.")
-            .message("answer", "The higher node is alive, and takes the election over.")
-            .message("coordinator", "The winner announces itself to the lower nodes.")
-            .message("heartbeat", "The leader is still there.")
-            .event::<Started>()
-            .event::<Elected>()
-            .event::<SteppedDown>()
+            .task("main", "A node's loop.").messages(MESSAGES)
+            .events(EVENTS)
             .safety("single-leader", "election", "two live nodes lead at once, paused or not")
             .metric("election_messages", Fold::Sum, Unit::Count, "All messages but heartbeats.");
         Vacancy::declare(about);

@@ -1,11 +1,10 @@
 //! What `cache-ring` is judged on: the load on its servers, and the age of what clients read.
 
 use super::{
-    capacity::Arrived,
     client::{ReadBegan, ReadDone, ReadFailed, WriteDone},
     keys::{Content, Version},
 };
-use crate::prelude::*;
+use crate::{prelude::*, systems::cache::capacity::Arrived};
 use std::collections::BTreeMap;
 
 /// Curves and peaks are averages over windows this long.

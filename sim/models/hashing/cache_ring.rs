@@ -2,112 +2,72 @@
 
 use super::{
     audit::{self, Freshness, Load},
-    cache,
-    capacity::Capacity,
     census, client, database,
     keys::{Key, Value},
     membership::{self, MISSES},
-    placement::Method,
 };
-use crate::{models::serving::Serving, prelude::*};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use crate::{
+    checks::serving::Serving,
+    prelude::*,
+    systems::cache::{self, capacity::Capacity, placement::Method},
+};
 use std::rc::Rc;
 
 /// The most points on a ring, all caches together.
 const MAX_POINTS: usize = 1_000_000;
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Names {
-    /// Drawn in each seed, as addresses differ between deployments.
-    Random,
-    /// A, B, C and so on, so that every seed has the same ring.
-    Letters,
-}
+parameters! {
+    pub(super) enum Names {
+        /// Drawn in each seed, as addresses differ between deployments.
+        Random,
+        /// A, B, C and so on, so that every seed has the same ring.
+        Letters,
+    }
 
-/// Caches in front of a database.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(super) struct CacheRing {
-    /// How keys are placed on caches.
-    pub placement: Method,
-    /// How many caches there are at first.
-    #[schemars(range(min = 1, max = 500), extend("x-shrink" = true))]
-    pub nodes: usize,
-    /// How many caches join, empty, in mid-run.
-    #[schemars(range(min = 0, max = 400), extend("x-shrink" = true))]
-    pub add: usize,
-    /// When they join. Left out, it is half of `duration`.
-    pub add_at: Option<Time>,
-    /// How many points, or virtual nodes, each cache has on a ring.
-    #[schemars(range(min = 1, max = 10_000))]
-    pub points: usize,
-    /// The names that a ring and rendezvous hashing hash for the caches.
-    pub names: Names,
-    /// How many items there are: `art-0`, `art-1` and so on.
-    #[schemars(range(min = 1, max = 1_000_000))]
-    pub keys: usize,
-    /// Whether the first caches start with their keys loaded.
-    pub warm: bool,
-    /// How many application servers there are. With none, keys are only counted.
-    #[schemars(range(min = 0, max = 90), extend("x-shrink" = true))]
-    pub clients: usize,
-    /// Requests a second, from all clients together.
-    #[schemars(range(min = 1, max = 100_000))]
-    pub rate: u32,
-    /// The share of requests that are writes.
-    #[schemars(range(min = 0, max = 1))]
-    pub write_share: f64,
-    /// The share of requests that go to the hot key, `art-0`. The rest are spread over all keys.
-    #[schemars(range(min = 0, max = 1))]
-    pub hot_share: f64,
-    /// How many copies of the hot key there are, under suffixes. A read picks the key or any copy.
-    /// A write updates the copies after it has been acknowledged.
-    #[schemars(range(min = 0, max = 1000))]
-    pub hot_copies: usize,
-    /// How long a client keeps what it has read in its own memory.
-    pub local_ttl: OrNone<Time>,
-    /// Requests a second that one cache can serve.
-    #[schemars(range(min = 1, max = 100_000))]
-    pub cache_capacity: u32,
-    /// Queries a second that the database can serve.
-    #[schemars(range(min = 1, max = 100_000))]
-    pub db_capacity: u32,
-    /// How much work a server queues before it sheds requests.
-    pub max_backlog: Time,
-    /// How long a client waits for any answer.
-    pub timeout: Time,
-    /// How often a client asks the registry which caches are in service.
-    pub refresh: Time,
-    /// How long a cache is silent before the registry takes it out of service.
-    pub down_after: Time,
-}
-
-impl Default for CacheRing {
-    fn default() -> Self {
-        Self {
-            placement: Method::Modulo,
-            nodes: 3,
-            add: 0,
-            add_at: None,
-            points: 150,
-            names: Names::Random,
-            keys: 1000,
-            warm: true,
-            clients: 2,
-            rate: 400,
-            write_share: 0.0,
-            hot_share: 0.0,
-            hot_copies: 0,
-            local_ttl: OrNone(None),
-            cache_capacity: 100_000,
-            db_capacity: 160,
-            max_backlog: Time::millis(200),
-            timeout: Time::millis(250),
-            refresh: Time::millis(250),
-            down_after: Time::secs(1),
-        }
+    /// Caches in front of a database.
+    pub(super) struct CacheRing {
+        /// How keys are placed on caches.
+        pub placement: Method = Method::Modulo,
+        /// How many caches there are at first.
+        pub nodes: usize [1..=500, shrinks] = 3,
+        /// How many caches join, empty, in mid-run.
+        pub add: usize [0..=400, shrinks],
+        /// When they join. Left out, it is half of `duration`.
+        pub add_at: Option<Time>,
+        /// How many points, or virtual nodes, each cache has on a ring.
+        pub points: usize [1..=10_000] = 150,
+        /// The names that a ring and rendezvous hashing hash for the caches.
+        pub names: Names = Names::Random,
+        /// How many items there are: `art-0`, `art-1` and so on.
+        pub keys: usize [1..=1_000_000] = 1000,
+        /// Whether the first caches start with their keys loaded.
+        pub warm: bool = true,
+        /// How many application servers there are. With none, keys are only counted.
+        pub clients: usize [0..=90, shrinks] = 2,
+        /// Requests a second, from all clients together.
+        pub rate: u32 [1..=100_000] = 400,
+        /// The share of requests that are writes.
+        pub write_share: f64 [0..=1],
+        /// The share of requests that go to the hot key, `art-0`. The rest are spread over all
+        /// keys.
+        pub hot_share: f64 [0..=1],
+        /// How many copies of the hot key there are, under suffixes. A read picks the key or any
+        /// copy. A write updates the copies after it has been acknowledged.
+        pub hot_copies: usize [0..=1000],
+        /// How long a client keeps what it has read in its own memory.
+        pub local_ttl: OrNone<Time> = OrNone(None),
+        /// Requests a second that one cache can serve.
+        pub cache_capacity: u32 [1..=100_000] = 100_000,
+        /// Queries a second that the database can serve.
+        pub db_capacity: u32 [1..=100_000] = 160,
+        /// How much work a server queues before it sheds requests.
+        pub max_backlog: Time = Time::millis(200),
+        /// How long a client waits for any answer.
+        pub timeout: Time = Time::millis(250),
+        /// How often a client asks the registry which caches are in service.
+        pub refresh: Time = Time::millis(250),
+        /// How long a cache is silent before the registry takes it out of service.
+        pub down_after: Time = Time::secs(1),
     }
 }
 

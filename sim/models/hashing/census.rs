@@ -1,11 +1,10 @@
 //! Counts where a placement puts every key, for the metrics and the picture of the ring.
 
-use super::{
-    cache_ring::CacheRing,
-    keys::Key,
-    placement::{Hashed, Method, Placement},
+use super::{cache_ring::CacheRing, keys::Key};
+use crate::{
+    prelude::*,
+    systems::cache::placement::{Hashed, Method, Placement},
 };
-use crate::prelude::*;
 use std::collections::BTreeMap;
 
 /// How many keys the picture follows.

@@ -2,19 +2,20 @@
 
 use super::{
     audit::{Concerns, Requested},
-    cache::{Answer, Command},
     cache_ring::CacheRing,
     database::{Query, Row},
     keys::{Key, Value, Version},
     membership::{GetView, View},
 };
 use crate::{
-    models::serving::{Demand, Step},
+    checks::serving::{Demand, Step},
     prelude::*,
+    systems::cache::{Answer, Command},
 };
 use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
 
 events! {
+    const EVENTS;
     /// A client starts to read an item.
     "read.began" routine pub(super) struct ReadBegan { read: u64, item: usize }
         => ("asks for art-{item}");
@@ -36,11 +37,7 @@ pub(super) fn declare(about: &mut About) {
         .node("client-N", "Reads and writes items at random times.")
         .task("request", "One read or write.")
         .task("refresh", "A client's polling of the registry.")
-        .event::<ReadBegan>()
-        .event::<ReadDone>()
-        .event::<ReadFailed>()
-        .event::<WriteDone>()
-        .event::<Adopted>();
+        .events(EVENTS);
 }
 
 struct Client {

@@ -2,71 +2,31 @@
 
 use super::{
     audit::Stored,
-    capacity::Capacity,
     keys::{Content, Value},
 };
-use crate::prelude::*;
-use std::{collections::BTreeMap, fmt};
+use crate::{prelude::*, systems::cache::capacity::Capacity};
+use std::collections::BTreeMap;
 
 const LOG: &str = "updates";
 
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Query {
-    Select(usize),
-    Update(usize, Content),
-}
-
-/// The item's value, or none if the query was shed.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Row(pub Option<Value>);
-
-impl fmt::Display for Query {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Select(item) => write!(f, "select art-{item}"),
-            Self::Update(item, _) => write!(f, "update art-{item}"),
-        }
+messages! {
+    const MESSAGES;
+    /// Reads or updates an item in the database.
+    #[derive(Copy, Debug)]
+    "query" pub(super) enum Query -> Row {
+        Select(item: usize) => ("select art-{item}") routine;
+        Update(item: usize, content: Content) => ("update art-{item}") routine;
     }
-}
-
-impl Message for Query {
-    fn kind(&self) -> &'static str {
-        "query"
-    }
-
-    fn is_routine(&self) -> bool {
-        true
-    }
-}
-
-impl Request for Query {
-    type Reply = Row;
-}
-
-impl fmt::Display for Row {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self.0 {
-            Some(value) => write!(f, "version {value}"),
-            None => f.write_str("busy"),
-        }
-    }
-}
-
-impl Message for Row {
-    fn kind(&self) -> &'static str {
-        "row"
-    }
-
-    fn is_routine(&self) -> bool {
-        true
-    }
+    /// The database's answer.
+    #[derive(Copy, Debug)]
+    "row" pub(super) struct Row(unless_shed: Option<Value>)
+        => { unless_shed.map_or("busy".into(), |value| format!("version {value}")) } routine;
 }
 
 pub(super) fn declare(about: &mut About) {
     about
         .node("db", "Holds every item, and answers `db_capacity` queries a second.")
-        .message("query", "Reads or updates an item in the database.")
-        .message("row", "The database's answer.");
+        .messages(MESSAGES);
 }
 
 pub(super) async fn serve(node: Node, mut capacity: Capacity) {

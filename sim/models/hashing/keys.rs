@@ -1,6 +1,6 @@
 //! The keys that `cache-ring` stores, and their values.
 
-use super::placement::Hashed;
+use crate::systems::cache::placement::Hashed;
 use std::{cell::RefCell, fmt};
 
 thread_local! {

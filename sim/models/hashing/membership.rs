@@ -1,20 +1,25 @@
 //! The registry: it knows which caches are in service, and clients ask it from time to time.
 
 use super::{
-    cache::Command,
     cache_ring::{CacheRing, Names},
     census,
     keys::{Key, Value},
-    placement::{Member, Placement},
 };
-use crate::prelude::*;
-use std::{cell::RefCell, collections::BTreeMap, fmt, rc::Rc};
+use crate::{
+    prelude::*,
+    systems::cache::{
+        Command,
+        placement::{Member, Placement},
+    },
+};
+use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
 
 const FILE: &str = "membership";
 /// A cache that misses this many pings in a row is taken out of service.
 pub(super) const MISSES: u32 = 4;
 
 events! {
+    const EVENTS;
     /// The registry put caches into service, or took some out.
     "view.changed" struct Changed { epoch: u64, from: usize, to: usize, moved: usize, keys: usize }
         => ("goes from {from} caches to {to} in view {epoch}, which moves {moved} of {keys} keys");
@@ -22,50 +27,15 @@ events! {
     "view.created" struct Created { caches: usize } => ("puts {caches} caches in view 1");
 }
 
-/// One numbered list of caches, with the placement that follows from it.
-#[derive(Clone, Debug)]
-pub(super) struct View {
-    pub epoch: u64,
-    pub placement: Rc<Placement>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct GetView;
-
-impl fmt::Display for GetView {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("which caches?")
-    }
-}
-
-impl Message for GetView {
-    fn kind(&self) -> &'static str {
-        "get-view"
-    }
-
-    fn is_routine(&self) -> bool {
-        true
-    }
-}
-
-impl Request for GetView {
-    type Reply = View;
-}
-
-impl fmt::Display for View {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "view {}", self.epoch)
-    }
-}
-
-impl Message for View {
-    fn kind(&self) -> &'static str {
-        "view"
-    }
-
-    fn is_routine(&self) -> bool {
-        true
-    }
+messages! {
+    const MESSAGES;
+    /// Asks the registry for its list of caches.
+    #[derive(Copy, Debug)]
+    "get-view" pub(super) struct GetView -> View => ("which caches?") routine;
+    /// The registry's list of caches.
+    #[derive(Debug)]
+    "view" pub(super) struct View { epoch: u64, placement: Rc<Placement> }
+        => ("view {epoch}") routine;
 }
 
 pub(super) fn declare(about: &mut About) {
@@ -73,10 +43,8 @@ pub(super) fn declare(about: &mut About) {
         .node("registry", "Pings the caches, and tells clients which are in service.")
         .task("health", "The registry's pings.")
         .task("grow", "The registry's wait to add caches.")
-        .message("get-view", "Asks the registry for its list of caches.")
-        .message("view", "The registry's list of caches.")
-        .event::<Created>()
-        .event::<Changed>();
+        .messages(MESSAGES)
+        .events(EVENTS);
 }
 
 /// What the registry keeps on disk.
@@ -172,18 +140,15 @@ impl Membership {
         let (node, period) = (self.node, self.model.down_after / i64::from(MISSES));
         let mut missed = BTreeMap::<NodeId, u32>::new();
         while node.takes_new_work() {
-            let ping = |member: &Member| {
+            let mut pings = Replies::within(node, period);
+            for member in &self.state.borrow().roster {
                 *missed.entry(member.node).or_default() += 1;
-                (member.node, node.request(member.node, Command::<Key, Value>::Ping))
-            };
-            let mut pings: Vec<_> = self.state.borrow().roster.iter().map(ping).collect();
+                pings.ask(member.node, Command::<Key, Value>::Ping);
+            }
             let round = node.monotonic() + period;
-            let gather = async {
-                while let Some((cache, _)) = next_of(&mut pings).await {
-                    missed.remove(&cache);
-                }
-            };
-            node.timeout(period, gather).await;
+            while let Some((cache, _)) = pings.next().await {
+                missed.remove(&cache);
+            }
 
             let mut members = self.state.borrow().roster.clone();
             members.retain(|member| missed.get(&member.node).is_none_or(|&count| count < MISSES));

@@ -2,75 +2,42 @@
 //!
 //! `stride` is MySQL's `auto_increment_increment`, and a shard's first id its `auto_increment_offset`.
 
-use super::{
-    audit::{self, Issued, Refused},
-    every,
-    waits::{Waits, wait_for},
+use crate::{
+    checks::uniqueness::{Issued, Refused},
+    model::validation::require_period,
+    prelude::*,
+    workloads::ids::{
+        self, every,
+        waits::{Waits, wait_for},
+    },
 };
-use crate::{model::validation::require_period, prelude::*};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use std::{fmt, rc::Rc};
+use std::rc::Rc;
 
 const FILE: &str = "counter";
 
-#[derive(Clone, Copy)]
-struct Insert;
-
-#[derive(Clone, Copy)]
-struct Inserted(u64);
-
-impl fmt::Display for Insert {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("INSERT")
-    }
+messages! {
+    const MESSAGES;
+    /// Adds a row.
+    #[derive(Copy)]
+    "insert" struct Insert -> Inserted => ("INSERT");
+    /// The new row's id.
+    #[derive(Copy)]
+    "inserted" struct Inserted(id: u64) => ("id {id}");
 }
 
-impl Message for Insert {
-    fn kind(&self) -> &'static str {
-        "insert"
-    }
-}
-
-impl Request for Insert {
-    type Reply = Inserted;
-}
-
-impl fmt::Display for Inserted {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "id {}", self.0)
-    }
-}
-
-impl Message for Inserted {
-    fn kind(&self) -> &'static str {
-        "inserted"
-    }
-}
-
-/// Auto-increment columns on several shards.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(super) struct AutoIncrement {
-    /// How many clients insert rows.
-    #[schemars(range(min = 1, max = 100), extend("x-shrink" = true))]
-    clients: usize,
-    /// How many shards the table has.
-    #[schemars(range(min = 1, max = 100), extend("x-shrink" = true))]
-    shards: usize,
-    /// How far each counter steps. The shards take the offsets from 1 to `stride` in turn.
-    #[schemars(range(min = 1, max = 1_000_000))]
-    stride: u64,
-    /// The time from one of a client's inserts to its next.
-    interval: Time,
-    /// How long a client waits for a shard.
-    timeout: Time,
-}
-
-impl Default for AutoIncrement {
-    fn default() -> Self {
-        let (interval, timeout) = (Time::millis(50), Time::millis(50));
-        Self { clients: 2, shards: 3, stride: 1, interval, timeout }
+parameters! {
+    /// Auto-increment columns on several shards.
+    pub(super) struct AutoIncrement {
+        /// How many clients insert rows.
+        clients: usize [1..=100, shrinks] = 2,
+        /// How many shards the table has.
+        shards: usize [1..=100, shrinks] = 3,
+        /// How far each counter steps. The shards take the offsets from 1 to `stride` in turn.
+        stride: u64 [1..=1_000_000] = 1,
+        /// The time from one of a client's inserts to its next.
+        interval: Time = Time::millis(50),
+        /// How long a client waits for a shard.
+        timeout: Time = Time::millis(50),
     }
 }
 
@@ -113,15 +80,14 @@ impl Model for AutoIncrement {
             .node("client-N", "Inserts a row into a random shard every `interval`.")
             .node("shard-N", "A database with a durable counter.")
             .task("main", "A node's own loop.")
-            .message("insert", "Adds a row.")
-            .message("inserted", "The new row's id.");
-        audit::declare(about);
+            .messages(MESSAGES);
+        ids::declare_checkers(about);
     }
 
     fn build(self: Rc<Self>, cluster: &mut Cluster) {
         let clients = cluster.group("client", self.clients);
         let shards = cluster.group("shard", self.shards);
-        audit::add(cluster, clients, self.timeout, Waits::default());
+        ids::add_checkers(cluster, clients, self.timeout, Waits::default());
         let model = self.clone();
         cluster.run(clients, "main", async move |node| {
             every(node, model.interval, async || model.insert(node, shards).await).await;

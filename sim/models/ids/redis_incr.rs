@@ -1,55 +1,32 @@
 //! Workers that take each id from a counter in Redis, by INCR.
 
-use super::{
-    audit::{self, Issued, Refused},
-    every,
-    waits::{Waits, wait_for},
-};
 use crate::{
-    model::validation::require_period,
-    models::locks::redis::{Client, Command, Deployment, Reply, Word, Written},
     prelude::*,
+    systems::redis::{Client, Command, Deployment, Reply, Written},
+    workloads::ids::{IdService, Workload},
 };
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::rc::Rc;
 
-/// Ids from INCR.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(super) struct RedisIncr {
-    /// How many workers issue ids.
-    #[schemars(range(min = 1, max = 900), extend("x-shrink" = true))]
-    workers: usize,
-    /// The time from one of a worker's ids to its next.
-    interval: Time,
-    #[serde(flatten)]
-    redis: Deployment,
-}
-
-impl Default for RedisIncr {
-    fn default() -> Self {
-        Self { workers: 2, interval: Time::millis(100), redis: Deployment::default() }
+parameters! {
+    /// Ids from INCR.
+    pub(super) struct RedisIncr {
+        #[serde(flatten)]
+        workload: Workload,
+        #[serde(flatten)]
+        redis: Deployment,
     }
 }
 
-/// An increment whose answer is lost leaves a gap, and nothing worse.
-async fn increment(redis: &Client) -> Option<i64> {
-    let is_id = |reply| matches!(reply, Reply::Integer(_));
-    match redis.write(Command::Incr(Word::Name("id")), is_id).await {
-        Ok(Written { reply: Reply::Integer(id), is_confirmed: true }) => Some(id),
-        _ => None,
-    }
-}
+struct Counter(Client);
 
-async fn issue(node: Node, redis: &Client) {
-    if let Some(id) = wait_for(node, increment(redis)).await {
-        node.begin("ids", Bar::Belief, "issues ids");
-        node.plot("id", id as f64);
-        node.emit(Issued { id: id as u64, count: 1 }).await;
-    } else {
-        node.end("ids");
-        node.emit(Refused { count: 1 }).await;
+impl IdService for Counter {
+    /// An increment whose answer is lost leaves a gap, and nothing worse.
+    async fn next_id(&mut self) -> Option<u64> {
+        let is_id = |reply: &Reply| matches!(reply, Reply::Integer(_));
+        match self.0.write(Command::Incr("id".into()), is_id).await {
+            Ok(Written { reply: Reply::Integer(id), is_confirmed: true }) => Some(id as u64),
+            _ => None,
+        }
     }
 }
 
@@ -59,25 +36,20 @@ impl Model for RedisIncr {
     fn declare(about: &mut About) {
         about
             .summary("Workers take each id from one Redis counter, which may restart or fail over.")
-            .leaves_out("INCRBY, which would reserve ids by the segment.")
-            .node("worker-N", "Issues an id every `interval`.")
-            .task("main", "A worker's loop.");
-        audit::declare(about);
+            .leaves_out("INCRBY, which would reserve ids by the segment.");
+        Workload::declare(about);
         Deployment::declare(about);
     }
 
     fn build(self: Rc<Self>, cluster: &mut Cluster) {
-        let workers = cluster.group("worker", self.workers);
+        let workers = self.workload.add_workers(cluster);
         let address = self.redis.add(cluster);
-        audit::add(cluster, workers, self.redis.command_timeout, Waits::default());
-        cluster.run(workers, "main", async move |node| {
-            let redis = Client::new(node, address);
-            every(node, self.interval, async || issue(node, &redis).await).await;
-        });
+        let open = move |node| Counter(Client::new(node, address));
+        self.workload.run(cluster, workers, self.redis.command_timeout, open);
     }
 
     fn validate(&self) -> Result<(), Invalid> {
-        require_period("interval", self.interval)?;
+        self.workload.validate()?;
         self.redis.validate()
     }
 

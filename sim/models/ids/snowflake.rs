@@ -1,57 +1,46 @@
 //! Workers that each run a Snowflake generator, and never talk to one another.
 
-use super::{
-    audit::{self, Issued, Refused},
-    every,
-    generator::{ClockBehind, Generator, Settings, WORKER_IDS},
-    waits::{Waits, demand, wait_for},
+use crate::{
+    checks::{
+        serving::Step,
+        uniqueness::{Issued, Refused},
+    },
+    model::validation::require_period,
+    prelude::*,
+    systems::snowflake::{ClockBehind, Generator, Settings, WORKER_IDS},
+    workloads::ids::{
+        self, every,
+        waits::{Waits, demand, wait_for},
+    },
 };
-use crate::{model::validation::require_period, models::serving::Step, prelude::*};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::rc::Rc;
 
 events! {
+    const EVENTS;
     /// A worker has its ten-bit id, and starts its generator.
     "worker.started" struct Started { worker_id: usize } => ("starts with worker id {worker_id}");
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-enum WorkerIds {
-    /// Worker N has id N − 1.
-    Assigned,
-    /// Each worker draws ten bits whenever it starts.
-    Random,
-}
+parameters! {
+    enum WorkerIds {
+        /// Worker N has id N − 1.
+        Assigned,
+        /// Each worker draws ten bits whenever it starts.
+        Random,
+    }
 
-/// Snowflake ids.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(super) struct Snowflake {
-    /// How many workers issue ids.
-    #[schemars(range(min = 1, max = 1000), extend("x-shrink" = true))]
-    workers: usize,
-    /// How many ids a worker issues at a time.
-    #[schemars(range(min = 1, max = 1_000_000), extend("x-shrink" = true))]
-    burst: u64,
-    /// The time from the start of one burst to the start of the next.
-    interval: Time,
-    /// Where a worker's datacenter and worker bits come from.
-    worker_ids: WorkerIds,
-    #[serde(flatten)]
-    generator: Settings,
-}
-
-impl Default for Snowflake {
-    fn default() -> Self {
-        Self {
-            workers: 2,
-            burst: 1,
-            interval: Time::millis(1),
-            worker_ids: WorkerIds::Assigned,
-            generator: Settings::default(),
-        }
+    /// Snowflake ids.
+    pub(super) struct Snowflake {
+        /// How many workers issue ids.
+        workers: usize [1..=1000, shrinks] = 2,
+        /// How many ids a worker issues at a time.
+        burst: u64 [1..=1_000_000, shrinks] = 1,
+        /// The time from the start of one burst to the start of the next.
+        interval: Time = Time::millis(1),
+        /// Where a worker's datacenter and worker bits come from.
+        worker_ids: WorkerIds = WorkerIds::Assigned,
+        #[serde(flatten)]
+        generator: Settings,
     }
 }
 
@@ -107,14 +96,14 @@ impl Model for Snowflake {
             .leaves_out("Leaf's random start of each millisecond's sequence.")
             .node("worker-N", "Issues `burst` ids every `interval`.")
             .task("main", "A worker's loop.")
-            .event::<Started>();
-        audit::declare(about);
+            .events(EVENTS);
+        ids::declare_checkers(about);
         Generator::declare(about);
     }
 
     fn build(self: Rc<Self>, cluster: &mut Cluster) {
         let workers = cluster.group("worker", self.workers);
-        audit::add(cluster, workers, self.interval, Waits::default());
+        ids::add_checkers(cluster, workers, self.interval, Waits::default());
         cluster.run(workers, "main", async move |node| self.work(node).await);
     }
 

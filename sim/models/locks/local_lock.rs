@@ -1,18 +1,19 @@
 //! A mutex inside each process, like Java's `ReentrantLock`. It excludes the threads of its own
 //! process, and knows nothing of any other.
 
-use super::workload::{Claim, Grant, Key, Lock, Offers, Workload};
-use crate::prelude::*;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use crate::{
+    checks::exclusion::Key,
+    prelude::*,
+    workloads::lock::{Claim, Grant, Lock, Offers, Workload},
+};
 use std::{collections::BTreeMap, rc::Rc};
 
-/// A mutex inside each process.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(super) struct LocalLock {
-    #[serde(flatten)]
-    workload: Workload,
+parameters! {
+    /// A mutex inside each process.
+    pub(super) struct LocalLock {
+        #[serde(flatten)]
+        workload: Workload,
+    }
 }
 
 /// The thread that holds each of this process's mutexes.

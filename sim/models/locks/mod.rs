@@ -3,11 +3,9 @@
 mod chubby;
 mod etcd;
 mod local_lock;
-pub(crate) mod redis;
-pub(crate) mod redis_lock;
+mod redis_lock;
 mod redlock;
 mod sql_lock;
-pub(crate) mod workload;
 mod zookeeper;
 
 use crate::model::Registry;

@@ -6,22 +6,20 @@
 //! A node's sequence number is a fencing token only while the lock's parent lasts, and Curator's
 //! parent does not (`StandardLockInternalsDriver`). The node's `czxid` is one in either case.
 
-use super::workload::{Claim, Expired, Grant, Key, Lock, Mode, Offers, Removed, Workload};
 use crate::{
+    checks::exclusion::{Expired, Key, Mode, Removed},
     model::validation::{refuse, require_timeouts},
-    models::elections::zookeeper::{
-        Change, ContainerDeleted, Ensemble, Folder, Meaning, Session, Znode,
-    },
     prelude::*,
+    systems::zookeeper::{Change, ContainerDeleted, Ensemble, Folder, Meaning, Session, Znode},
+    workloads::lock::{Claim, Grant, Lock, Offers, Workload},
 };
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, rc::Rc};
 
 const EXCLUSIVE: &str = "lock";
 const SHARED: &str = "read";
 
 events! {
+    const EVENTS;
     /// A client knows its place in the queue.
     "lock.queued" struct Queued { name: String } => ("joins the queue as {name}");
     /// A client's connection broke before it learnt whether its node was created.
@@ -31,36 +29,56 @@ events! {
         => ("waits behind {behind}, which is {owner}'s");
 }
 
-/// What a waiting client watches.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-enum Watch {
-    /// The nearest node ahead of it that it must wait for.
-    #[default]
-    Predecessor,
-    /// The whole list of nodes, so that every change wakes every waiter.
-    Parent,
-}
+parameters! {
+    /// What a waiting client watches.
+    #[derive(Default)]
+    enum Watch {
+        /// The nearest node ahead of it that it must wait for.
+        #[default]
+        Predecessor,
+        /// The whole list of nodes, so that every change wakes every waiter.
+        Parent,
+    }
 
-/// What kind of node the queue's parent is.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-enum Parent {
-    /// It is never deleted.
-    Persistent,
-    /// The leader deletes it when it finds it empty, and sequence numbers start again. Curator
-    /// creates this kind.
-    Container,
-}
+    /// What kind of node the queue's parent is.
+    enum Parent {
+        /// It is never deleted.
+        Persistent,
+        /// The leader deletes it when it finds it empty, and sequence numbers start again. Curator
+        /// creates this kind.
+        Container,
+    }
 
-/// Which number of its node a holder shows the store.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-enum Token {
-    /// The number in its name, which the parent counts.
-    Sequence,
-    /// The id of the transaction that created it, which the whole ensemble counts.
-    Czxid,
+    /// Which number of its node a holder shows the store.
+    enum Token {
+        /// The number in its name, which the parent counts.
+        Sequence,
+        /// The id of the transaction that created it, which the whole ensemble counts.
+        Czxid,
+    }
+
+    /// A lock on ZooKeeper.
+    pub(super) struct ZooKeeperLock {
+        #[serde(flatten)]
+        workload: Workload,
+        /// The session timeout that clients ask for; `ttl` unless set. They get between 2 and 20
+        /// ticks.
+        session_timeout: Option<Time>,
+        /// What a waiting client watches.
+        watch: Watch,
+        /// Whether a client puts a random id in its node's name, to find it again after a lost
+        /// reply.
+        protect: bool,
+        /// What kind of node the queue's parent is.
+        parent: Parent = Parent::Persistent,
+        /// How often the leader looks for empty containers, at the first tick after each such
+        /// period.
+        container_check: Time = Time::secs(60),
+        /// Which number of its node a holder shows the store as its fencing token.
+        token: Token = Token::Sequence,
+        #[serde(flatten)]
+        ensemble: Ensemble,
+    }
 }
 
 impl Token {
@@ -68,43 +86,6 @@ impl Token {
         match self {
             Self::Sequence => znode.sequence,
             Self::Czxid => znode.czxid,
-        }
-    }
-}
-
-/// A lock on ZooKeeper.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(super) struct ZooKeeperLock {
-    #[serde(flatten)]
-    workload: Workload,
-    /// The session timeout that clients ask for; `ttl` unless set. They get between 2 and 20 ticks.
-    session_timeout: Option<Time>,
-    /// What a waiting client watches.
-    watch: Watch,
-    /// Whether a client puts a random id in its node's name, to find it again after a lost reply.
-    protect: bool,
-    /// What kind of node the queue's parent is.
-    parent: Parent,
-    /// How often the leader looks for empty containers, at the first tick after each such period.
-    container_check: Time,
-    /// Which number of its node a holder shows the store as its fencing token.
-    token: Token,
-    #[serde(flatten)]
-    ensemble: Ensemble,
-}
-
-impl Default for ZooKeeperLock {
-    fn default() -> Self {
-        Self {
-            workload: Workload::default(),
-            session_timeout: None,
-            watch: Watch::default(),
-            protect: false,
-            parent: Parent::Persistent,
-            container_check: Time::secs(60),
-            token: Token::Sequence,
-            ensemble: Ensemble::default(),
         }
     }
 }
@@ -126,7 +107,7 @@ struct Recipe {
 
 impl Recipe {
     async fn enqueue(&self, node: Node, claim: Claim) -> Znode {
-        let folder = Folder(claim.key.0);
+        let folder = claim.key.into();
         let prefix = if claim.mode == Mode::Shared { SHARED } else { EXCLUSIVE };
         let guid = self.protect.then(|| node.random("guid"));
         loop {
@@ -203,7 +184,7 @@ impl Lock for Recipe {
 
 impl Meaning for Recipe {
     async fn report(node: Node, change: Change, znode: Znode, children: &[Znode]) {
-        let (key, holder) = (Key(znode.folder.0), znode.creator);
+        let (Some(key), holder) = (znode.folder.lock(), znode.creator) else { return };
         match change {
             Change::DeletedBy(by) => node.emit(Removed { key, holder, by }).await,
             Change::Expired if blocker(children, znode).is_none() => {
@@ -214,7 +195,7 @@ impl Meaning for Recipe {
     }
 
     fn draw(node: Node, folder: Folder, children: &[Znode]) {
-        let key = Key(folder.0);
+        let Some(key) = folder.lock() else { return };
         let Some(first) = children.first() else { return node.end(key) };
         let bar = Bar::Grant(first.creator);
         match children.iter().take_while(|child| child.prefix == SHARED).count() {
@@ -245,9 +226,7 @@ impl Model for ZooKeeperLock {
             .leaves_out("The requests that create a missing parent, and the epoch in a `czxid`.")
             .leaves_out("A limit on waiting or on retries: a client queues until its turn comes.")
             .node("zk-N", "A ZooKeeper server. Client N tries server N first, counting round.")
-            .event::<Queued>()
-            .event::<CreateLost>()
-            .event::<Waiting>()
+            .events(EVENTS)
             .event::<ContainerDeleted>()
             .event::<Expired>()
             .event::<Removed>();
@@ -272,7 +251,7 @@ impl Model for ZooKeeperLock {
     }
 
     fn validate(&self) -> Result<(), Invalid> {
-        self.workload.validate(Offers { tokens: true, shared: true })?;
+        self.workload.validate(Offers::default().tokens().shared_mode())?;
         refuse(
             self.parent == Parent::Container && !self.protect,
             "parent",

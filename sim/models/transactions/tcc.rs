@@ -3,21 +3,16 @@
 //! A try freezes a unit and commits locally, so no database lock outlives a message. The price is
 //! that each service must cope with steps that come twice, out of order, or alone.
 
-use super::{
-    insist,
-    inventory::{self, Audit, Booking, Goods, Guard, Order, RepeatedTry, Reply, Step},
-    number_each,
-};
-use crate::{model::validation::require_period, prelude::*};
+use super::inventory::{self, Audit, Booking, Goods, Guard, Order, RepeatedTry, Reply, Step};
+use crate::{model::validation::require_period, prelude::*, workloads::transfer::number_each};
 use futures_util::FutureExt;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::{
     collections::{BTreeMap, VecDeque},
     rc::Rc,
 };
 
 events! {
+    const EVENTS;
     /// A booking is in the coordinator's log. Its tries follow.
     "booking.begun" struct Begun { booking: Booking } => ("begins booking {booking}");
     /// The coordinator has settled on confirming or cancelling.
@@ -27,44 +22,25 @@ events! {
     "booking.finished" struct Finished { booking: Booking } => ("is done with booking {booking}");
 }
 
-/// Try, confirm, cancel.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(super) struct Tcc {
-    /// How many trips to book, if `duration` allows. Each needs one seat and one room.
-    #[schemars(range(min = 1, max = 100_000), extend("x-shrink" = true))]
-    bookings: u32,
-    /// The time from the start of one booking to the start of the next.
-    interval: Time,
-    /// The flight's capacity.
-    #[schemars(range(max = 100_000))]
-    seats: u32,
-    /// The hotel's capacity.
-    #[schemars(range(max = 100_000))]
-    rooms: u32,
-    /// How long the coordinator waits for a try, and before it repeats a confirm or a cancel.
-    timeout: Time,
-    /// What a service remembers of each booking.
-    guard: Guard,
-    /// How many times the coordinator sends a try that gets no answer, before it cancels.
-    #[schemars(range(min = 1, max = 16))]
-    tries: u32,
-    /// What a try is to a service that has had one for the same booking.
-    repeated_try: RepeatedTry,
-}
-
-impl Default for Tcc {
-    fn default() -> Self {
-        Self {
-            bookings: 1,
-            interval: Time::millis(100),
-            seats: 100,
-            rooms: 100,
-            timeout: Time::secs(1),
-            guard: Guard::None,
-            tries: 1,
-            repeated_try: RepeatedTry::SameBranch,
-        }
+parameters! {
+    /// Try, confirm, cancel.
+    pub(super) struct Tcc {
+        /// How many trips to book, if `duration` allows. Each needs one seat and one room.
+        bookings: u32 [1..=100_000, shrinks] = 1,
+        /// The time from the start of one booking to the start of the next.
+        interval: Time = Time::millis(100),
+        /// The flight's capacity.
+        seats: u32 [0..=100_000] = 100,
+        /// The hotel's capacity.
+        rooms: u32 [0..=100_000] = 100,
+        /// How long the coordinator waits for a try, and before it repeats a confirm or a cancel.
+        timeout: Time = Time::secs(1),
+        /// What a service remembers of each booking.
+        guard: Guard = Guard::None,
+        /// How many times the coordinator sends a try that gets no answer, before it cancels.
+        tries: u32 [1..=16] = 1,
+        /// What a try is to a service that has had one for the same booking.
+        repeated_try: RepeatedTry = RepeatedTry::SameBranch,
     }
 }
 
@@ -131,7 +107,9 @@ impl Coordinator {
         node.begin(booking, Bar::Belief, format_args!("{step} #{booking}"));
         node.emit(Decided { booking, step, because }).await;
         let order = Order { step, booking };
-        for branch in services.map(|to| node.spawn("branch", insist(node, to, order, timeout))) {
+        for branch in
+            services.map(|to| node.spawn("branch", node.call_until_answered(to, order, timeout)))
+        {
             if branch.join().await.is_none() {
                 return;
             }
@@ -180,9 +158,7 @@ impl Model for Tcc {
             .task("main", "A service's loop, or the coordinator's start of bookings.")
             .task("booking", "The coordinator's work on one booking.")
             .task("branch", "Repeats one confirm or cancel until it is answered.")
-            .event::<Begun>()
-            .event::<Decided>()
-            .event::<Finished>();
+            .events(EVENTS);
         inventory::declare(about);
     }
 

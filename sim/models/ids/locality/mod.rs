@@ -3,22 +3,17 @@
 mod schemes;
 mod tree;
 
-use super::{
-    every,
-    generator::Generator,
-    segments::{self, Buffers},
-};
+use super::segments::{self, Buffers};
 use crate::{
+    checks::serving::{Demand, Serving, Step},
     model::validation::require_period,
-    models::serving::{Demand, Serving, Step},
     prelude::*,
+    systems::snowflake::Generator,
+    workloads::ids::every,
 };
-use schemars::JsonSchema;
 use schemes::{Id, Scheme, Source};
-use serde::{Deserialize, Serialize};
 use std::{
     collections::{BTreeMap, VecDeque},
-    fmt,
     rc::Rc,
 };
 use tree::{Split, Tree};
@@ -26,6 +21,7 @@ use tree::{Split, Tree};
 const LOG: &str = "rows";
 
 events! {
+    const EVENTS;
     /// A worker has made a primary key.
     "key.made" routine struct Made { id: Id } => ("makes key {id}");
     /// A leaf of the index was full, and has been cut in two.
@@ -33,60 +29,30 @@ events! {
         => ("splits page {page}: {kept} keys stay and {moved} move");
 }
 
-#[derive(Clone, Copy)]
-struct Insert(Id);
-
-impl fmt::Display for Insert {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "INSERT {}", self.0)
-    }
+messages! {
+    const MESSAGES;
+    /// Adds a row.
+    #[derive(Copy)]
+    "insert" struct Insert(id: Id) => ("INSERT {id}") routine;
 }
 
-impl Message for Insert {
-    fn kind(&self) -> &'static str {
-        "insert"
-    }
-
-    fn is_routine(&self) -> bool {
-        true
-    }
-}
-
-/// Primary keys and the index that holds them.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(super) struct Locality {
-    /// Where primary keys come from.
-    scheme: Scheme,
-    /// How many workers insert rows.
-    #[schemars(range(min = 1, max = 900), extend("x-shrink" = true))]
-    workers: usize,
-    /// The time from one of a worker's rows to its next.
-    interval: Time,
-    /// Under `segments`, how many ids a segment has.
-    #[schemars(range(min = 1, max = 1_000_000_000))]
-    step: u64,
-    /// How many keys fit in a page.
-    #[schemars(range(min = 4, max = 10_000))]
-    page_size: usize,
-    /// Where a full leaf is cut.
-    split: Split,
-    /// How many leaves stay in memory. The least recently used makes way.
-    #[schemars(range(min = 1, max = 10_000))]
-    pool: usize,
-}
-
-impl Default for Locality {
-    fn default() -> Self {
-        Self {
-            scheme: Scheme::UuidV4,
-            workers: 4,
-            interval: Time::millis(10),
-            step: 1000,
-            page_size: 50,
-            split: Split::Rightmost,
-            pool: 16,
-        }
+parameters! {
+    /// Primary keys and the index that holds them.
+    pub(super) struct Locality {
+        /// Where primary keys come from.
+        scheme: Scheme = Scheme::UuidV4,
+        /// How many workers insert rows.
+        workers: usize [1..=900, shrinks] = 4,
+        /// The time from one of a worker's rows to its next.
+        interval: Time = Time::millis(10),
+        /// Under `segments`, how many ids a segment has.
+        step: u64 [1..=1_000_000_000] = 1000,
+        /// How many keys fit in a page.
+        page_size: usize [4..=10_000] = 50,
+        /// Where a full leaf is cut.
+        split: Split = Split::Rightmost,
+        /// How many leaves stay in memory. The least recently used makes way.
+        pool: usize [1..=10_000] = 16,
     }
 }
 
@@ -167,9 +133,8 @@ impl Model for Locality {
             .node("db", "Holds the table.")
             .node("counter", "The database that segments come from.")
             .task("main", "A node's own loop.")
-            .message("insert", "Adds a row.")
-            .event::<Made>()
-            .event::<PageSplit>()
+            .messages(MESSAGES)
+            .events(EVENTS)
             .safety("unique-ids", "key", "a key is made a second time, by any worker")
             .metric("page_splits", Fold::Sum, Unit::Count, "Leaves that were cut in two.")
             .metric("fill", Fold::Last, Unit::Fraction, "How full the leaves are at the end.")

@@ -1,28 +1,25 @@
 //! Four kinds of primary key. The UUIDs are laid out as in RFC 9562.
 
 use crate::{
-    models::ids::{
-        generator::{self, Generator},
-        segments::{self, Buffers},
-    },
+    models::ids::segments::{self, Buffers},
     prelude::*,
+    systems::snowflake::{self, Generator},
 };
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Serialize, Serializer};
 use std::{fmt, rc::Rc};
 
-/// Where primary keys come from.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Scheme {
-    /// 122 random bits.
-    UuidV4,
-    /// 48 bits of Unix milliseconds, then 74 random bits.
-    UuidV7,
-    /// Milliseconds, the worker's id and a sequence.
-    Snowflake,
-    /// Consecutive numbers, from a range that each worker reserves.
-    Segments,
+parameters! {
+    /// Where primary keys come from.
+    pub(super) enum Scheme {
+        /// 122 random bits.
+        UuidV4,
+        /// 48 bits of Unix milliseconds, then 74 random bits.
+        UuidV7,
+        /// Milliseconds, the worker's id and a sequence.
+        Snowflake,
+        /// Consecutive numbers, from a range that each worker reserves.
+        Segments,
+    }
 }
 
 /// A primary key: a 64-bit number or a UUID.
@@ -68,7 +65,7 @@ impl Source {
             Scheme::UuidV4 => Self::UuidV4,
             Scheme::UuidV7 => Self::UuidV7,
             Scheme::Snowflake => {
-                let settings = generator::Settings::default();
+                let settings = snowflake::Settings::default();
                 Self::Snowflake(Generator::start(node, node.id().index(), settings).await)
             }
             Scheme::Segments => {

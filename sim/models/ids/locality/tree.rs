@@ -1,16 +1,15 @@
 //! A B+ tree of primary keys, which counts what its insertions cost.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use crate::parameters;
 
-/// Where a full leaf is cut.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Split {
-    /// In the middle, as in the textbook.
-    Middle,
-    /// In the middle, except that the rightmost leaf keeps 90% of its keys, as in PostgreSQL.
-    Rightmost,
+parameters! {
+    /// Where a full leaf is cut.
+    pub(super) enum Split {
+        /// In the middle, as in the textbook.
+        Middle,
+        /// In the middle, except that the rightmost leaf keeps 90% of its keys, as in PostgreSQL.
+        Rightmost,
+    }
 }
 
 #[derive(Default)]

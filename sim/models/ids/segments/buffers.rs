@@ -2,8 +2,6 @@
 
 use super::database::{Allocate, Segment};
 use crate::prelude::*;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::{
     cell::{Cell, RefCell},
     collections::VecDeque,
@@ -12,31 +10,25 @@ use std::{
 };
 
 events! {
+    const EVENTS;
     /// A worker has a new segment in memory.
     "segment.loaded" pub(super) struct Loaded { first: u64, count: u64 }
         => ("loads ids {first} to {}", first + count - 1);
 }
 
-/// How a worker draws segments.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(in crate::models::ids) struct Settings {
-    /// How many ids a segment has.
-    #[schemars(range(min = 1, max = 1_000_000_000))]
-    pub step: u64,
-    /// With one buffer a worker fetches a segment when it has run out. With two it fetches ahead.
-    #[schemars(range(min = 1, max = 2))]
-    pub buffers: usize,
-    /// With two buffers, the share of a segment that is used before the next is fetched.
-    #[schemars(range(min = 0, max = 1))]
-    pub prefetch_at: f64,
-    /// How long a worker waits for the database, and a caller for a segment.
-    pub timeout: Time,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self { step: 1000, buffers: 2, prefetch_at: 0.1, timeout: Time::millis(50) }
+parameters! {
+    /// How a worker draws segments.
+    #[derive(Copy)]
+    pub(in crate::models::ids) struct Settings {
+        /// How many ids a segment has.
+        pub step: u64 [1..=1_000_000_000] = 1000,
+        /// With one buffer a worker fetches a segment when it has run out. With two it fetches
+        /// ahead.
+        pub buffers: usize [1..=2] = 2,
+        /// With two buffers, the share of a segment that is used before the next is fetched.
+        pub prefetch_at: f64 [0..=1] = 0.1,
+        /// How long a worker waits for the database, and a caller for a segment.
+        pub timeout: Time = Time::millis(50),
     }
 }
 
@@ -57,7 +49,7 @@ impl Buffers {
         about.follows(
             "Meituan's Leaf for segments, which fetches the next once 10% of one is used.",
         );
-        about.task("fetch", "A worker's request for a segment.").event::<Loaded>();
+        about.task("fetch", "A worker's request for a segment.").events(EVENTS);
         super::database::declare(about);
     }
 

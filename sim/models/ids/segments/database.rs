@@ -1,9 +1,7 @@
 //! The row that segments are cut from, on a primary and perhaps a standby.
 
 use crate::prelude::*;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use std::{fmt, ops::Range};
+use std::ops::Range;
 
 const FILE: &str = "max-id";
 const ROLE: &str = "primary";
@@ -12,6 +10,7 @@ const PROMOTED: &str = "promoted";
 const BEATS: i64 = 4;
 
 events! {
+    const EVENTS;
     /// The primary has committed a higher `max_id`.
     "segment.allocated" struct Allocated { first: u64, last: u64, to: NodeId }
         => ("gives ids {first} to {last} to {to}");
@@ -19,118 +18,54 @@ events! {
     "db.promoted" struct Promoted { max_id: u64 } => ("takes over, with max_id {max_id}");
 }
 
-/// How the standby keeps up.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Replication {
-    /// There is no standby.
-    None,
-    /// The primary answers at once, and the standby follows `replication_lag` behind.
-    Async,
-    /// The primary answers only once the standby has the commit on its disk.
-    Sync,
-}
-
-/// `UPDATE leaf_alloc SET max_id = max_id + step`, and a `SELECT`, in one transaction.
-#[derive(Clone, Copy)]
-pub(super) struct Allocate(pub u64);
-
-/// New ids, or none from a standby.
-#[derive(Clone)]
-pub(super) struct Segment(pub Option<Range<u64>>);
-
-/// The primary's `max_id`. It serves as a heartbeat too.
-#[derive(Clone, Copy)]
-struct Replicate {
-    max_id: u64,
-    is_heartbeat: bool,
-}
-
-#[derive(Clone, Copy)]
-struct Replicated;
-
-impl fmt::Display for Allocate {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "max_id += {}", self.0)
+parameters! {
+    /// How the standby keeps up.
+    pub(super) enum Replication {
+        /// There is no standby.
+        None,
+        /// The primary answers at once, and the standby follows `replication_lag` behind.
+        Async,
+        /// The primary answers only once the standby has the commit on its disk.
+        Sync,
     }
 }
 
-impl Message for Allocate {
-    fn kind(&self) -> &'static str {
-        "allocate"
-    }
+messages! {
+    const MESSAGES;
+    // `UPDATE leaf_alloc SET max_id = max_id + step`, and a `SELECT`, in one transaction.
+    /// Asks the database for a segment.
+    #[derive(Copy)]
+    "allocate" pub(super) struct Allocate(step: u64) -> Segment => ("max_id += {step}");
+    /// The database's answer.
+    "segment" pub(super) struct Segment(unless_standby: Option<Range<u64>>) => {
+        let words = |ids: &Range<u64>| format!("ids {} to {}", ids.start, ids.end - 1);
+        unless_standby.as_ref().map_or("read-only".into(), words)
+    };
 }
 
-impl Request for Allocate {
-    type Reply = Segment;
-}
-
-impl fmt::Display for Segment {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match &self.0 {
-            Some(ids) => write!(f, "ids {} to {}", ids.start, ids.end - 1),
-            None => f.write_str("read-only"),
-        }
-    }
-}
-
-impl Message for Segment {
-    fn kind(&self) -> &'static str {
-        "segment"
-    }
-}
-
-impl fmt::Display for Replicate {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if self.is_heartbeat {
-            f.write_str("heartbeat")
-        } else {
-            write!(f, "max_id {}", self.max_id)
-        }
-    }
-}
-
-impl Message for Replicate {
-    fn kind(&self) -> &'static str {
-        "replicate"
-    }
-
-    fn is_routine(&self) -> bool {
-        self.is_heartbeat
-    }
-}
-
-impl Request for Replicate {
-    type Reply = Replicated;
-}
-
-impl fmt::Display for Replicated {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("ack")
-    }
-}
-
-impl Message for Replicated {
-    fn kind(&self) -> &'static str {
-        "replicated"
-    }
+messages! {
+    const REPLICATION;
+    /// Carries the primary's `max_id`, or a heartbeat, to the standby.
+    #[derive(Copy)]
+    "replicate" struct Replicate { max_id: u64, is_heartbeat: bool } -> Replicated
+        => { if *is_heartbeat { "heartbeat".into() } else { format!("max_id {max_id}") } }
+        routine if *is_heartbeat;
+    /// The standby has a commit on its disk.
+    "replicated" struct Replicated => ("ack");
 }
 
 pub(super) fn declare(about: &mut About) {
     about
         .role(ROLE, "A database that gives out segments, or tries to: a deposed one is not told.")
-        .message("allocate", "Asks the database for a segment.")
-        .message("segment", "The database's answer.")
-        .event::<Allocated>();
+        .messages(MESSAGES)
+        .events(EVENTS);
 }
 
 pub(super) fn declare_standby(about: &mut About) {
     about
         .task("heartbeat", "The primary's heartbeats.")
         .task("replicate", "One commit on its way to the standby.")
-        .message("replicate", "Carries the primary's `max_id`, or a heartbeat, to the standby.")
-        .message("replicated", "The standby has a commit on its disk.")
-        .event::<Promoted>();
+        .messages(REPLICATION);
 }
 
 /// A primary and its standby.
@@ -203,11 +138,8 @@ async fn follow(node: Node, pair: Pair) {
     let mut max_id: u64 = node.load(FILE).unwrap_or_default();
     let mut deadline = node.monotonic() + pair.failover_after;
     loop {
-        let next = race(node.receive::<Replicate>(), node.receive::<Allocate>());
-        match node.timeout(deadline - node.monotonic(), next).await {
-            None => return,
-            Some(Either::Second(request)) => node.send(request.reply_to, Segment(None)),
-            Some(Either::First(Received { body, reply_to, .. })) => {
+        select! {
+            Received { body, reply_to, .. } = node.receive::<Replicate>() => {
                 deadline = node.monotonic() + pair.failover_after;
                 if !body.is_heartbeat {
                     max_id = max_id.max(body.max_id);
@@ -219,6 +151,8 @@ async fn follow(node: Node, pair: Pair) {
                     }
                 }
             }
+            request = node.receive::<Allocate>() => node.send(request.reply_to, Segment(None)),
+            () = node.sleep(deadline - node.monotonic()) => return,
         }
     }
 }

@@ -5,19 +5,17 @@ mod database;
 
 pub(super) use buffers::{Buffers, Settings};
 
-use super::{
-    audit::{self, Issued, Refused},
-    every,
-    waits::{Waits, wait_for},
-};
 use crate::{
+    checks::uniqueness::{Issued, Refused},
     model::validation::{require_period, require_timeouts},
     prelude::*,
+    workloads::ids::{
+        self, every,
+        waits::{Waits, wait_for},
+    },
 };
 use buffers::Loaded;
 use database::{Pair, Replication};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, rc::Rc};
 
 /// Runs a database that hands out segments, with no standby.
@@ -25,35 +23,21 @@ pub(super) async fn serve(node: Node) {
     database::lead(node, None).await;
 }
 
-/// Segment ids.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(super) struct Segments {
-    /// How many workers issue ids.
-    #[schemars(range(min = 1, max = 900), extend("x-shrink" = true))]
-    workers: usize,
-    /// The time from one of a worker's ids to its next.
-    interval: Time,
-    #[serde(flatten)]
-    buffers: Settings,
-    /// Whether `db-1` has a standby, `db-2`, and how that keeps up.
-    replication: Replication,
-    /// Under `async`, how long a commit stays in the primary before it is sent.
-    replication_lag: Time,
-    /// How long the primary is silent before the standby takes over.
-    failover_after: Time,
-}
-
-impl Default for Segments {
-    fn default() -> Self {
-        Self {
-            workers: 2,
-            interval: Time::millis(1),
-            buffers: Settings::default(),
-            replication: Replication::None,
-            replication_lag: Time::millis(100),
-            failover_after: Time::secs(1),
-        }
+parameters! {
+    /// Segment ids.
+    pub(super) struct Segments {
+        /// How many workers issue ids.
+        workers: usize [1..=900, shrinks] = 2,
+        /// The time from one of a worker's ids to its next.
+        interval: Time = Time::millis(1),
+        #[serde(flatten)]
+        buffers: Settings,
+        /// Whether `db-1` has a standby, `db-2`, and how that keeps up.
+        replication: Replication = Replication::None,
+        /// Under `async`, how long a commit stays in the primary before it is sent.
+        replication_lag: Time = Time::millis(100),
+        /// How long the primary is silent before the standby takes over.
+        failover_after: Time = Time::secs(1),
     }
 }
 
@@ -97,7 +81,7 @@ impl Model for Segments {
                 Unit::Count,
                 "Ids lost in a crashed worker's memory.",
             );
-        audit::declare(about);
+        ids::declare_checkers(about);
         Buffers::declare(about);
         database::declare_standby(about);
     }
@@ -112,7 +96,7 @@ impl Model for Segments {
             failover_after: self.failover_after,
         });
         // Every process waits for its first segment, however many buffers it has.
-        audit::add(cluster, workers, self.buffers.timeout, Waits::after_the_first());
+        ids::add_checkers(cluster, workers, self.buffers.timeout, Waits::after_the_first());
         cluster.run(workers, "main", async move |node| self.work(node, databases).await);
         cluster.run(databases.get(0), "main", async move |node| database::lead(node, pair).await);
         if let Some(pair) = pair {

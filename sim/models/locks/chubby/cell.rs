@@ -3,15 +3,14 @@
 
 use super::messages::{Command, Reply};
 use crate::{
-    models::{
-        elections::replication::{Caller, Context, Handling, StateMachine},
-        locks::workload::{Expired, Granted, Key, Mode, Removed},
-    },
+    checks::exclusion::{Expired, Granted, Key, Mode, Removed},
     prelude::*,
+    systems::replication::{Caller, Context, Handling, StateMachine},
 };
 use std::collections::{BTreeMap, BTreeSet};
 
 events! {
+    const EVENTS;
     /// A lock whose holder's session expired is closed to all for `lock_delay`.
     "lock.delayed" struct Delayed { key: Key, delay: Time } => ("keeps {key} closed for {delay}");
     /// The lock-delay is over.
@@ -22,7 +21,7 @@ events! {
 }
 
 pub(super) fn declare(about: &mut About) {
-    about.event::<Delayed>().event::<Reopened>().event::<Extended>();
+    about.events(EVENTS);
 }
 
 #[derive(Default)]

@@ -6,15 +6,14 @@ use super::{
     messages::{Command, Reply},
 };
 use crate::{
-    models::{
-        elections::replication::Client,
-        locks::workload::{Claim, Grant, Lock},
-    },
     prelude::*,
+    systems::replication::Client,
+    workloads::lock::{Claim, Grant, Lock},
 };
 use std::{cell::Cell, rc::Rc};
 
 events! {
+    const EVENTS;
     /// A client's own estimate of its lease has run out. It cannot tell whether the session lives.
     "session.jeopardy" struct Jeopardy {} => ("has its session in jeopardy");
     /// A master has answered within the grace period. The session and its locks are intact.
@@ -25,9 +24,7 @@ events! {
 
 pub(super) fn declare(about: &mut About) {
     about
-        .event::<Jeopardy>()
-        .event::<Safe>()
-        .event::<Lost>()
+        .events(EVENTS)
         .metric("jeopardies", Fold::Sum, Unit::Count, "Times that a session was in jeopardy.")
         .metric("sessions_lost", Fold::Sum, Unit::Count, "Sessions that their clients gave up.");
 }

@@ -5,55 +5,43 @@ mod cell;
 mod library;
 mod messages;
 
-use super::workload::{Expired, Granted, Offers, Removed, Workload};
 use crate::{
+    checks::{
+        consensus,
+        exclusion::{self},
+    },
     model::validation::{refuse, require_timeouts},
-    models::elections::{raft, replication},
     prelude::*,
+    systems::raft,
+    workloads::lock::{Offers, Workload},
 };
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::rc::Rc;
 
-/// Chubby's advisory lock.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(super) struct ChubbyLock {
-    #[serde(flatten)]
-    workload: Workload,
-    /// How many replicas the cell has.
-    #[schemars(range(min = 1, max = 51), extend("x-shrink" = true))]
-    servers: usize,
-    /// How long a client whose lease has run out goes on looking for a master.
-    grace: Time,
-    /// How long a lock stays closed after its holder's session has expired. At most a minute.
-    lock_delay: Time,
-    /// How long a client waits for one replica before it tries the next.
-    request_timeout: Time,
-    #[serde(flatten)]
-    raft: raft::Settings,
-}
-
-impl Default for ChubbyLock {
-    fn default() -> Self {
-        Self {
-            workload: Workload {
-                ttl: Time::secs(12),
-                retry: OrNone(Some(Dist::Uniform(Time::millis(500), Time::millis(1500)))),
-                ..Workload::default()
-            },
-            servers: 5,
-            grace: Time::secs(45),
-            lock_delay: Time::ZERO,
-            request_timeout: Time::secs(1),
-            raft: raft::Settings {
-                election_timeout: Dist::Uniform(Time::secs(2), Time::secs(4)),
-                heartbeat: Time::millis(500),
-                pre_vote: true,
-                check_quorum: true,
-                ..raft::Settings::default()
-            },
-        }
+parameters! {
+    /// Chubby's advisory lock.
+    pub(super) struct ChubbyLock {
+        #[serde(flatten)]
+        workload: Workload = Workload {
+            ttl: Time::secs(12),
+            retry: OrNone(Some(Dist::Uniform(Time::millis(500), Time::millis(1500)))),
+            ..Workload::default()
+        },
+        /// How many replicas the cell has.
+        servers: usize [1..=51, shrinks] = 5,
+        /// How long a client whose lease has run out goes on looking for a master.
+        grace: Time = Time::secs(45),
+        /// How long a lock stays closed after its holder's session has expired. At most a minute.
+        lock_delay: Time = Time::ZERO,
+        /// How long a client waits for one replica before it tries the next.
+        request_timeout: Time = Time::secs(1),
+        #[serde(flatten)]
+        raft: raft::Settings = raft::Settings {
+            election_timeout: Dist::Uniform(Time::secs(2), Time::secs(4)),
+            heartbeat: Time::millis(500),
+            pre_vote: true,
+            check_quorum: true,
+            ..raft::Settings::default()
+        },
     }
 }
 
@@ -81,13 +69,11 @@ impl Model for ChubbyLock {
             .node("chubby-N", "A replica. One of them is the master.")
             .task("server", "A replica's loop.")
             .task("keep-alive", "Keeps one keep-alive waiting at the master.")
-            .event::<Granted>()
-            .event::<Expired>()
-            .event::<Removed>();
+            .events(exclusion::SERVER_EVENTS);
         Workload::declare(about);
         cell::declare(about);
         library::declare(about);
-        messages::declare(about);
+        about.messages(messages::MESSAGES);
         raft::declare(about);
     }
 
@@ -102,11 +88,11 @@ impl Model for ChubbyLock {
         let model = self.clone();
         self.workload
             .run(cluster, clients, move |node| library::Library::new(node, servers, &model));
-        replication::add_checkers(cluster);
+        consensus::add_checkers(cluster);
     }
 
     fn validate(&self) -> Result<(), Invalid> {
-        self.workload.validate(Offers { tokens: true, shared: true })?;
+        self.workload.validate(Offers::default().tokens().shared_mode())?;
         refuse(
             self.workload.nesting > 1,
             "nesting",

@@ -6,73 +6,48 @@ mod travel;
 
 pub(super) use travel::TravelBooking;
 
-use super::{
-    liveness::Asked,
-    number_each,
-    saga::{
-        self, Audit, Compensate, Orchestrator, Saga, UndoOrder,
-        choreography::{self, Origin},
-        participant::{self, Participant},
-        shared_log,
-    },
+use super::saga::{
+    self, Audit, Compensate, Orchestrator, Saga, UndoOrder,
+    choreography::{self, Origin},
+    participant::{self, Participant},
+    shared_log,
 };
-use crate::{model::validation::require_period, prelude::*};
+use crate::{
+    checks::activity::Asked, model::validation::require_period, prelude::*,
+    workloads::transfer::number_each,
+};
 use holdings::Holdings;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use services::{Seller, Trade, Trip};
 use std::rc::Rc;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-enum Style {
-    /// An orchestrator calls each service in turn.
-    Orchestrated,
-    /// Each service calls the next. `orchestrator-1` only begins trips and reports their ends.
-    Choreographed,
-}
+parameters! {
+    enum Style {
+        /// An orchestrator calls each service in turn.
+        Orchestrated,
+        /// Each service calls the next. `orchestrator-1` only begins trips and reports their ends.
+        Choreographed,
+    }
 
-/// Trips booked by sagas.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(super) struct SagaBooking {
-    /// Who moves a saga from one step to the next.
-    style: Style,
-    /// How many trips are asked for.
-    #[schemars(range(min = 1, max = 10_000), extend("x-shrink" = true))]
-    trips: u32,
-    /// The time from one trip's start to the next.
-    interval: Time,
-    /// How many seats the airline has, and how many rooms the hotel.
-    #[schemars(range(min = 1, max = 1000))]
-    capacity: u32,
-    /// The chance that a card is declined.
-    #[schemars(range(min = 0, max = 1))]
-    declines: f64,
-    #[serde(flatten)]
-    saga: saga::Settings,
-    /// How many orchestrators there are. Several share a log, and take turns under a lease.
-    #[schemars(range(min = 1, max = 9), extend("x-shrink" = true))]
-    orchestrators: usize,
-    /// How long that lease lasts. It is renewed every third of this.
-    lease: Time,
-    /// Whether the shared log refuses entries made under an earlier lease.
-    fencing: bool,
-}
-
-impl Default for SagaBooking {
-    fn default() -> Self {
-        Self {
-            style: Style::Orchestrated,
-            trips: 1,
-            interval: Time::millis(100),
-            capacity: 100,
-            declines: 0.0,
-            saga: saga::Settings::default(),
-            orchestrators: 1,
-            lease: Time::secs(1),
-            fencing: true,
-        }
+    /// Trips booked by sagas.
+    pub(super) struct SagaBooking {
+        /// Who moves a saga from one step to the next.
+        style: Style = Style::Orchestrated,
+        /// How many trips are asked for.
+        trips: u32 [1..=10_000, shrinks] = 1,
+        /// The time from one trip's start to the next.
+        interval: Time = Time::millis(100),
+        /// How many seats the airline has, and how many rooms the hotel.
+        capacity: u32 [1..=1000] = 100,
+        /// The chance that a card is declined.
+        declines: f64 [0..=1],
+        #[serde(flatten)]
+        saga: saga::Settings = saga::Settings::default(),
+        /// How many orchestrators there are. Several share a log, and take turns under a lease.
+        orchestrators: usize [1..=9, shrinks] = 1,
+        /// How long that lease lasts. It is renewed every third of this.
+        lease: Time = Time::secs(1),
+        /// Whether the shared log refuses entries made under an earlier lease.
+        fencing: bool = true,
     }
 }
 

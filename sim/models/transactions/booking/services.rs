@@ -14,6 +14,7 @@ use std::{
 const PRICE: u32 = 500;
 
 events! {
+    const EVENTS;
     /// A service has committed a sale, or taken one back.
     "booking.changed" pub(super) struct Changed { saga: Name, id: u64, item: Item, is_sale: bool } => (
         "{} {item} for {saga}",
@@ -31,7 +32,7 @@ pub(super) fn declare(about: &mut About) {
         .node("airline", "Books a seat, the first step.")
         .node("hotel", "Books a room, the second step.")
         .node("payment", "Charges the customer's card, the last step.")
-        .event::<Changed>();
+        .events(EVENTS);
 }
 
 /// A seat, a room and a charge.

@@ -6,25 +6,16 @@ use super::{
     services::{self, Item, Seat, Seller, Trade, Trip},
 };
 use crate::{
+    checks::{
+        activity::Served,
+        exclusion::{Key, Mode},
+        uniqueness::{Issued, Refused, Uniqueness},
+    },
     model::validation::{require_period, require_timeouts},
     models::{
-        hashing::{
-            cache::{self, Answer, Command},
-            placement::{Hashed, Member, Method, Placement},
-        },
-        ids::{
-            audit::{self as ids, Issued, Refused},
-            generator::{self, Generator},
-        },
-        locks::{
-            redis::{Address, Client, Deployment},
-            redis_lock::{Recipe, RedisLock},
-            workload::{Claim, Key, Lock, Mode},
-        },
+        redis_recipe::{Recipe, RedisLock},
         transactions::{
             holder::{self, HeldLocks},
-            liveness::Served,
-            number_each,
             saga::{
                 self, Audit, Name, Orchestrator, Saga,
                 participant::{self, Participant},
@@ -32,10 +23,20 @@ use crate::{
         },
     },
     prelude::*,
+    systems::{
+        cache::{
+            self, Answer, Command,
+            placement::{Hashed, Member, Method, Placement},
+        },
+        redis::{Address, Client, Deployment},
+        snowflake::{self, Generator},
+    },
+    workloads::{
+        lock::{Claim, Lock},
+        transfer::number_each,
+    },
 };
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use std::{fmt, rc::Rc};
+use std::rc::Rc;
 
 /// How many points each cache has on the ring.
 const POINTS: usize = 16;
@@ -43,6 +44,7 @@ const POINTS: usize = 16;
 const RETRY: Dist = Dist::Uniform(Time::millis(20), Time::millis(80));
 
 events! {
+    const EVENTS;
     /// An application server believes that it holds a flight's lock.
     "flight.locked" struct Locked { flight: u32, saga: Name } => ("locks flight {flight} for {saga}");
     /// It has chosen a seat from a seat map, which may be out of date.
@@ -53,73 +55,50 @@ events! {
         => ("turns {saga} away: {because}");
 }
 
-/// Asks the airline for a flight's seat map.
-#[derive(Clone, Copy)]
-struct GetSeats(u32);
-
-/// A newer map compares as greater, so a cache keeps the newest that it has seen.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct SeatMap {
-    version: u64,
-    /// Bit 0 is seat 1.
-    free: u64,
+messages! {
+    const MESSAGES;
+    /// Asks the airline for a flight's seat map.
+    #[derive(Copy)]
+    "get-seats" struct GetSeats(flight: u32) -> SeatMap => ("seats of flight {flight}?");
+    /// A flight's seat map.
+    #[derive(Copy, PartialEq, Eq, PartialOrd, Ord)]
+    "seats" struct SeatMap {
+        /// It comes first, so that a cache keeps the newest map that it has seen.
+        version: u64,
+        /// Bit 0 is seat 1.
+        free: u64,
+    } => ("{} free", free.count_ones());
 }
 
-/// A travel agent's booking flow.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(crate) struct TravelBooking {
-    /// How many application servers there are. Each orchestrates its own sagas.
-    #[schemars(range(min = 1, max = 30), extend("x-shrink" = true))]
-    apps: usize,
-    /// How many trips each of them is asked for.
-    #[schemars(range(min = 1, max = 1000), extend("x-shrink" = true))]
-    trips: u32,
-    /// The time from one of a server's trips to its next.
-    interval: Time,
-    /// How many flights there are. A trip picks one at random.
-    #[schemars(range(min = 1, max = 15), extend("x-shrink" = true))]
-    flights: u32,
-    /// How many seats a flight has. The hotel has a room for each.
-    #[schemars(range(min = 1, max = 64))]
-    seats: u32,
-    /// The chance that a card is declined.
-    #[schemars(range(min = 0, max = 1))]
-    declines: f64,
-    /// How many caches hold the seat maps.
-    #[schemars(range(min = 1, max = 100), extend("x-shrink" = true))]
-    caches: usize,
-    /// Whether a server locks the flight while it books.
-    lock: bool,
-    /// How long the lock lasts, and how long a server tries to get it.
-    ttl: Time,
-    /// Whether the airline refuses a seat that is taken, or trusts the lock and the seat map.
-    check_seat: bool,
-    #[serde(flatten)]
-    ids: generator::Settings,
-    #[serde(flatten)]
-    saga: saga::Settings,
-    #[serde(flatten)]
-    redis: Deployment,
-}
-
-impl Default for TravelBooking {
-    fn default() -> Self {
-        Self {
-            apps: 2,
-            trips: 10,
-            interval: Time::millis(250),
-            flights: 3,
-            seats: 64,
-            declines: 0.0,
-            caches: 2,
-            lock: true,
-            ttl: Time::millis(500),
-            check_seat: true,
-            ids: generator::Settings::default(),
-            saga: saga::Settings::default(),
-            redis: Deployment::default(),
-        }
+parameters! {
+    /// A travel agent's booking flow.
+    pub(crate) struct TravelBooking {
+        /// How many application servers there are. Each orchestrates its own sagas.
+        apps: usize [1..=30, shrinks] = 2,
+        /// How many trips each of them is asked for.
+        trips: u32 [1..=1000, shrinks] = 10,
+        /// The time from one of a server's trips to its next.
+        interval: Time = Time::millis(250),
+        /// How many flights there are. A trip picks one at random.
+        flights: u32 [1..=15, shrinks] = 3,
+        /// How many seats a flight has. The hotel has a room for each.
+        seats: u32 [1..=64] = 64,
+        /// The chance that a card is declined.
+        declines: f64 [0..=1],
+        /// How many caches hold the seat maps.
+        caches: usize [1..=100, shrinks] = 2,
+        /// Whether a server locks the flight while it books.
+        lock: bool = true,
+        /// How long the lock lasts, and how long a server tries to get it.
+        ttl: Time = Time::millis(500),
+        /// Whether the airline refuses a seat that is taken, or trusts the lock and the seat map.
+        check_seat: bool = true,
+        #[serde(flatten)]
+        ids: snowflake::Settings = snowflake::Settings::default(),
+        #[serde(flatten)]
+        saga: saga::Settings = saga::Settings::default(),
+        #[serde(flatten)]
+        redis: Deployment,
     }
 }
 
@@ -229,9 +208,9 @@ impl Site {
 async fn serve_airline(mut airline: Participant<Trip, Seller>, seats: u32) {
     let node = airline.node;
     loop {
-        match race(node.receive(), node.receive::<GetSeats>()).await {
-            Either::First(order) => _ = airline.handle(order).await,
-            Either::Second(Received { body: GetSeats(flight), reply_to, .. }) => {
+        select! {
+            order = node.receive() => _ = airline.handle(order).await,
+            Received { body: GetSeats(flight), reply_to, .. } = node.receive() => {
                 let is_free =
                     |&number: &u32| airline.service.is_free(Item::Seat(Seat { flight, number }));
                 let free = (1..=seats).filter(is_free).map(|number| 1_u64 << (number - 1)).sum();
@@ -251,11 +230,8 @@ impl Model for TravelBooking {
             .leaves_out("Changes to the ring: while a cache is down, its readers ask the airline.")
             .node("app-N", "Books a trip every `interval`.")
             .node("cache-N", "Holds the seat maps that the ring gives it.")
-            .message("get-seats", "Asks the airline for a flight's seat map.")
-            .message("seats", "A flight's seat map.")
-            .event::<Locked>()
-            .event::<Chosen>()
-            .event::<Dropped>();
+            .messages(MESSAGES)
+            .events(EVENTS);
         holder::declare(about);
         services::declare(about);
         holdings::declare(about);
@@ -263,7 +239,7 @@ impl Model for TravelBooking {
         about
             .metric("turned_away", Fold::Sum, Unit::Count, "Trips with an id but no saga.")
             .metric("hit_rate", Fold::Mean, Unit::Fraction, "The share of seat maps from a cache.");
-        ids::declare_checks(about);
+        Uniqueness::declare(about);
         Generator::declare(about);
         cache::declare(about);
         Recipe::declare(about);
@@ -295,7 +271,7 @@ impl Model for TravelBooking {
             participant::add(cluster, node, saga, Seller::new(trade), Participant::serve);
         }
         cluster.check(Audit::new(Holdings::new(services)));
-        cluster.check(ids::Audit::default());
+        cluster.check(Uniqueness::default());
     }
 
     fn validate(&self) -> Result<(), Invalid> {
@@ -312,33 +288,5 @@ impl Model for TravelBooking {
 
     fn settle(&self) -> Time {
         (self.ttl + self.redis.settle() + self.saga.settle(3)).min(Time::YEAR)
-    }
-}
-
-impl fmt::Display for GetSeats {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "seats of flight {}?", self.0)
-    }
-}
-
-impl Message for GetSeats {
-    fn kind(&self) -> &'static str {
-        "get-seats"
-    }
-}
-
-impl Request for GetSeats {
-    type Reply = SeatMap;
-}
-
-impl fmt::Display for SeatMap {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} free", self.free.count_ones())
-    }
-}
-
-impl Message for SeatMap {
-    fn kind(&self) -> &'static str {
-        "seats"
     }
 }

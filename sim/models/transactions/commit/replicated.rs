@@ -3,91 +3,47 @@
 //! The participants are unchanged. The log says which transactions have begun and how each was
 //! decided, so a new leader carries on where the last one stopped.
 
-use super::{
-    Decision, DecisionLogged, Txn, Workload,
-    account::Log,
-    audit::Audit,
-    participant::{Participant, Termination, TimedOut},
-    wire::Wire,
-};
+use super::two_phase::{self, DecisionLogged, Packet, TwoPhaseCommit, announce, collect_votes};
 use crate::{
+    checks::{activity::Asked, consensus},
     model::validation::require_period,
-    models::elections::{
-        raft,
-        replication::{self, Client, Context, StateMachine},
-    },
-    models::transactions::liveness::Asked,
     prelude::*,
+    systems::{
+        raft,
+        replication::{Client, Context, StateMachine},
+    },
+    workloads::transfer::{Decision, Txn, Workload},
 };
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::{
     cell::RefCell,
     collections::{BTreeMap, BTreeSet},
-    fmt,
     rc::Rc,
 };
 
-/// Two-phase commit with a replicated coordinator.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(crate) struct ReplicatedCommit {
-    /// How many servers keep the coordinator's log.
-    #[schemars(range(min = 1, max = 15))]
-    coordinators: usize,
-    #[serde(flatten)]
-    workload: Workload,
-    #[serde(flatten)]
-    raft: raft::Settings,
-}
-
-impl Default for ReplicatedCommit {
-    fn default() -> Self {
-        Self { coordinators: 3, workload: Workload::default(), raft: raft::Settings::default() }
+parameters! {
+    /// Two-phase commit with a replicated coordinator.
+    pub(crate) struct ReplicatedCommit {
+        /// How many servers keep the coordinator's log.
+        coordinators: usize [1..=15] = 3,
+        #[serde(flatten)]
+        workload: Workload,
+        #[serde(flatten)]
+        raft: raft::Settings,
     }
 }
 
-#[derive(Clone, Copy, Hash)]
-enum Record {
-    Begin(Txn),
-    /// Two leaders may propose different decisions. The first in the log stands.
-    Decide(Txn, Decision),
-    End(Txn),
-}
-
-impl Message for Record {
-    fn kind(&self) -> &'static str {
-        "record"
+messages! {
+    const MESSAGES;
+    /// The end of a phase, on its way to the leader's log.
+    #[derive(Copy, Hash)]
+    "record" enum Record {
+        Begin(txn: Txn) => ("log begin T{txn}");
+        /// Two leaders may propose different decisions. The first in the log stands.
+        Decide(txn: Txn, decision: Decision) => ("log {decision} T{txn}");
+        End(txn: Txn) => ("log end T{txn}");
     }
-}
-
-impl fmt::Display for Record {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Begin(txn) => write!(f, "log begin T{txn}"),
-            Self::Decide(txn, decision) => write!(f, "log {decision} T{txn}"),
-            Self::End(txn) => write!(f, "log end T{txn}"),
-        }
-    }
-}
-
-#[derive(Clone)]
-struct Recorded;
-
-impl Message for Recorded {
-    fn kind(&self) -> &'static str {
-        "recorded"
-    }
-
-    fn is_routine(&self) -> bool {
-        true
-    }
-}
-
-impl fmt::Display for Recorded {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("logged")
-    }
+    /// A majority holds that record.
+    "recorded" struct Recorded => ("logged") routine;
 }
 
 /// What one server's tasks share.
@@ -102,11 +58,13 @@ struct Coordinator {
 impl Coordinator {
     /// Does whichever phase is next. A participant that is asked to vote again votes the same.
     async fn advance(self: Rc<Self>, txn: Txn) {
-        let (node, workload) = (self.node, &self.model.workload);
+        let (node, all, timeout) = (self.node, self.participants, self.model.workload.timeout);
         let record = match self.decision(txn) {
-            None => Record::Decide(txn, workload.collect_votes(node, txn, self.participants).await),
+            None => Record::Decide(txn, collect_votes(node, txn, all, timeout).await),
             Some(decision) => {
-                workload.announce(node, txn, decision, self.participants).await;
+                let message =
+                    if decision == Decision::Commit { Packet::Commit } else { Packet::Abort };
+                announce(node, txn, decision, message(txn), all, timeout).await;
                 Record::End(txn)
             }
         };
@@ -119,10 +77,10 @@ impl Coordinator {
     async fn answer_queries(self: Rc<Self>) {
         loop {
             let Received { body, reply_to, .. } = self.node.receive().await;
-            if let Wire::Query { txn } = body
+            if let Packet::Query(txn) = body
                 && let Some(decision) = self.decision(txn)
             {
-                self.node.send(reply_to, Wire::Answer { txn, decision });
+                self.node.send(reply_to, Packet::Answer(txn, decision));
             }
         }
     }
@@ -205,17 +163,13 @@ impl Model for ReplicatedCommit {
             .task("transaction", "A leader's work on one phase of one transaction.")
             .task("answers", "A server's replies to participants in doubt.");
         Workload::declare(about);
-        about
-            .message("record", "The end of a phase, on its way to the leader's log.")
-            .message("recorded", "A majority holds that record.")
-            .event::<DecisionLogged>()
-            .event::<TimedOut>();
+        about.messages(two_phase::MESSAGES).messages(MESSAGES).event::<DecisionLogged>();
         raft::declare(about);
     }
 
     fn build(self: Rc<Self>, cluster: &mut Cluster) {
         let servers = cluster.group("coordinator", self.coordinators);
-        let participants = cluster.group("participant", self.workload.participants);
+        let participants = self.workload.add_participants(cluster);
         let model = self.clone();
         cluster.run(servers, "main", async move |node| {
             let decisions = RefCell::default();
@@ -232,13 +186,11 @@ impl Model for ReplicatedCommit {
             raft::serve(node, servers, &model.raft, machine).await;
         });
         cluster.run(participants, "main", async move |node| {
-            let (workload, log, termination) = (&self.workload, Log::Synced, Termination::Wait);
-            Participant { workload, log, termination, coordinators: servers, participants }
-                .run(node)
+            TwoPhaseCommit::new(self.workload.clone())
+                .participate(node, servers, participants)
                 .await;
         });
-        cluster.check(Audit::new(participants));
-        replication::add_checkers(cluster);
+        consensus::add_checkers(cluster);
     }
 
     fn validate(&self) -> Result<(), Invalid> {

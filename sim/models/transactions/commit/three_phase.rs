@@ -4,19 +4,40 @@
 //! commits while a live participant is unaware of that, and the survivors of a crash can finish by
 //! themselves. The argument needs silence to mean death, which a partition makes false.
 
-use super::{
-    Decision, Txn, Workload,
-    account::{Account, Log},
-    audit::Audit,
-    participant::TimedOut,
-    wire::Wire,
-};
-use crate::{models::transactions::number_each, prelude::*};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use super::two_phase::announce;
+use crate::{prelude::*, workloads::transfer::*};
 use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
 
+messages! {
+    const MESSAGES;
+    enum Order -> Reply {
+        /// The coordinator asks for a vote.
+        "prepare" Prepare(txn: Txn, change: i64) => ("prepare T{txn} ({change:+})");
+        /// Everyone has voted yes, and a commit will follow.
+        "precommit" Precommit(txn: Txn) => ("precommit T{txn}");
+        /// A stand-in that means to abort takes back any precommit.
+        "retreat" Retreat(txn: Txn) => ("retreat T{txn}");
+        /// The decision to commit.
+        "commit" Commit(txn: Txn) => ("commit T{txn}");
+        /// The decision to abort.
+        "abort" Abort(txn: Txn) => ("abort T{txn}");
+        /// A participant in doubt asks how a transaction ended.
+        "query" Query(txn: Txn) => ("how did T{txn} end?") routine;
+    }
+    #[derive(Copy)]
+    enum Reply {
+        /// A participant's yes or no.
+        "vote" Vote { txn: Txn, yes: bool } => ("{} to T{txn}", if *yes { "yes" } else { "no" });
+        /// A participant has done as it was told.
+        "ack" Ack(txn: Txn) => ("ack T{txn}");
+        /// The reply to a query.
+        "answer" Decided(txn: Txn, decision: Decision) => ("T{txn}: {decision}");
+        "answer" InDoubt { txn: Txn, can_lead: bool } => ("T{txn}: in doubt");
+    }
+}
+
 events! {
+    const EVENTS;
     /// One participant's precommit has left.
     "txn.precommit-sent" struct PrecommitSent { txn: Txn, to: NodeId }
         => ("tells {to} that all voted yes to transaction {txn}");
@@ -27,61 +48,57 @@ events! {
         => ("takes over transaction {txn}, which it has {}precommitted", if *precommitted { "" } else { "not " });
 }
 
-/// Three-phase commit.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(crate) struct ThreePhaseCommit {
-    #[serde(flatten)]
-    workload: Workload,
+parameters! {
+    /// Three-phase commit.
+    pub(crate) struct ThreePhaseCommit {
+        #[serde(flatten)]
+        workload: Workload,
+    }
 }
 
 impl ThreePhaseCommit {
     async fn transact(self: Rc<Self>, node: Node, txn: Txn, participants: Group) {
         node.begin(txn, Bar::Phase, format_args!("T{txn} voting"));
-        let mut decision = self.workload.collect_votes(node, txn, participants).await;
-        if decision == Decision::Commit {
+        node.emit(Begun { txn }).await;
+        let mut votes = Replies::within(node, self.workload.timeout);
+        changes(participants).for_each(|(to, change)| votes.ask(to, Order::Prepare(txn, change)));
+        let yes = votes.count_while(|vote| matches!(vote, Reply::Vote { yes: true, .. })).await;
+        node.emit(VotesCollected { txn, yes, participants: participants.len() }).await;
+        let mut decision = Decision::Abort;
+        if yes == participants.len() {
             node.begin(txn, Bar::Phase, format_args!("T{txn} precommitting"));
-            decision = self.align(node, txn, decision, participants).await;
+            decision = self.align(node, txn, Decision::Commit, participants).await;
         }
         node.end(txn);
-        self.workload.announce(node, txn, decision, participants).await;
+        self.announce(node, txn, decision, participants).await;
     }
 
     /// Brings the others to the brink of `intent`, so that whoever takes over next intends the
     /// same. Gives the decision, which is `intent` unless one of them has already decided.
     async fn align(&self, node: Node, txn: Txn, intent: Decision, all: Group) -> Decision {
-        let mut calls = Vec::new();
-        for to in all.iter().filter(|&to| to != node.id()) {
+        let mut replies = Replies::within(node, self.workload.timeout);
+        for to in all.except(node.id()) {
             if intent == Decision::Commit {
-                calls.push((to, node.request(to, Wire::Precommit { txn })));
+                replies.ask(to, Order::Precommit(txn));
                 node.emit(PrecommitSent { txn, to }).await;
             } else {
-                calls.push((to, node.request(to, Wire::Retreat { txn })));
+                replies.ask(to, Order::Retreat(txn));
             }
         }
-        decision_in(&self.gather(node, calls).await).unwrap_or(intent)
+        // Whoever is silent is taken for dead.
+        decision_in(&replies.gather().await).unwrap_or(intent)
     }
 
-    /// The replies that come in time. Whoever is silent is taken for dead.
-    async fn gather(
-        &self,
-        node: Node,
-        mut calls: Vec<(NodeId, Call<Wire>)>,
-    ) -> Vec<(NodeId, Wire)> {
-        let mut replies = Vec::new();
-        node.timeout(self.workload.timeout, async {
-            while let Some((from, Ok(reply))) = next_of(&mut calls).await {
-                replies.push((from, reply));
-            }
-        })
-        .await;
-        replies
+    /// The last phase is that of two-phase commit.
+    async fn announce(&self, node: Node, txn: Txn, decision: Decision, all: Group) {
+        let order = if decision == Decision::Commit { Order::Commit } else { Order::Abort };
+        announce(node, txn, decision, order(txn), all, self.workload.timeout).await;
     }
 }
 
-fn decision_in(replies: &[(NodeId, Wire)]) -> Option<Decision> {
+fn decision_in(replies: &[(NodeId, Reply)]) -> Option<Decision> {
     replies.iter().find_map(|(_, reply)| match reply {
-        Wire::Answer { decision, .. } => Some(*decision),
+        Reply::Decided(_, decision) => Some(*decision),
         _ => None,
     })
 }
@@ -107,13 +124,13 @@ struct Participant {
 
 impl Participant {
     async fn run(self: Rc<Self>) {
-        let mut account = Account::open(self.node, Log::Synced).await;
+        let mut account = Account::open(self.node).await;
         account.in_doubt().for_each(|txn| self.watch(txn, Doubt::Restarted));
         loop {
             let conclusion = self.concluded.until(|| self.conclusions.borrow_mut().pop());
-            match race(conclusion, self.node.receive()).await {
-                Either::First((txn, decision)) => self.end(&mut account, txn, decision).await,
-                Either::Second(Received { body, reply_to, .. }) => {
+            select! {
+                (txn, decision) = conclusion => self.end(&mut account, txn, decision).await,
+                Received { body, reply_to, .. } = self.node.receive() => {
                     if let Some(reply) = self.handle(&mut account, body).await {
                         self.node.send(reply_to, reply);
                     }
@@ -122,38 +139,41 @@ impl Participant {
         }
     }
 
-    async fn handle(self: &Rc<Self>, account: &mut Account, message: Wire) -> Option<Wire> {
-        let (txn, in_doubt) = match message {
-            Wire::Prepare { txn, change } => {
+    async fn handle(self: &Rc<Self>, account: &mut Account, order: Order) -> Option<Reply> {
+        let (txn, in_doubt) = match order {
+            Order::Prepare(txn, change) => {
                 let yes = account.vote(txn, change, self.model.workload.vote_no).await;
                 if account.is_in_doubt(txn) && self.doubt(txn).is_none() {
                     self.watch(txn, Doubt::Uncertain);
                 }
-                return Some(Wire::Vote { txn, yes });
+                return Some(Reply::Vote { txn, yes });
             }
-            Wire::Decide { txn, decision } => {
-                self.end(account, txn, decision).await;
-                return (decision == Decision::Commit).then_some(Wire::Ack { txn });
+            Order::Commit(txn) => {
+                self.end(account, txn, Decision::Commit).await;
+                return Some(Reply::Ack(txn));
             }
-            Wire::Precommit { txn } => {
+            Order::Abort(txn) => {
+                self.end(account, txn, Decision::Abort).await;
+                return None;
+            }
+            Order::Precommit(txn) => {
                 if self.shift(txn, Doubt::Uncertain, Doubt::Precommitted) {
                     self.node.begin(txn, Bar::Belief, format_args!("T{txn} precommitted"));
                     self.node.emit(Precommitted { txn }).await;
                 }
-                (txn, Wire::Ack { txn })
+                (txn, Reply::Ack(txn))
             }
-            Wire::Retreat { txn } => {
+            Order::Retreat(txn) => {
                 if self.shift(txn, Doubt::Precommitted, Doubt::Uncertain) {
                     self.node.begin(txn, Bar::Phase, format_args!("T{txn} prepared, in doubt"));
                 }
-                (txn, Wire::Ack { txn })
+                (txn, Reply::Ack(txn))
             }
-            Wire::Query { txn } => {
-                (txn, Wire::InDoubt { txn, can_lead: self.doubt(txn) != Some(Doubt::Restarted) })
+            Order::Query(txn) => {
+                (txn, Reply::InDoubt { txn, can_lead: self.doubt(txn) != Some(Doubt::Restarted) })
             }
-            _ => return None,
         };
-        Some(account.outcome(txn).await.map_or(in_doubt, |decision| Wire::Answer { txn, decision }))
+        Some(account.outcome(txn).await.map_or(in_doubt, |decision| Reply::Decided(txn, decision)))
     }
 
     /// The termination protocol. The first live participant finishes as its own state suggests.
@@ -166,14 +186,14 @@ impl Participant {
                 return;
             }
             node.emit(TimedOut { txn }).await;
-            let peers = self.participants.iter().filter(|&peer| peer != node.id());
-            let queries = peers.map(|peer| (peer, node.request(peer, Wire::Query { txn })));
-            let replies = model.gather(node, queries.collect()).await;
+            let peers = self.participants.except(node.id());
+            let replies =
+                node.ask_all(peers, Order::Query(txn), model.workload.timeout).gather().await;
             if let Some(decision) = decision_in(&replies) {
                 return self.conclude(txn, decision);
             }
-            let leads_instead = |&(peer, reply): &(NodeId, Wire)| {
-                peer < node.id() && matches!(reply, Wire::InDoubt { can_lead: true, .. })
+            let leads_instead = |&(peer, reply): &(NodeId, Reply)| {
+                peer < node.id() && matches!(reply, Reply::InDoubt { can_lead: true, .. })
             };
             let intent = match self.doubt(txn) {
                 _ if replies.iter().any(leads_instead) => continue,
@@ -185,7 +205,7 @@ impl Participant {
             let decision = model.align(node, txn, intent, self.participants).await;
             if self.doubt(txn).is_some() {
                 self.conclude(txn, decision);
-                model.workload.announce(node, txn, decision, self.participants).await;
+                model.announce(node, txn, decision, self.participants).await;
             }
             return;
         }
@@ -231,25 +251,18 @@ impl Model for ThreePhaseCommit {
             .task("transaction", "The coordinator's three phases of one transaction.")
             .task("termination", "A participant's takeover, after three timeouts in doubt.");
         Workload::declare(about);
-        about
-            .message("precommit", "Everyone has voted yes, and a commit will follow.")
-            .message("retreat", "A stand-in that means to abort takes back any precommit.")
-            .event::<PrecommitSent>()
-            .event::<Precommitted>()
-            .event::<TimedOut>()
-            .event::<TakenOver>();
+        about.messages(MESSAGES).events(EVENTS);
     }
 
     fn build(self: Rc<Self>, cluster: &mut Cluster) {
         let coordinator = cluster.node("coordinator");
-        let participants = cluster.group("participant", self.workload.participants);
+        let participants = self.workload.add_participants(cluster);
         let model = self.clone();
         cluster.run(coordinator, "main", async move |node| {
-            let Workload { transactions, interval, .. } = model.workload;
-            number_each(node, transactions, interval, async |txn| {
-                node.spawn("transaction", model.clone().transact(node, txn, participants));
-            })
-            .await;
+            let start = |txn| {
+                _ = node.spawn("transaction", model.clone().transact(node, txn, participants))
+            };
+            model.workload.start_each(node, start).await;
         });
         cluster.run(participants, "main", async move |node| {
             let (model, (doubts, conclusions, concluded)) = (self.clone(), Default::default());
@@ -257,7 +270,6 @@ impl Model for ThreePhaseCommit {
                 .run()
                 .await;
         });
-        cluster.check(Audit::new(participants));
     }
 
     fn validate(&self) -> Result<(), Invalid> {

@@ -1,7 +1,7 @@
 //! Audits the counters: each movement is charged to the booking that caused it.
 
 use super::{Booking, Changed, FILE, Goods, Opened, Stock, journal};
-use crate::{models::transactions::liveness::Activity, prelude::*};
+use crate::{checks::activity::Activity, prelude::*};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) fn declare(about: &mut About) {
@@ -23,7 +23,7 @@ pub(super) fn declare(about: &mut About) {
 }
 
 /// One service's stock, and the part of it that each booking has moved.
-struct Shelf {
+struct Stockroom {
     goods: Goods,
     stock: Stock,
     shares: BTreeMap<Booking, Stock>,
@@ -33,7 +33,7 @@ struct Shelf {
     final_journal: Vec<(Booking, Stock)>,
 }
 
-impl Shelf {
+impl Stockroom {
     fn new(goods: Goods) -> Self {
         let (shares, entered, final_journal) = Default::default();
         Self { goods, stock: goods.untouched(), shares, entered, final_journal }
@@ -98,14 +98,17 @@ impl Shelf {
 
 /// Checks `stock-balanced`, `nothing-frozen` and `atomicity`.
 pub(crate) struct Audit {
-    shelves: BTreeMap<NodeId, Shelf>,
+    stockrooms: BTreeMap<NodeId, Stockroom>,
     activity: Activity,
 }
 
 impl Audit {
     pub(in crate::models::transactions) fn new(services: &[(NodeId, Goods)]) -> Self {
         Self {
-            shelves: services.iter().map(|&(node, goods)| (node, Shelf::new(goods))).collect(),
+            stockrooms: services
+                .iter()
+                .map(|&(node, goods)| (node, Stockroom::new(goods)))
+                .collect(),
             activity: Activity::new(services.iter().map(|&(node, _)| node)),
         }
     }
@@ -113,8 +116,10 @@ impl Audit {
     /// A service that is down is not to blame for a frozen unit, and has not freed it either.
     fn check_frozen(&self, judge: &mut Judge) {
         let (mut is_done, mut is_broken) = (true, false);
-        for (&node, shelf @ Shelf { goods: Goods { unit, .. }, stock, .. }) in &self.shelves {
-            for (booking, units) in shelf.frozen() {
+        for (&node, stockroom @ Stockroom { goods: Goods { unit, .. }, stock, .. }) in
+            &self.stockrooms
+        {
+            for (booking, units) in stockroom.frozen() {
                 judge.measure("left_frozen", units as f64);
                 is_done = false;
                 if judge.is_running(node) {
@@ -126,13 +131,17 @@ impl Audit {
             }
         }
         if is_broken || is_done && self.activity.earns_a_pass(is_done, judge) {
-            judge.tested_times("nothing-frozen", self.shelves.values().map(|it| it.entered).sum());
+            judge.tested_times(
+                "nothing-frozen",
+                self.stockrooms.values().map(|it| it.entered).sum(),
+            );
         }
     }
 
     fn check_whole(&self, booking: Booking, judge: &mut Judge) {
-        let find =
-            |wanted: fn(Stock) -> bool| self.shelves.iter().find(|it| wanted(it.1.share(booking)));
+        let find = |wanted: fn(Stock) -> bool| {
+            self.stockrooms.iter().find(|it| wanted(it.1.share(booking)))
+        };
         let Some((&seller, sold)) = find(|share| share.sold > 0) else { return };
         judge.tested("atomicity");
         if let Some((&other, missing)) = find(|share| share.sold <= 0 && share.frozen <= 0) {
@@ -149,27 +158,29 @@ impl Audit {
 impl Checker for Audit {
     fn observe(&mut self, seen: &Seen, judge: &mut Judge) {
         self.activity.observe(seen);
-        let Some(shelf) = self.shelves.get_mut(&seen.node) else { return };
+        let Some(stockroom) = self.stockrooms.get_mut(&seen.node) else { return };
         if let Some(&Changed { booking, stock, .. }) = seen.get() {
-            shelf.enter(seen.node, booking, stock, judge);
+            stockroom.enter(seen.node, booking, stock, judge);
         } else if let Some(Opened { journal, .. }) = seen.get() {
-            shelf.enter_journal(seen.node, journal, judge);
+            stockroom.enter_journal(seen.node, journal, judge);
         }
     }
 
     fn inspect(&mut self, disks: &Disks) {
-        for (&node, shelf) in &mut self.shelves {
-            shelf.final_journal = journal(shelf.goods.untouched(), &disks.records(node, FILE));
+        for (&node, stockroom) in &mut self.stockrooms {
+            stockroom.final_journal =
+                journal(stockroom.goods.untouched(), &disks.records(node, FILE));
         }
     }
 
     fn finish(&mut self, judge: &mut Judge) {
-        for (&node, shelf) in &mut self.shelves {
-            let journal = std::mem::take(&mut shelf.final_journal);
-            shelf.enter_journal(node, &journal, judge);
+        for (&node, stockroom) in &mut self.stockrooms {
+            let journal = std::mem::take(&mut stockroom.final_journal);
+            stockroom.enter_journal(node, &journal, judge);
         }
         self.check_frozen(judge);
-        let bookings: BTreeSet<_> = self.shelves.values().flat_map(|it| it.shares.keys()).collect();
+        let bookings: BTreeSet<_> =
+            self.stockrooms.values().flat_map(|it| it.shares.keys()).collect();
         bookings.into_iter().for_each(|&booking| self.check_whole(booking, judge));
     }
 }

@@ -7,10 +7,8 @@ mod audit;
 
 pub(super) use audit::Audit;
 
-use super::liveness::Served;
-use crate::prelude::*;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use crate::{checks::activity::Served, prelude::*};
+use serde::Serialize;
 use std::{collections::BTreeMap, fmt};
 
 /// A booking's id.
@@ -19,6 +17,7 @@ pub(super) type Booking = u64;
 const FILE: &str = "database";
 
 events! {
+    const EVENTS;
     /// A service has read its database, as it does whenever it starts.
     "stock.opened" routine struct Opened { stock: Stock, journal: Vec<(Booking, Stock)> }
         => ("opens with {stock}");
@@ -35,10 +34,8 @@ pub(super) fn declare(about: &mut About) {
         .message("try", "Asks a service to freeze one unit for a booking.")
         .message("confirm", "Asks it to sell the frozen unit.")
         .message("cancel", "Asks it to free the frozen unit.")
-        .message("reply", "Whether the service did so, now or earlier.")
-        .event::<Opened>()
-        .event::<Changed>()
-        .event::<Unchanged>();
+        .messages(MESSAGES)
+        .events(EVENTS);
     audit::declare(about);
 }
 
@@ -98,65 +95,35 @@ impl fmt::Display for Step {
     }
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Order {
-    pub step: Step,
-    pub booking: Booking,
+messages! {
+    const MESSAGES;
+    #[derive(Copy)]
+    { step.name() } pub(super) struct Order { step: Step, booking: Booking } -> Reply
+        => ("{step} #{booking}");
+    /// Whether the service did so, now or earlier.
+    #[derive(Copy)]
+    "reply" pub(super) struct Reply { done: bool } => ("{}", if *done { "ok" } else { "refused" });
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Reply {
-    pub done: bool,
-}
-
-impl Message for Order {
-    fn kind(&self) -> &'static str {
-        self.step.name()
+parameters! {
+    /// What a service remembers of each booking.
+    pub(super) enum Guard {
+        /// Nothing: every message moves the counters.
+        None,
+        /// A row while a unit is frozen. Confirm and cancel act only if they can delete it.
+        Reservation,
+        /// A row for good, with the last step. Even a cancel that finds nothing to free writes it.
+        Fence,
     }
-}
 
-impl Request for Order {
-    type Reply = Reply;
-}
-
-impl fmt::Display for Order {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} #{}", self.step, self.booking)
+    /// What a try is to a service that has had one for the same booking.
+    pub(super) enum RepeatedTry {
+        /// The same branch again, so a guard knows it for a repeat.
+        SameBranch,
+        /// A branch of its own, as in Seata. It freezes another unit, and is confirmed or cancelled
+        /// too.
+        NewBranch,
     }
-}
-
-impl Message for Reply {
-    fn kind(&self) -> &'static str {
-        "reply"
-    }
-}
-
-impl fmt::Display for Reply {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(if self.done { "ok" } else { "refused" })
-    }
-}
-
-/// What a service remembers of each booking.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Guard {
-    /// Nothing: every message moves the counters.
-    None,
-    /// A row while a unit is frozen. Confirm and cancel act only if they can delete it.
-    Reservation,
-    /// A row for good, with the last step. Even a cancel that finds nothing to free writes it.
-    Fence,
-}
-
-/// What a try is to a service that has had one for the same booking.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum RepeatedTry {
-    /// The same branch again, so a guard knows it for a repeat.
-    SameBranch,
-    /// A branch of its own, as in Seata. It freezes another unit, and is confirmed or cancelled too.
-    NewBranch,
 }
 
 /// One local transaction: the counters after it, and the booking's row.

@@ -6,72 +6,54 @@
 mod double_submit;
 mod notify;
 mod outbox;
-mod queue;
 mod table;
 
 pub(super) use double_submit::DoubleSubmit;
 pub(super) use notify::Notify;
 pub(super) use outbox::Outbox;
 
-use super::liveness::Served;
-use crate::prelude::*;
-use std::{collections::BTreeSet, fmt};
+use crate::{
+    checks::activity::Served,
+    prelude::*,
+    systems::queue::{self, Ack},
+};
+use std::collections::BTreeSet;
 
 /// The number of an order, a transfer or a payment, from 1.
 type Id = u32;
 
-/// A message that is all in its kind and the id that it concerns.
-#[derive(Clone, Copy)]
-struct Note {
-    kind: &'static str,
-    id: Id,
-}
-
-impl Message for Note {
-    fn kind(&self) -> &'static str {
-        self.kind
-    }
-}
-
-impl Request for Note {
-    type Reply = Self;
-}
-
-impl fmt::Display for Note {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} #{}", self.kind, self.id)
-    }
-}
-
 events! {
+    const EVENTS;
     /// A receiver has found a request's key in its table, and only acknowledges it.
     "repeat.ignored" struct RepeatIgnored { id: Id } => ("has seen #{id} before, and does nothing");
 }
 
-/// Writes `row(id)` for each request and acknowledges it. If `keyed`, the id is a unique key of the
+/// Writes the `row` of each request and acknowledges it. If `keyed`, the `key` is unique in the
 /// table, so that one local transaction both has the effect and remembers having had it.
-async fn receive_into<Row: Event + Clone>(
+async fn receive_into<R: Request<Reply = Ack>, Row: Event + Clone>(
     node: Node,
     keyed: bool,
-    row: impl Fn(Id) -> Row,
+    row: impl Fn(R) -> Row,
     key: impl Fn(&Row) -> Id,
 ) {
     let table = table::Table::open(node).await;
-    let mut keys: BTreeSet<Id> = table.rows().iter().map(key).collect();
+    let mut keys: BTreeSet<Id> = table.rows().iter().map(&key).collect();
     loop {
-        let Received { body: Note { id, .. }, reply_to, .. } = node.receive().await;
+        let Received { body, reply_to, .. } = node.receive().await;
+        let row = row(body);
+        let id = key(&row);
         node.witness(Served);
         if !keys.insert(id) && keyed {
             node.emit(RepeatIgnored { id }).await;
         } else {
-            table.insert(row(id)).await;
+            table.insert(row).await;
         }
-        node.send(reply_to, Note { kind: "ack", id });
+        node.send(reply_to, Ack(id));
     }
 }
 
 /// Declares what [`receive_into`] uses.
 fn declare_receiver<Row: Event + Clone>(about: &mut About) {
     table::declare::<Row>(about);
-    about.event::<RepeatIgnored>().message("ack", "The receiver has stored what it was sent.");
+    about.events(EVENTS).messages(queue::ACKS);
 }

@@ -2,7 +2,7 @@
 
 use super::{Began, Ended, Name, participant::Opened, wire::Outcome};
 use crate::{
-    models::transactions::liveness::{Activity, Owed},
+    checks::activity::{Activity, Owed},
     prelude::*,
 };
 use std::collections::BTreeMap;

@@ -5,31 +5,33 @@
 //! it is answered, so no step is ever in doubt and none times out.
 
 use super::{
-    Began, Direction, Ended, Name, Saga, Settings, Terms,
+    Began, Direction, Ended, Name, Saga, Settings, Terms, call_with_retries,
     participant::{Participant, Row, Service},
-    persevere,
     wire::{Answer, Outcome},
 };
-use crate::{models::transactions::insist, prelude::*};
-use std::{collections::BTreeSet, fmt};
+use crate::prelude::*;
+use std::collections::BTreeSet;
 
 /// The places in the outbox whose messages have been answered. Losing one costs only a repeat.
 const SENT: &str = "sent";
 const BEGUN: &str = "begun";
 
-/// Tells the node that began a saga how it ended.
-#[derive(Clone, Copy)]
-struct Finished(Name, Outcome);
-
-#[derive(Clone, Copy)]
-struct Noted;
+messages! {
+    const MESSAGES;
+    /// In a choreography, tells the origin how a saga has ended.
+    #[derive(Copy)]
+    "finished" struct Finished(name: Name, outcome: Outcome) -> Noted
+        => ("#{} {outcome}", name.number);
+    /// The origin's answer.
+    #[derive(Copy)]
+    "noted" struct Noted;
+}
 
 pub(crate) fn declare(about: &mut About) {
     about
         .task("relay", "In a choreography, passes one saga on.")
         .task("listen", "In a choreography, waits to hear how sagas have ended.")
-        .message("finished", "In a choreography, tells the origin how a saga has ended.")
-        .message("noted", "The origin's answer.");
+        .messages(MESSAGES);
 }
 
 /// Numbers the messages of an outbox, and sends those that no earlier process saw answered.
@@ -90,7 +92,7 @@ impl Origin {
     fn send<T: Terms>(&mut self, saga: Saga<T>) {
         let (node, timeout, order) = (self.outbox.node, self.timeout, saga.order(0));
         self.outbox.push(async move {
-            insist(node, order.service(), order, timeout).await;
+            node.call_until_answered(order.service(), order, timeout).await;
         });
     }
 }
@@ -122,43 +124,17 @@ async fn pass_on<T: Terms>(
     let outcome = if (order.direction, answer) != (Direction::Do, Answer::Done) {
         match saga.undoings(order.step).next_back() {
             None => Outcome::Cancelled,
-            Some(undo) if persevere(node, undo, &settings).await.is_err() => Outcome::Manual,
+            Some(undo) if call_with_retries(node, undo, &settings).await.is_err() => {
+                Outcome::Manual
+            }
             Some(_) => return,
         }
     } else if order.step + 1 < T::DECISIVE {
         let next = saga.order(order.step + 1);
-        insist(node, next.service(), next, timeout).await;
+        node.call_until_answered(next.service(), next, timeout).await;
         return;
     } else {
         Outcome::Confirmed
     };
-    insist(node, origin, Finished(saga.name, outcome), timeout).await;
-}
-
-impl fmt::Display for Finished {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "#{} {}", self.0.number, self.1)
-    }
-}
-
-impl Message for Finished {
-    fn kind(&self) -> &'static str {
-        "finished"
-    }
-}
-
-impl Request for Finished {
-    type Reply = Noted;
-}
-
-impl fmt::Display for Noted {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("noted")
-    }
-}
-
-impl Message for Noted {
-    fn kind(&self) -> &'static str {
-        "noted"
-    }
+    node.call_until_answered(origin, Finished(saga.name, outcome), timeout).await;
 }

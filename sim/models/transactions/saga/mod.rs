@@ -17,11 +17,10 @@ pub(super) use wire::{Direction, Name, Order, Saga, Step, Terms};
 
 use crate::{model::validation::require_period, prelude::*};
 use participant::Barrier;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use wire::{Answer, Outcome};
 
 events! {
+    const EVENTS;
     /// A saga is about to take its first step.
     "saga.began" struct Began { saga: Name } => ("begins {saga}");
     /// The customer is told how a saga has ended.
@@ -31,64 +30,44 @@ events! {
         => ("has no success with `{verb}` for {saga}, and will try again in {wait:#}");
 }
 
-/// Which steps are undone when a saga fails.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Compensate {
-    /// Every step that may have happened, one that timed out included.
-    All,
-    /// Only the steps that were answered with success.
-    Answered,
-    /// None.
-    None,
-}
-
-/// The order of the compensations.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum UndoOrder {
-    /// The last step first.
-    Reverse,
-    /// The first step first.
-    Forward,
-}
-
-/// How sagas are run.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(super) struct Settings {
-    /// Whether the orchestrator logs each step before taking it.
-    pub log: bool,
+parameters! {
     /// Which steps are undone when a saga fails.
-    pub compensate: Compensate,
-    /// The order of the compensations. Each waits for the one before it.
-    pub undo_order: UndoOrder,
-    /// What a service remembers of the requests that it has handled.
-    pub barrier: Barrier,
-    /// How long anyone waits for an answer.
-    pub timeout: Time,
-    /// The wait after a compensation first fails. It doubles each time.
-    pub backoff: Time,
-    /// How many times a compensation is tried before its saga goes to the manual queue.
-    #[schemars(range(min = 1, max = 16))]
-    pub attempts: u32,
-    /// The chance that a service answers a compensation with an error, and does nothing.
-    #[schemars(range(min = 0, max = 1))]
-    pub undo_errors: f64,
-}
+    pub(super) enum Compensate {
+        /// Every step that may have happened, one that timed out included.
+        All,
+        /// Only the steps that were answered with success.
+        Answered,
+        /// None.
+        None,
+    }
 
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            log: true,
-            compensate: Compensate::All,
-            undo_order: UndoOrder::Reverse,
-            barrier: Barrier::Full,
-            timeout: Time::millis(200),
-            backoff: Time::millis(100),
-            attempts: 6,
-            undo_errors: 0.0,
-        }
+    /// The order of the compensations.
+    pub(super) enum UndoOrder {
+        /// The last step first.
+        Reverse,
+        /// The first step first.
+        Forward,
+    }
+
+    /// How sagas are run.
+    #[derive(Copy)]
+    pub(super) struct Settings {
+        /// Whether the orchestrator logs each step before taking it.
+        pub log: bool = true,
+        /// Which steps are undone when a saga fails.
+        pub compensate: Compensate = Compensate::All,
+        /// The order of the compensations. Each waits for the one before it.
+        pub undo_order: UndoOrder = UndoOrder::Reverse,
+        /// What a service remembers of the requests that it has handled.
+        pub barrier: Barrier = Barrier::Full,
+        /// How long anyone waits for an answer.
+        pub timeout: Time = Time::millis(200),
+        /// The wait after a compensation first fails. It doubles each time.
+        pub backoff: Time = Time::millis(100),
+        /// How many times a compensation is tried before its saga goes to the manual queue.
+        pub attempts: u32 [1..=16] = 6,
+        /// The chance that a service answers a compensation with an error, and does nothing.
+        pub undo_errors: f64 [0..=1],
     }
 }
 
@@ -115,9 +94,7 @@ pub(super) fn declare(about: &mut About) {
         .leaves_out("The people who work through the manual queue.")
         .task("main", "A node's own loop.")
         .task("saga", "One saga, in its orchestrator.")
-        .event::<Began>()
-        .event::<Ended>()
-        .event::<Retrying>();
+        .events(EVENTS);
     wire::declare(about);
     orchestrator::declare(about);
     participant::declare(about);
@@ -128,7 +105,7 @@ pub(super) fn declare(about: &mut About) {
 struct GaveUp;
 
 /// Sends an order that must not fail, backing off between attempts.
-async fn persevere<T: Terms>(
+async fn call_with_retries<T: Terms>(
     node: Node,
     order: Order<T>,
     settings: &Settings,

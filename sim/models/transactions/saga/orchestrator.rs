@@ -1,14 +1,14 @@
 //! One process drives each saga: log a step, take it, and on failure undo what may have happened.
 
 use super::{
-    Began, Compensate, Ended, Name, Saga, Settings, Terms, UndoOrder,
+    Began, Compensate, Ended, Name, Saga, Settings, Terms, UndoOrder, call_with_retries,
     log::{Deposed, Entry, Index, Log, Progress},
-    persevere,
     wire::{Answer, Outcome},
 };
 use crate::prelude::*;
 
 events! {
+    const EVENTS;
     /// The orchestrator hears that a step has succeeded.
     "step.done" routine struct StepDone { saga: Name, verb: &'static str }
         => ("hears that `{verb}` is done for {saga}");
@@ -20,7 +20,7 @@ events! {
 }
 
 pub(super) fn declare(about: &mut About) {
-    about.event::<StepDone>().event::<TimedOut>().event::<Found>();
+    about.events(EVENTS);
 }
 
 #[derive(Clone, Copy)]
@@ -122,7 +122,7 @@ impl Orchestrator {
         self.node.begin(saga.name, Bar::Phase, format_args!("undoes {}", saga.name));
         for order in orders {
             // Skipping one that fails would undo an earlier step under a later one that stands.
-            if persevere(self.node, order, &self.settings).await.is_err() {
+            if call_with_retries(self.node, order, &self.settings).await.is_err() {
                 self.record(saga, Progress::Parked).await?;
                 return self.close(saga, Outcome::Manual).await;
             }
@@ -135,7 +135,7 @@ impl Orchestrator {
         if outcome == Outcome::Confirmed {
             for step in T::DECISIVE..T::STEPS.len() {
                 // The saga stands, whatever becomes of these.
-                persevere(self.node, saga.order(step), &self.settings).await.ok();
+                call_with_retries(self.node, saga.order(step), &self.settings).await.ok();
             }
         }
         self.record(saga, Progress::Closed).await

@@ -7,14 +7,13 @@ use super::{
     Direction, Name, Order, Settings, Terms,
     wire::{Answer, Reply},
 };
-use crate::{models::transactions::liveness::Served, prelude::*};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use crate::{checks::activity::Served, prelude::*};
 use std::{cell::Cell, collections::BTreeMap, rc::Rc};
 
 const FILE: &str = "database";
 
 events! {
+    const EVENTS;
     /// A service will not take a step.
     "step.refused" struct Refused { saga: Name, verb: &'static str, because: &'static str }
         => ("refuses `{verb}` for {saga}: {because}");
@@ -32,19 +31,19 @@ pub(super) struct Opened {
 }
 
 pub(super) fn declare(about: &mut About) {
-    about.event::<Refused>().event::<Failed>().event::<Barred>();
+    about.events(EVENTS);
 }
 
-/// What a service remembers of the requests that it has handled.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Barrier {
-    /// As `repeats`. Also, undoing a step that never happened does nothing, and bars that step.
-    Full,
-    /// A request that comes again gets its first answer, and changes nothing.
-    Repeats,
-    /// Nothing: every request is carried out.
-    Off,
+parameters! {
+    /// What a service remembers of the requests that it has handled.
+    pub(crate) enum Barrier {
+        /// As `repeats`. Also, undoing a step that never happened does nothing, and bars that step.
+        Full,
+        /// A request that comes again gets its first answer, and changes nothing.
+        Repeats,
+        /// Nothing: every request is carried out.
+        Off,
+    }
 }
 
 /// The business of one service.

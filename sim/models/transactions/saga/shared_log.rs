@@ -7,12 +7,13 @@ use super::{
     Orchestrator, Settings, Terms,
     log::{Deposed, Entry, FILE, Index, Log},
 };
-use crate::{models::transactions::insist, prelude::*};
-use std::{fmt, marker::PhantomData};
+use crate::prelude::*;
+use std::marker::PhantomData;
 
 const LEASE_FILE: &str = "lease";
 
 events! {
+    const EVENTS;
     /// An orchestrator has been granted the lease.
     "lease.won" struct Won { epoch: u64 } => ("takes charge, in epoch {epoch}");
     /// An orchestrator hears that another has the lease, and starts no more sagas.
@@ -26,36 +27,32 @@ pub(crate) fn declare(about: &mut About) {
     about
         .node("saga-log", "With several orchestrators, holds their log and their lease.")
         .task("lead", "The starting of new sagas, by the orchestrator in charge.")
-        .message("lease", "Asks for the lease, or renews it.")
-        .message("lease-reply", "The lease with the unfinished sagas, or a refusal.")
-        .message("log", "Adds an entry to the shared log.")
-        .message("log-reply", "Whether the entry was accepted.")
-        .event::<Won>()
-        .event::<Lost>()
-        .event::<Fenced>();
+        .messages(MESSAGES)
+        .events(EVENTS);
 }
 
-/// `session` tells a process from the one that ran on its node before.
-#[derive(Clone, Copy)]
-struct Lease<T> {
-    session: u64,
-    terms: PhantomData<T>,
+messages! {
+    const MESSAGES;
+    /// Asks for the lease, or renews it.
+    #[derive(Copy)]
+    "lease" struct Lease<T: Terms> {
+        /// Tells a process from the one that ran on its node before.
+        session: u64,
+        terms: PhantomData<T>,
+    } -> LeaseReply<T> => ("lease?") routine;
+    /// The lease with the unfinished sagas, or a refusal.
+    "lease-reply" enum LeaseReply<T: Terms> {
+        Granted { epoch: u64, unfinished: Vec<Entry<T>>, last_number: u32 }
+            => ("epoch {epoch}") routine;
+        Taken => ("taken") routine;
+    }
+    /// Adds an entry to the shared log.
+    #[derive(Copy)]
+    "log" struct Append<T: Terms> { epoch: u64, entry: Entry<T> } -> Accepted => ("log {entry}");
+    /// Whether the entry was accepted.
+    #[derive(Copy)]
+    "log-reply" struct Accepted(is_logged: bool) => ("{}", if *is_logged { "logged" } else { "fenced" });
 }
-
-#[derive(Clone)]
-enum LeaseReply<T> {
-    Granted { epoch: u64, unfinished: Vec<Entry<T>>, last_number: u32 },
-    Taken,
-}
-
-#[derive(Clone, Copy)]
-struct Append<T> {
-    epoch: u64,
-    entry: Entry<T>,
-}
-
-#[derive(Clone, Copy)]
-struct Accepted(bool);
 
 pub(super) async fn append<T: Terms>(
     node: Node,
@@ -64,7 +61,8 @@ pub(super) async fn append<T: Terms>(
     entry: Entry<T>,
     timeout: Time,
 ) -> Result<(), Deposed> {
-    let Accepted(accepted) = insist(node, server, Append { epoch, entry }, timeout).await;
+    let Accepted(accepted) =
+        node.call_until_answered(server, Append { epoch, entry }, timeout).await;
     if accepted { Ok(()) } else { Err(Deposed) }
 }
 
@@ -114,8 +112,8 @@ pub(crate) async fn serve<T: Terms>(node: Node, lease: Time, fencing: bool) {
     // It cannot know how much of the lease was left when it went down.
     let mut expiry = node.monotonic() + lease;
     loop {
-        match race(node.receive::<Lease<T>>(), node.receive::<Append<T>>()).await {
-            Either::First(Received { from, body: Lease { session, .. }, reply_to, .. }) => {
+        select! {
+            Received { from, body: Lease::<T> { session, .. }, reply_to, .. } = node.receive() => {
                 if holder != Some(session) {
                     if holder.is_some() && node.monotonic() < expiry {
                         node.send(reply_to, LeaseReply::<T>::Taken);
@@ -130,7 +128,7 @@ pub(crate) async fn serve<T: Terms>(node: Node, lease: Time, fencing: bool) {
                 let (unfinished, last_number) = (index.unfinished(), index.last_number());
                 node.send(reply_to, LeaseReply::Granted { epoch, unfinished, last_number });
             }
-            Either::Second(Received { from, body, reply_to, .. }) => {
+            Received { from, body, reply_to, .. } = node.receive::<Append<T>>() => {
                 let accepted = !fencing || body.epoch == epoch;
                 if accepted {
                     node.append(FILE, body.entry);
@@ -142,72 +140,5 @@ pub(crate) async fn serve<T: Terms>(node: Node, lease: Time, fencing: bool) {
                 node.send(reply_to, Accepted(accepted));
             }
         }
-    }
-}
-
-impl<T> fmt::Display for Lease<T> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("lease?")
-    }
-}
-
-impl<T: Terms> Message for Lease<T> {
-    fn kind(&self) -> &'static str {
-        "lease"
-    }
-
-    fn is_routine(&self) -> bool {
-        true
-    }
-}
-
-impl<T: Terms> Request for Lease<T> {
-    type Reply = LeaseReply<T>;
-}
-
-impl<T> fmt::Display for LeaseReply<T> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Granted { epoch, .. } => write!(f, "epoch {epoch}"),
-            Self::Taken => f.write_str("taken"),
-        }
-    }
-}
-
-impl<T: Terms> Message for LeaseReply<T> {
-    fn kind(&self) -> &'static str {
-        "lease-reply"
-    }
-
-    fn is_routine(&self) -> bool {
-        true
-    }
-}
-
-impl<T: Terms> fmt::Display for Append<T> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "log {}", self.entry)
-    }
-}
-
-impl<T: Terms> Message for Append<T> {
-    fn kind(&self) -> &'static str {
-        "log"
-    }
-}
-
-impl<T: Terms> Request for Append<T> {
-    type Reply = Accepted;
-}
-
-impl fmt::Display for Accepted {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(if self.0 { "logged" } else { "fenced" })
-    }
-}
-
-impl Message for Accepted {
-    fn kind(&self) -> &'static str {
-        "log-reply"
     }
 }

@@ -50,16 +50,8 @@ pub(super) enum Outcome {
     Manual,
 }
 
-/// Asks a service to take one step, or to undo it.
-#[derive(Clone, Copy)]
-pub(crate) struct Order<T> {
-    pub saga: Saga<T>,
-    pub step: usize,
-    pub direction: Direction,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Answer {
+pub(crate) enum Answer {
     Done,
     /// The step has not happened, and will not.
     Refused,
@@ -67,10 +59,21 @@ pub(super) enum Answer {
     Error,
 }
 
-#[derive(Clone, Copy)]
-pub(crate) struct Reply {
-    pub(super) answer: Answer,
-    pub(super) direction: Direction,
+messages! {
+    /// Asks a service to take one step, or to undo it.
+    #[derive(Copy)]
+    { if *direction == Direction::Do { "step" } else { "undo" } }
+    pub(crate) struct Order<T: Terms> { saga: Saga<T>, step: usize, direction: Direction } -> Reply
+        => ("{} #{}", T::STEPS[*step].verb(*direction), saga.name.number);
+    #[derive(Copy)]
+    { if *direction == Direction::Do { "step-reply" } else { "undo-reply" } }
+    pub(crate) struct Reply { answer: Answer, direction: Direction } => {
+        match answer {
+            Answer::Done => "ok",
+            Answer::Refused => "refused",
+            Answer::Error => "error",
+        }
+    };
 }
 
 pub(super) fn declare(about: &mut About) {
@@ -104,8 +107,13 @@ impl<T: Terms> Order<T> {
     }
 
     pub(super) fn verb(&self) -> &'static str {
-        let Step { action, undo } = T::STEPS[self.step];
-        undo.filter(|_| self.direction == Direction::Undo).unwrap_or(action)
+        T::STEPS[self.step].verb(self.direction)
+    }
+}
+
+impl Step {
+    fn verb(&self, direction: Direction) -> &'static str {
+        self.undo.filter(|_| direction == Direction::Undo).unwrap_or(self.action)
     }
 }
 
@@ -128,37 +136,5 @@ impl fmt::Display for Outcome {
             Self::Cancelled => "is cancelled",
             Self::Manual => "is in the manual queue",
         })
-    }
-}
-
-impl<T: Terms> fmt::Display for Order<T> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} #{}", self.verb(), self.saga.name.number)
-    }
-}
-
-impl<T: Terms> Message for Order<T> {
-    fn kind(&self) -> &'static str {
-        if self.direction == Direction::Do { "step" } else { "undo" }
-    }
-}
-
-impl<T: Terms> Request for Order<T> {
-    type Reply = Reply;
-}
-
-impl fmt::Display for Reply {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self.answer {
-            Answer::Done => "ok",
-            Answer::Refused => "refused",
-            Answer::Error => "error",
-        })
-    }
-}
-
-impl Message for Reply {
-    fn kind(&self) -> &'static str {
-        if self.direction == Direction::Do { "step-reply" } else { "undo-reply" }
     }
 }

@@ -8,8 +8,7 @@ use crate::{
     },
     prelude::*,
 };
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use std::{collections::BTreeMap, fmt};
 
 /// An account goes by its holder's name.
@@ -19,6 +18,7 @@ pub(super) const ACCOUNTS: [Account; 8] =
     ["alice", "bob", "carol", "dave", "erin", "frank", "grace", "heidi"];
 
 events! {
+    const EVENTS;
     /// A bank has committed a change to an account.
     "account.changed" pub(super) struct Changed {
         account: Account,
@@ -48,23 +48,20 @@ pub(super) fn declare(about: &mut About) {
         .node("customers", "The accounts' holders, who look at their money and spend it.")
         .task("shop", "One customer on the way to spend.")
         .task("look", "The customers' looks at their accounts.")
-        .message("deposit", "Tells a customer that money has arrived.")
-        .message("spend", "Spends all that is in an account.")
-        .message("look", "Reads an account's balance.")
-        .event::<Changed>()
-        .event::<Looked>();
+        .messages(MESSAGES)
+        .events(EVENTS);
 }
 
-/// What a bank does when it must take back money that is no longer there.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Shortfall {
-    /// Take what is there, and record the rest as a debt.
-    Debt,
-    /// Fail, until the money is there or a person steps in.
-    Fail,
-    /// Take it all, and let the balance go below zero.
-    Overdraw,
+parameters! {
+    /// What a bank does when it must take back money that is no longer there.
+    pub(super) enum Shortfall {
+        /// Take what is there, and record the rest as a debt.
+        Debt,
+        /// Fail, until the money is there or a person steps in.
+        Fail,
+        /// Take it all, and let the balance go below zero.
+        Overdraw,
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Hash, Serialize)]
@@ -132,44 +129,45 @@ impl Service<Transfer> for Bank {
     }
 }
 
-/// What passes between a bank and a customer.
-#[derive(Clone, Copy)]
-enum Visit {
-    Deposit(Account),
-    Spend(Account),
-    Look(Account),
+messages! {
+    const MESSAGES;
+    /// What passes between a bank and a customer.
+    enum Visit {
+        /// Tells a customer that money has arrived.
+        "deposit" Deposit(account: Account) => ("money for {account}") routine;
+        /// Spends all that is in an account.
+        "spend" Spend(account: Account) => ("{account} spends");
+        /// Reads an account's balance.
+        "look" Look(account: Account) => ("{account} looks") routine;
+    }
 }
 
 /// A bank does not hold back money that belongs to an unfinished saga: it cannot tell.
 pub(super) async fn serve(mut bank: Participant<Transfer, Bank>, customers: NodeId) {
     let node = bank.node;
     loop {
-        match race(node.receive(), node.receive::<Visit>()).await {
-            Either::First(order) => {
+        select! {
+            order = node.receive() => {
                 let change = bank.handle(order).await.and_then(|commit| commit.change);
-                if let Some(Changed {
-                    account,
-                    movement: Movement::Credit | Movement::Refund,
-                    ..
-                }) = change
+                if let Some(Changed { account, movement, .. }) = change
+                    && matches!(movement, Movement::Credit | Movement::Refund)
                 {
                     node.send(customers, Visit::Deposit(account));
                 }
             }
-            Either::Second(Received { body: Visit::Spend(account), .. }) => {
-                let Standing { balance: amount, debt } = bank.service.standing(account);
-                if amount > 0 {
-                    let (movement, after) = (Movement::Purchase, Standing { balance: 0, debt });
-                    bank.change(Changed { account, movement, amount, saga: None, after }).await;
+            visit = node.receive() => match visit.body {
+                Visit::Spend(account) => {
+                    let Standing { balance: amount, debt } = bank.service.standing(account);
+                    if amount > 0 {
+                        let (movement, after) = (Movement::Purchase, Standing { balance: 0, debt });
+                        bank.change(Changed { account, movement, amount, saga: None, after }).await;
+                    }
                 }
-            }
-            Either::Second(Received {
-                body: Visit::Look(account) | Visit::Deposit(account),
-                ..
-            }) => {
-                node.emit(Looked { account, balance: bank.service.standing(account).balance })
-                    .await;
-            }
+                Visit::Look(account) | Visit::Deposit(account) => {
+                    let balance = bank.service.standing(account).balance;
+                    node.emit(Looked { account, balance }).await;
+                }
+            },
         }
     }
 }
@@ -202,29 +200,5 @@ impl fmt::Display for Standing {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "balance {}", self.balance)?;
         if self.debt > 0 { write!(f, ", debt {}", self.debt) } else { Ok(()) }
-    }
-}
-
-impl fmt::Display for Visit {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Deposit(account) => write!(f, "money for {account}"),
-            Self::Spend(account) => write!(f, "{account} spends"),
-            Self::Look(account) => write!(f, "{account} looks"),
-        }
-    }
-}
-
-impl Message for Visit {
-    fn kind(&self) -> &'static str {
-        match self {
-            Self::Deposit(_) => "deposit",
-            Self::Spend(_) => "spend",
-            Self::Look(_) => "look",
-        }
-    }
-
-    fn is_routine(&self) -> bool {
-        !matches!(self, Self::Spend(_))
     }
 }

@@ -5,19 +5,14 @@ mod books;
 mod effects;
 mod offices;
 
-use super::{
-    number_each,
-    saga::{
-        self, Audit, Orchestrator, Saga, Step, Terms,
-        participant::{Participant, add},
-    },
+use super::saga::{
+    self, Audit, Orchestrator, Saga, Step, Terms,
+    participant::{Participant, add},
 };
-use crate::{model::validation::require_period, prelude::*};
+use crate::{model::validation::require_period, prelude::*, workloads::transfer::number_each};
 use bank::{ACCOUNTS, Account, Bank, Shortfall};
 use books::Money;
 use offices::{Ledger, Notifier, Points, Risk};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, rc::Rc};
 
 /// The place of `debit` among the steps.
@@ -49,59 +44,33 @@ impl Terms for Transfer {
     }
 }
 
-/// Transfers made by sagas.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(super) struct SagaTransfer {
-    /// How many transfers there are. Each account in turn pays the next.
-    #[schemars(range(min = 1, max = 10_000), extend("x-shrink" = true))]
-    transfers: u32,
-    /// The time from one transfer's start to the next.
-    interval: Time,
-    /// How many accounts there are: alice, bob and so on.
-    #[schemars(range(min = 2, max = 8), extend("x-shrink" = true))]
-    accounts: usize,
-    /// What each account opens with.
-    #[schemars(range(min = 0, max = 1_000_000_000))]
-    balance: i64,
-    /// What each transfer moves.
-    #[schemars(range(min = 1, max = 1_000_000_000))]
-    amount: i64,
-    /// The chance that the risk check refuses a transfer, before any money has moved.
-    #[schemars(range(min = 0, max = 1))]
-    risk_refusals: f64,
-    /// The chance that the points service refuses one, after the money has moved.
-    #[schemars(range(min = 0, max = 1))]
-    points_refusals: f64,
-    /// The chance that a customer who is paid or refunded spends all that is in the account.
-    #[schemars(range(min = 0, max = 1))]
-    spends: f64,
-    /// How long after hearing of the money the customer does so.
-    spend_after: Dist,
-    /// How often some customer looks at an account.
-    look_every: OrNone<Time>,
-    /// What a bank does when it must take back money that is no longer there.
-    shortfall: Shortfall,
-    #[serde(flatten)]
-    saga: saga::Settings,
-}
-
-impl Default for SagaTransfer {
-    fn default() -> Self {
-        Self {
-            transfers: 1,
-            interval: Time::millis(100),
-            accounts: 2,
-            balance: 100,
-            amount: 100,
-            risk_refusals: 0.0,
-            points_refusals: 0.0,
-            spends: 0.0,
-            spend_after: Dist::Uniform(Time::ZERO, Time::millis(50)),
-            look_every: OrNone(None),
-            shortfall: Shortfall::Debt,
-            saga: saga::Settings::default(),
-        }
+parameters! {
+    /// Transfers made by sagas.
+    pub(super) struct SagaTransfer {
+        /// How many transfers there are. Each account in turn pays the next.
+        transfers: u32 [1..=10_000, shrinks] = 1,
+        /// The time from one transfer's start to the next.
+        interval: Time = Time::millis(100),
+        /// How many accounts there are: alice, bob and so on.
+        accounts: usize [2..=8, shrinks] = 2,
+        /// What each account opens with.
+        balance: i64 [0..=1_000_000_000] = 100,
+        /// What each transfer moves.
+        amount: i64 [1..=1_000_000_000] = 100,
+        /// The chance that the risk check refuses a transfer, before any money has moved.
+        risk_refusals: f64 [0..=1],
+        /// The chance that the points service refuses one, after the money has moved.
+        points_refusals: f64 [0..=1],
+        /// The chance that a customer who is paid or refunded spends all that is in the account.
+        spends: f64 [0..=1],
+        /// How long after hearing of the money the customer does so.
+        spend_after: Dist = Dist::Uniform(Time::ZERO, Time::millis(50)),
+        /// How often some customer looks at an account.
+        look_every: OrNone<Time> = OrNone(None),
+        /// What a bank does when it must take back money that is no longer there.
+        shortfall: Shortfall = Shortfall::Debt,
+        #[serde(flatten)]
+        saga: saga::Settings = saga::Settings::default(),
     }
 }
 

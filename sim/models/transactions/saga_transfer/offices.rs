@@ -10,6 +10,7 @@ use crate::{
 pub(super) const POINTS: i64 = 10;
 
 events! {
+    const EVENTS;
     /// The risk check has passed a transfer.
     "risk.cleared" pub(super) struct Cleared { saga: Name } => ("clears {saga}");
     /// The ledger has a new entry. None is ever changed or removed.
@@ -29,10 +30,7 @@ pub(super) fn declare(about: &mut About) {
         .node("ledger", "Records a transfer once the banks have moved the money.")
         .node("points", "Gives the payer points, the last step that can fail the transfer.")
         .node("notifier", "Tells the payee of a confirmed transfer.")
-        .event::<Cleared>()
-        .event::<Posted>()
-        .event::<Awarded>()
-        .event::<Notified>();
+        .events(EVENTS);
 }
 
 /// It refuses with this chance.

@@ -2,12 +2,10 @@
 
 use super::{Charged, Confirmed, PRICE, Submitted};
 use crate::{
-    models::transactions::{
-        liveness::Activity,
-        once::{
-            Id,
-            table::{Change, Reader},
-        },
+    checks::activity::Activity,
+    models::transactions::once::{
+        Id,
+        table::{Change, Reader},
     },
     prelude::*,
 };

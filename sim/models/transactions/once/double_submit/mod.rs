@@ -5,31 +5,46 @@
 
 mod audit;
 
-use super::{Id, Note, declare_receiver, receive_into};
+use super::{Id, declare_receiver, receive_into};
 use crate::{
+    checks::exclusion::{Acquired, Key, Mode, Releasing},
     model::validation::{require_period, require_timeouts},
     models::{
-        locks::{
-            redis::{self, Address, Deployment},
-            redis_lock::{Recipe, RedisLock},
-            workload::{Acquired, Claim, Key, Lock, Mode, Releasing},
-        },
-        transactions::{
-            holder::{self, HeldLocks},
-            number_each,
-        },
+        redis_recipe::{Recipe, RedisLock},
+        transactions::holder::{self, HeldLocks},
     },
     prelude::*,
+    systems::{
+        queue::Ack,
+        redis::{self, Address, Deployment},
+    },
+    workloads::{
+        lock::{Claim, Lock},
+        transfer::number_each,
+    },
 };
 use audit::Audit;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::rc::Rc;
 
 /// What each payment is for.
 const PRICE: u64 = 50;
 
+messages! {
+    const MESSAGES;
+    /// The user asks to pay.
+    "submit" struct Submit(payment: Id) -> Reply => ("submit #{payment}");
+    /// A server asks the bank to take the money.
+    "charge" struct Charge(payment: Id) -> Ack => ("charge #{payment}");
+    enum Reply {
+        /// A server says that the payment went through.
+        "paid" Paid(payment: Id) => ("paid #{payment}");
+        /// A server got no lock, or no answer from the bank.
+        "try-later" TryLater(payment: Id) => ("try-later #{payment}");
+    }
+}
+
 events! {
+    const EVENTS;
     /// The user has sent a payment to a server.
     "payment.submitted" struct Submitted { payment: Id, to: NodeId }
         => ("submits payment {payment} to {to}");
@@ -42,48 +57,29 @@ events! {
     "payment.confirmed" struct Confirmed { payment: Id } => ("hears that payment {payment} is done");
 }
 
-/// A user who pays through servers that share a Redis lock.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(crate) struct DoubleSubmit {
-    /// How many payments the user means to make, if `duration` allows.
-    #[schemars(range(min = 1, max = 10_000), extend("x-shrink" = true))]
-    payments: u32,
-    /// The time from the start of one payment to the start of the next.
-    interval: Time,
-    /// How many servers take the user's requests, in turn.
-    #[schemars(range(min = 1, max = 100), extend("x-shrink" = true))]
-    servers: usize,
-    /// The time between the two clicks of a double click; "none" for a single click.
-    double_click: OrNone<Dist>,
-    /// How long the user waits before submitting again, and a server waits for the bank.
-    timeout: Time,
-    /// How long a server works on a payment before it calls the bank.
-    work: Dist,
-    /// Whether a server holds a Redis lock on the payment while it works.
-    lock: bool,
-    /// How long that lock's lease lasts.
-    ttl: Time,
-    /// Whether the bank keeps each payment's number under a unique key.
-    idempotency_key: bool,
-    #[serde(flatten)]
-    redis: Deployment,
-}
-
-impl Default for DoubleSubmit {
-    fn default() -> Self {
-        Self {
-            payments: 1,
-            interval: Time::secs(1),
-            servers: 2,
-            double_click: OrNone(None),
-            timeout: Time::secs(1),
-            work: Time::millis(200).into(),
-            lock: true,
-            ttl: Time::secs(10),
-            idempotency_key: false,
-            redis: Deployment::default(),
-        }
+parameters! {
+    /// A user who pays through servers that share a Redis lock.
+    pub(crate) struct DoubleSubmit {
+        /// How many payments the user means to make, if `duration` allows.
+        payments: u32 [1..=10_000, shrinks] = 1,
+        /// The time from the start of one payment to the start of the next.
+        interval: Time = Time::secs(1),
+        /// How many servers take the user's requests, in turn.
+        servers: usize [1..=100, shrinks] = 2,
+        /// The time between the two clicks of a double click; "none" for a single click.
+        double_click: OrNone<Dist> = OrNone(None),
+        /// How long the user waits before submitting again, and a server waits for the bank.
+        timeout: Time = Time::secs(1),
+        /// How long a server works on a payment before it calls the bank.
+        work: Dist = Time::millis(200).into(),
+        /// Whether a server holds a Redis lock on the payment while it works.
+        lock: bool = true,
+        /// How long that lock's lease lasts.
+        ttl: Time = Time::secs(10),
+        /// Whether the bank keeps each payment's number under a unique key.
+        idempotency_key: bool,
+        #[serde(flatten)]
+        redis: Deployment,
     }
 }
 
@@ -95,12 +91,12 @@ impl DoubleSubmit {
         let mut calls = Vec::new();
         node.begin(payment, Bar::Phase, format_args!("waits for #{payment}"));
         for (to, wait) in servers.iter().cycle().zip(waits) {
-            calls.push(((), node.request(to, Note { kind: "submit", id: payment })));
+            calls.push(((), node.request(to, Submit(payment))));
             node.emit(Submitted { payment, to }).await;
             let paid = async {
                 loop {
                     match next_of(&mut calls).await {
-                        Some(((), Ok(Note { kind: "paid", .. }))) => return,
+                        Some(((), Ok(Reply::Paid(_)))) => return,
                         Some(_) => {}
                         None => std::future::pending().await,
                     }
@@ -119,9 +115,9 @@ impl DoubleSubmit {
         node: Node,
         locks: Rc<HeldLocks>,
         peers: (Address, NodeId),
-        request: Received<Note>,
+        request: Received<Submit>,
     ) {
-        let ((address, bank), payment) = (peers, request.body.id);
+        let ((address, bank), payment) = (peers, request.body.0);
         let paid = if self.lock {
             let redis = redis::Client::new(node, address);
             let mut lock = RedisLock::new(redis, Recipe::default(), self.ttl, false);
@@ -144,13 +140,15 @@ impl DoubleSubmit {
         } else {
             self.charge(node, bank, payment).await
         };
-        let kind = if paid { "paid" } else { "try-later" };
-        node.send(request.reply_to, Note { kind, id: payment });
+        node.send(
+            request.reply_to,
+            if paid { Reply::Paid(payment) } else { Reply::TryLater(payment) },
+        );
     }
 
     async fn charge(&self, node: Node, bank: NodeId, payment: Id) -> bool {
         node.sleep(node.draw("work", &self.work)).await;
-        node.call(bank, Note { kind: "charge", id: payment }, self.timeout).await.is_ok()
+        node.call(bank, Charge(payment), self.timeout).await.is_ok()
     }
 }
 
@@ -166,15 +164,10 @@ impl Model for DoubleSubmit {
             .node("bank", "Keeps the charges.")
             .task("main", "The loop of the user, a server or the bank.")
             .task("payment", "The user's or a server's work on one payment.")
-            .message("submit", "The user asks to pay.")
-            .message("charge", "A server asks the bank to take the money.")
-            .message("paid", "A server says that the payment went through.")
-            .message("try-later", "A server got no lock, or no answer from the bank.")
-            .event::<Submitted>()
+            .messages(MESSAGES)
+            .events(EVENTS)
             .event::<Acquired>()
             .event::<Releasing>()
-            .event::<Busy>()
-            .event::<Confirmed>()
             .safety("pays-once", "charge", "the bank charges again for one payment")
             .liveness(
                 "pays-eventually",
@@ -210,7 +203,7 @@ impl Model for DoubleSubmit {
             receive_into(
                 node,
                 keyed,
-                |payment| Charged { payment, amount: PRICE },
+                |Charge(payment)| Charged { payment, amount: PRICE },
                 |row| row.payment,
             )
             .await;

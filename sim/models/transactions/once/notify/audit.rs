@@ -2,12 +2,10 @@
 
 use super::{Delivered, Failed, Posted};
 use crate::{
-    models::transactions::{
-        liveness::{Activity, Owed},
-        once::{
-            Id,
-            table::{Change, Reader},
-        },
+    checks::activity::{Activity, Owed},
+    models::transactions::once::{
+        Id,
+        table::{Change, Reader},
     },
     prelude::*,
 };

@@ -6,19 +6,27 @@
 mod audit;
 
 use super::{
-    Id, Note, declare_receiver, receive_into,
+    Id, declare_receiver, receive_into,
     table::{self, Table},
 };
-use crate::{model::validation::require_period, models::transactions::number_each, prelude::*};
+use crate::{
+    model::validation::require_period, prelude::*, systems::queue::Ack,
+    workloads::transfer::number_each,
+};
 use audit::Audit;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::{collections::BTreeSet, rc::Rc};
 
 /// What each transfer moves.
 const AMOUNT: i64 = 100;
 
+messages! {
+    const MESSAGES;
+    /// Asks a channel to tell the customer.
+    "notice" struct Notice(transfer: Id) -> Ack => ("notice #{transfer}");
+}
+
 events! {
+    const EVENTS;
     /// The bank has committed a change to the payee's balance.
     "transfer.posted" struct Posted { transfer: Id, amount: i64 }
         => ("{} transfer {transfer} of {}", if *amount < 0 { "reverses" } else { "commits" }, amount.abs());
@@ -33,53 +41,35 @@ events! {
         => ("puts transfer {transfer} in its table of failed notices");
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-enum OnFailure {
-    /// It writes a row in the failure table.
-    Record,
-    /// It does nothing.
-    Forget,
-    /// It treats the notice as part of the transfer, and takes the money back.
-    Reverse,
-}
+parameters! {
+    enum OnFailure {
+        /// It writes a row in the failure table.
+        Record,
+        /// It does nothing.
+        Forget,
+        /// It treats the notice as part of the transfer, and takes the money back.
+        Reverse,
+    }
 
-/// A bank that notifies its customer of transfers.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(crate) struct Notify {
-    /// How many transfers to make, if `duration` allows.
-    #[schemars(range(min = 1, max = 10_000), extend("x-shrink" = true))]
-    transfers: u32,
-    /// The time from the start of one transfer to the start of the next.
-    interval: Time,
-    /// How many times the bank tries each channel.
-    #[schemars(range(min = 1, max = 16))]
-    tries: u32,
-    /// How long it waits for a channel's answer.
-    timeout: Time,
-    /// The wait before the second try. It doubles before each later one.
-    backoff: Time,
-    /// Whether it tries e-mail once SMS has failed.
-    fallback: bool,
-    /// Whether a notice carries the transfer's number, which a channel delivers only once.
-    keyed: bool,
-    /// What it does when every try has failed.
-    on_failure: OnFailure,
-}
-
-impl Default for Notify {
-    fn default() -> Self {
-        Self {
-            transfers: 10,
-            interval: Time::millis(100),
-            tries: 3,
-            timeout: Time::millis(500),
-            backoff: Time::secs(1),
-            fallback: true,
-            keyed: false,
-            on_failure: OnFailure::Record,
-        }
+    /// A bank that notifies its customer of transfers.
+    #[derive(Copy)]
+    pub(crate) struct Notify {
+        /// How many transfers to make, if `duration` allows.
+        transfers: u32 [1..=10_000, shrinks] = 10,
+        /// The time from the start of one transfer to the start of the next.
+        interval: Time = Time::millis(100),
+        /// How many times the bank tries each channel.
+        tries: u32 [1..=16] = 3,
+        /// How long it waits for a channel's answer.
+        timeout: Time = Time::millis(500),
+        /// The wait before the second try. It doubles before each later one.
+        backoff: Time = Time::secs(1),
+        /// Whether it tries e-mail once SMS has failed.
+        fallback: bool = true,
+        /// Whether a notice carries the transfer's number, which a channel delivers only once.
+        keyed: bool,
+        /// What it does when every try has failed.
+        on_failure: OnFailure = OnFailure::Record,
     }
 }
 
@@ -132,8 +122,7 @@ impl Bank {
         for &channel in &self.channels {
             node.begin(transfer, Bar::Phase, format_args!("#{transfer} by {channel}"));
             for attempt in 1..=tries {
-                if node.call(channel, Note { kind: "notice", id: transfer }, timeout).await.is_ok()
-                {
+                if node.call(channel, Notice(transfer), timeout).await.is_ok() {
                     return true;
                 }
                 node.emit(Unanswered { transfer, channel, attempt }).await;
@@ -162,8 +151,8 @@ impl Model for Notify {
             .node("email", "The second channel. It does not know what the first has delivered.")
             .task("main", "A node's loop.")
             .task("notice", "The bank's tries for one transfer.")
-            .message("notice", "Asks a channel to tell the customer.")
-            .event::<Unanswered>()
+            .messages(MESSAGES)
+            .events(EVENTS)
             .safety("transfer-stands", "transfer", "the payee loses money that had been committed")
             .safety("notified-once", "notice", "one channel tells the customer of a transfer again")
             .liveness(
@@ -198,7 +187,7 @@ impl Model for Notify {
                 receive_into(
                     node,
                     model.keyed,
-                    |transfer| Delivered { transfer },
+                    |Notice(transfer)| Delivered { transfer },
                     |row| row.transfer,
                 )
                 .await;

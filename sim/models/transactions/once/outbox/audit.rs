@@ -2,15 +2,13 @@
 
 use super::{Credited, Ordered, POINTS, Published};
 use crate::{
-    models::transactions::{
-        liveness::Activity,
-        once::{
-            Id,
-            queue::CatchingUp,
-            table::{Change, Reader},
-        },
+    checks::activity::Activity,
+    models::transactions::once::{
+        Id,
+        table::{Change, Reader},
     },
     prelude::*,
+    systems::queue::CatchingUp,
 };
 use std::collections::BTreeMap;
 

@@ -7,23 +7,23 @@
 mod audit;
 
 use super::{
-    Id, Note, declare_receiver, queue, receive_into,
+    Id, declare_receiver, receive_into,
     table::{self, Table},
 };
 use crate::{
     model::validation::require_period,
-    models::transactions::{insist, number_each},
     prelude::*,
+    systems::queue::{self, Deliver, Letter},
+    workloads::transfer::number_each,
 };
 use audit::Audit;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::rc::Rc;
 
 /// The loyalty points that one order earns.
 const POINTS: u64 = 10;
 
 events! {
+    const EVENTS;
     /// An order is in the database, with its row in the message table if there is one.
     "order.committed" struct Ordered { order: Id, has_message: bool }
         => ("commits order {order}{}", if *has_message { " and its message, in one transaction" } else { "" });
@@ -34,46 +34,31 @@ events! {
         => ("credits {points} points for order {order}");
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-enum Publish {
-    /// The service commits the order, and then sends the message.
-    AfterCommit,
-    /// The service sends the message, and then commits the order.
-    BeforeCommit,
-    /// The service commits both to its database, and a relay sends the message.
-    MessageTable,
-}
+parameters! {
+    enum Publish {
+        /// The service commits the order, and then sends the message.
+        AfterCommit,
+        /// The service sends the message, and then commits the order.
+        BeforeCommit,
+        /// The service commits both to its database, and a relay sends the message.
+        MessageTable,
+    }
 
-/// An order service that tells a points service, through a queue.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(crate) struct Outbox {
-    /// How many orders to take, if `duration` allows.
-    #[schemars(range(min = 1, max = 10_000), extend("x-shrink" = true))]
-    orders: u32,
-    /// The time from the start of one order to the start of the next.
-    interval: Time,
-    /// How an order's message reaches the queue.
-    publish: Publish,
-    /// Whether the consumer keeps the orders that it has credited under a unique key.
-    deduplicate: bool,
-    /// How often the relay looks in the message table.
-    poll: Time,
-    /// How long the producer and the queue wait for an acknowledgement before they send again.
-    timeout: Time,
-}
-
-impl Default for Outbox {
-    fn default() -> Self {
-        Self {
-            orders: 10,
-            interval: Time::millis(100),
-            publish: Publish::AfterCommit,
-            deduplicate: false,
-            poll: Time::millis(100),
-            timeout: Time::secs(1),
-        }
+    /// An order service that tells a points service, through a queue.
+    #[derive(Copy)]
+    pub(crate) struct Outbox {
+        /// How many orders to take, if `duration` allows.
+        orders: u32 [1..=10_000, shrinks] = 10,
+        /// The time from the start of one order to the start of the next.
+        interval: Time = Time::millis(100),
+        /// How an order's message reaches the queue.
+        publish: Publish = Publish::AfterCommit,
+        /// Whether the consumer keeps the orders that it has credited under a unique key.
+        deduplicate: bool,
+        /// How often the relay looks in the message table.
+        poll: Time = Time::millis(100),
+        /// How long the producer and the queue wait for an acknowledgement before they send again.
+        timeout: Time = Time::secs(1),
     }
 }
 
@@ -110,7 +95,8 @@ impl Outbox {
     }
 
     async fn send(self, node: Node, queue: NodeId, order: Id) {
-        insist(node, queue, Note { kind: "publish", id: order }, self.timeout).await;
+        let message = queue::Publish(Letter::new(order, "credit the points"));
+        node.call_until_answered(queue, message, self.timeout).await;
         node.emit(Published { order }).await;
     }
 }
@@ -129,7 +115,7 @@ impl Model for Outbox {
             .node("points", "Consumes the queue, and credits points.")
             .task("main", "A node's loop.")
             .task("relay", "Carries rows from the message table to the queue.")
-            .event::<Published>()
+            .events(EVENTS)
             .liveness("no-lost-message", "order", "a committed order has no points at the end")
             .safety(
                 "no-phantom-message",
@@ -160,7 +146,7 @@ impl Model for Outbox {
             receive_into(
                 node,
                 model.deduplicate,
-                |order| Credited { order, points: POINTS },
+                |Deliver(letter)| Credited { order: letter.id, points: POINTS },
                 |row| row.order,
             )
             .await;

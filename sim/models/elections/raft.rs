@@ -1,0 +1,80 @@
+//! The `raft` model: Raft servers that replicate one register.
+
+use super::{register::Service, split_votes::SplitVotes};
+use crate::{
+    checks::consensus,
+    prelude::*,
+    systems::raft::{self, Rules, Settings},
+    workloads::register::Workload,
+};
+use std::rc::Rc;
+
+parameters! {
+    /// Raft.
+    pub(super) struct Raft {
+        /// How many servers there are.
+        nodes: usize [1..=51, shrinks] = 3,
+        #[serde(flatten)]
+        settings: Settings,
+        /// If set, election timeouts are uniform, from the shortest `election_timeout` to this much
+        /// more. Being one number, it can be swept.
+        timeout_spread: Option<Time>,
+        /// If set, with `timeout_spread`, `split_formula` is worked out for this one-way latency.
+        /// It changes nothing in the run.
+        formula_latency: Option<Time>,
+        #[serde(flatten)]
+        rules: Rules,
+        #[serde(flatten)]
+        register: Service,
+    }
+}
+
+impl Raft {
+    fn settings(&self) -> Settings {
+        let shortest = self.settings.election_timeout.shortest();
+        let election_timeout = match self.timeout_spread {
+            None => self.settings.election_timeout.clone(),
+            Some(Time::ZERO) => shortest.into(),
+            Some(spread) => Dist::Uniform(shortest, shortest + spread),
+        };
+        Settings { election_timeout, ..self.settings }
+    }
+}
+
+impl Model for Raft {
+    const NAME: &'static str = "raft";
+
+    fn declare(about: &mut About) {
+        about
+            .summary("Servers elect a leader by majority, and it replicates a log of operations.")
+            .node("node-N", "A Raft server.")
+            .task("server", "A server's loop.");
+        SplitVotes::declare(about);
+        raft::declare(about);
+        Workload::declare(about);
+    }
+
+    fn build(self: Rc<Self>, cluster: &mut Cluster) {
+        let servers = cluster.group("node", self.nodes);
+        self.register.add_clients(cluster, servers);
+        cluster.check(SplitVotes::new(servers, self.formula_latency.zip(self.timeout_spread)));
+        cluster.run(servers, "server", async move |node| {
+            let (settings, machine) = (self.settings(), self.register.machine());
+            raft::serve_by(self.rules, node, servers, &settings, machine).await;
+        });
+        consensus::add_checkers(cluster);
+    }
+
+    fn validate(&self) -> Result<(), Invalid> {
+        self.settings.validate()?;
+        self.register.validate()
+    }
+
+    fn duration(&self) -> Time {
+        Time::secs(5)
+    }
+
+    fn settle(&self) -> Time {
+        self.settings().settle() + self.register.settle(self.nodes)
+    }
+}

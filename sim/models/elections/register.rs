@@ -1,0 +1,99 @@
+//! The simplest replicated service, one number, under the register workload.
+
+use crate::{
+    model::validation::require_timeouts,
+    prelude::*,
+    systems::replication::{Caller, Client, Context, Handling, StateMachine},
+    workloads::register::{Applied, Contents, Operation, Register, Workload},
+};
+
+parameters! {
+    /// How reads are answered.
+    enum Reads {
+        /// Through the log, like writes.
+        Log,
+        /// From the memory of a server that believes that it leads.
+        Leader,
+        /// From the memory of any server.
+        Local,
+    }
+
+    /// The register and its clients.
+    pub(super) struct Service {
+        #[serde(flatten)]
+        workload: Workload,
+        /// How reads are answered.
+        reads: Reads = Reads::Log,
+        /// How long a client waits for one server before it tries the next.
+        request_timeout: Time = Time::millis(200),
+    }
+}
+
+/// The state machine.
+pub(super) struct Machine {
+    reads: Reads,
+    contents: Contents,
+}
+
+impl StateMachine for Machine {
+    type Command = Operation;
+    type Reply = Contents;
+
+    async fn apply(&mut self, context: &mut Context<Self>, operation: &Operation) -> Contents {
+        context.node.witness(Applied);
+        let value = match *operation {
+            Operation::Read => return self.contents,
+            Operation::Write(value) => value,
+            Operation::Increment => self.contents.value + 1,
+        };
+        context.node.show("register", value);
+        self.contents = Contents { value, version: self.contents.version + 1 };
+        self.contents
+    }
+
+    async fn intercept(
+        &mut self,
+        context: &mut Context<Self>,
+        caller: Caller,
+        operation: &Operation,
+    ) -> Handling {
+        let is_trusted = match self.reads {
+            Reads::Log => false,
+            Reads::Leader => context.is_leading,
+            Reads::Local => true,
+        };
+        if is_trusted && matches!(operation, Operation::Read) {
+            caller.reply(context, self.contents);
+            return Handling::Done;
+        }
+        Handling::Replicate
+    }
+}
+
+impl Register for Client<Machine> {
+    async fn call(&mut self, operation: Operation) -> Contents {
+        Client::call(self, operation).await
+    }
+}
+
+impl Service {
+    pub fn validate(&self) -> Result<(), Invalid> {
+        require_timeouts(&[("request_timeout", self.request_timeout)])
+    }
+
+    /// Time for a client to try each of `servers` in turn, once there is a leader.
+    pub fn settle(&self, servers: usize) -> Time {
+        self.request_timeout * (servers as i64 + 1)
+    }
+
+    /// An empty register, for a server that starts.
+    pub fn machine(&self) -> Machine {
+        Machine { reads: self.reads, contents: Contents::default() }
+    }
+
+    pub fn add_clients(&self, cluster: &mut Cluster, servers: Group) {
+        let timeout = self.request_timeout;
+        self.workload
+            .run(cluster, timeout, move |node| Client::<Machine>::new(node, servers, timeout));
+    }
+}
