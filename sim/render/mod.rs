@@ -1,4 +1,5 @@
 //! Text, charts, timelines, HTML and exports. Nothing here knows any one protocol.
+mod canvas;
 pub(crate) mod charts;
 pub(crate) mod describe;
 pub(crate) mod png;

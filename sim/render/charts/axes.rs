@@ -1,9 +1,7 @@
 //! One panel with two axes, and the curves in it.
 
-use super::{
-    canvas::{Area, Canvas, Point, Type},
-    scale::Scale,
-};
+use super::scale::Scale;
+use crate::render::canvas::{Area, Canvas, Font, Paint, Point};
 
 /// The height of a panel's title, and of the labels and title of its lower axis.
 const HEAD: f64 = 32.0;
@@ -31,28 +29,33 @@ pub(super) struct Sample {
     pub interval: [f64; 2],
 }
 
-pub(super) struct Axes<'a, 'b> {
-    canvas: &'a Canvas<'b>,
+pub(super) struct Axes<'a> {
+    canvas: &'a Canvas,
     pub area: Area,
     across: &'a Axis,
     down: &'a Axis,
+    /// The ends of the grid's lines.
+    grid: Vec<[Point; 2]>,
 }
 
-impl<'a, 'b> Axes<'a, 'b> {
+impl<'a> Axes<'a> {
     /// Draws the axes' titles and labels in `tile`, round the area that is left for the data.
-    pub fn new(canvas: &'a Canvas<'b>, tile: Area, [across, down]: [&'a Axis; 2]) -> Self {
+    pub fn new(canvas: &'a Canvas, tile: Area, [across, down]: [&'a Axis; 2]) -> Self {
         let palette = canvas.palette;
-        let (small, medium) = (Type::new(12.0, palette.muted), Type::new(13.0, palette.text));
+        let (small, medium) = (Font::new(12.0, palette.muted), Font::new(13.0, palette.text));
         let levels = down.scale.ticks_down(tile.height - HEAD - FOOT, small);
         let margin = small.widest(levels.iter().map(|(_, label)| label)).max(34.0) + 30.0;
         let area = tile.inset([margin, HEAD, 14.0, FOOT]);
 
+        let mut grid = Vec::new();
         for (share, label) in &levels {
             let y = area.bottom() - share * area.height;
             canvas.text(label, (area.left - 8.0, y), small.right());
+            grid.push([(area.left, y), (area.right(), y)]);
         }
         for (share, label) in across.scale.ticks_across(area.width, small) {
             let x = area.left + share * area.width;
+            grid.push([(x, area.top), (x, area.bottom() + 4.0)]);
             let x = x.min(tile.right() + 12.0 - small.width(&label) / 2.0);
             canvas.text(&label, (x, area.bottom() + 15.0), small.centred());
         }
@@ -60,21 +63,13 @@ impl<'a, 'b> Axes<'a, 'b> {
         let below = medium.shorten(&across.title, area.width);
         canvas.text(&below, (x, area.bottom() + 35.0), medium.centred());
         let beside = medium.shorten(&down.title, area.height + 24.0);
-        canvas.text(&beside, (tile.left + 7.0, y), medium.centred().upright());
-        Self { canvas, area, across, down }
+        canvas.upright_text(&beside, (tile.left + 7.0, y), medium.centred());
+        Self { canvas, area, across, down, grid }
     }
 
     pub fn grid(&self) {
         let (area, palette) = (self.area, self.canvas.palette);
-        let small = Type::new(12.0, palette.muted);
-        for (share, _) in self.down.scale.ticks_down(area.height, small) {
-            let y = area.bottom() - share * area.height;
-            self.canvas.line(&[(area.left, y), (area.right(), y)], palette.grid, 1.0);
-        }
-        for (share, _) in self.across.scale.ticks_across(area.width, small) {
-            let x = area.left + share * area.width;
-            self.canvas.line(&[(x, area.top), (x, area.bottom() + 4.0)], palette.grid, 1.0);
-        }
+        self.grid.iter().for_each(|ends| self.canvas.line(ends, palette.grid, 1.0));
         let corner =
             [(area.left, area.top), (area.left, area.bottom()), (area.right(), area.bottom())];
         self.canvas.line(&corner, palette.muted, 0.75);
@@ -115,10 +110,7 @@ impl<'a, 'b> Axes<'a, 'b> {
                     sharers.iter().map(|&it| self.canvas.palette.series(it)).collect();
                 match colours[..] {
                     [colour] => self.canvas.line(&ends, colour, 2.0),
-                    _ => {
-                        let colours: Vec<_> = colours.into_iter().map(Some).collect();
-                        self.canvas.stripes(ends, &colours, [8.0, 2.5]);
-                    }
+                    _ => self.canvas.stripes(ends, &colours),
                 }
             }
         }
@@ -139,12 +131,12 @@ impl<'a, 'b> Axes<'a, 'b> {
                 let samples = stretch.iter().filter_map(|(x, sample)| Some((**x, (**sample)?)));
                 samples.map(move |(x, sample)| (self.x(x), self.y(sample.interval[side])))
             };
-            let outline: Vec<_> = edge(0).chain(edge(1).rev()).collect();
+            let outline: Vec<_> = edge(1).chain(edge(0).rev()).collect();
             let colour = self.canvas.palette.series(index);
             match outline[..] {
                 [] => {}
-                [low, high] => self.canvas.whisker([low, high], colour),
-                _ => self.canvas.polygon(&outline, colour, 0.18),
+                [high, low] => self.canvas.whisker([low, high], colour),
+                _ => self.canvas.polygon(&outline, Paint::wash(colour, 0.18)),
             }
         }
     }

@@ -2,7 +2,6 @@
 
 use super::{
     Metrics,
-    canvas::{Area, Canvas, Type},
     page::{Page, Swatch},
     rows::{self, Column},
     scale::{Scale, extremes, round_step},
@@ -11,6 +10,7 @@ use crate::{
     explore::{MetricResult, ScenarioResult},
     kernel::Unit,
     render::{
+        canvas::{Area, Canvas, Font},
         style::{Figure, Style},
         tables::{Columns, numbers::quantity},
     },
@@ -91,20 +91,20 @@ fn histogram(
     let Some(metric @ &MetricResult { mean: Some(mean), min: Some(min), max: Some(max), unit, .. }) =
         metric
     else {
-        return canvas.text("no value", corner, Type::new(12.0, palette.muted));
+        return canvas.text("no value", corner, Font::new(12.0, palette.muted));
     };
     let words = match [mean, min, max].map(|value| quantity(value, unit)) {
         [mean, ..] if min == max => format!("always {mean}"),
         [mean, min, max] => format!("{mean} ({min} to {max})"),
     };
-    let kind = Type::new(12.0, palette.text);
-    canvas.text(&kind.shorten(&words, cell.width + 22.0), corner, kind);
+    let font = Font::new(12.0, palette.text);
+    canvas.text(&font.shorten(&words, cell.width + 22.0), corner, font);
 
     let track = cell.inset([0.0, 22.0, 0.0, 10.0]);
     let x = track.left + scale.share(mean) * track.width;
     canvas.marker((x, track.bottom() + 5.0), MEAN_SHAPE, palette.text);
     if min == max {
-        return canvas.fill(Area { left: x - 2.0, width: 4.0, ..track }, palette.series(5));
+        return canvas.rectangle(Area { left: x - 2.0, width: 4.0, ..track }, palette.series(5));
     }
     let counts = bins.counts(metric, [min, max]);
     let tallest = extremes(counts.iter().copied())[1];
@@ -115,7 +115,7 @@ fn histogram(
         let bar =
             Area::new(track.left + index as f64 * width, track.bottom() - height, width, height);
         let gap = ((width - 14.0) / 2.0).max(0.25);
-        canvas.fill(bar.inset([gap, 0.0, gap, 0.0]), palette.series(5));
+        canvas.rectangle(bar.inset([gap, 0.0, gap, 0.0]), palette.series(5));
     }
 }
 

@@ -2,8 +2,7 @@
 
 use super::{
     axes::Axes,
-    canvas::{Area, Canvas, Type},
-    page::{Page, columns, fill_tiles, tiles},
+    page::{Page, columns, tile},
     reading::Reading,
     scale::Scale,
     sweep::{Setting, range},
@@ -12,6 +11,7 @@ use super::{
 use crate::{
     explore::{Point, SweepResult, SweptVariant},
     render::{
+        canvas::{Area, Canvas, Font},
         style::{Colour, Figure, Palette, Style},
         tables::numbers::{bound, quantity},
     },
@@ -59,31 +59,24 @@ pub(super) fn maps(
         let least = (across.order.len() as f64 * 14.0).clamp(300.0, 700.0) + 2.0 * BAR;
         let per_row = columns(sweep.variants.len().max(readings.len()), area.width, least);
         let height = (down.order.len() as f64 * 30.0).clamp(130.0, 330.0) + 76.0;
-        fill_tiles(
-            &tiles(area, panels.len(), per_row, height),
-            &panels,
-            |(reading, variant), tile| {
-                canvas.heading(&format!("{}: {}", variant.heading.name, reading.title()), tile);
-                let tile = tile.inset([0.0, 0.0, BAR - 14.0, 0.0]);
-                let axes = Axes::new(canvas, tile, [&across.axis, &down.axis]);
-                let scale = Scale::from_zero(range(sweep, reading), reading.unit());
-                let value =
-                    |point: &Point| reading.sample(&point.summary).map(|sample| sample.value);
-                let numbers = variant.points.iter().map(|point| words(reading, value(point)));
-                let widest = Type::new(NUMBER_SIZE, canvas.palette.text).widest(numbers);
-                for (column, x) in across.order.iter().zip(&across.places) {
-                    for (row, y) in down.order.iter().zip(&down.places) {
-                        let (top, bottom) = (axes.y(y + 0.5), axes.y(y - 0.5));
-                        let place =
-                            Area { top, height: bottom - top, ..axes.span(x - 0.5, x + 0.5) };
-                        let point = &variant.points[column * strides[0] + row * strides[1]];
-                        cell(canvas, place, reading, value(point), &scale, widest);
-                    }
+        tile(area, &panels, per_row, height, |(reading, variant), tile| {
+            canvas.heading(&format!("{}: {}", variant.heading.name, reading.title()), tile);
+            let tile = tile.inset([0.0, 0.0, BAR - 14.0, 0.0]);
+            let axes = Axes::new(canvas, tile, [&across.axis, &down.axis]);
+            let scale = Scale::from_zero(range(sweep, reading), reading.unit());
+            let value = |point: &Point| reading.sample(&point.summary).map(|sample| sample.value);
+            let numbers = variant.points.iter().map(|point| words(reading, value(point)));
+            let widest = Font::new(NUMBER_SIZE, canvas.palette.text).widest(numbers);
+            for (column, x) in across.order.iter().zip(&across.places) {
+                for (row, y) in down.order.iter().zip(&down.places) {
+                    let (top, bottom) = (axes.y(y + 0.5), axes.y(y - 0.5));
+                    let place = Area { top, height: bottom - top, ..axes.span(x - 0.5, x + 0.5) };
+                    let point = &variant.points[column * strides[0] + row * strides[1]];
+                    cell(canvas, place, reading, value(point), &scale, widest);
                 }
-                colour_bar(canvas, axes.area, reading, &scale);
-            },
-        )
-        .max(area.top)
+            }
+            colour_bar(canvas, axes.area, reading, &scale);
+        })
     })
 }
 
@@ -121,11 +114,11 @@ fn cell(
     let palette = canvas.palette;
     let fill = value.map_or(palette.background, |it| heat(palette, reading, scale.share(it)));
     let gap = if place.width.min(place.height) > 8.0 { 0.5 } else { 0.0 };
-    canvas.fill(place.inset([gap; 4]), fill);
+    canvas.rectangle(place.inset([gap; 4]), fill);
     let words = words(reading, value);
     let width = if words == "·" || words == "–" { 8.0 } else { widest + 2.0 };
     if place.height >= 12.0 && place.width >= width {
-        canvas.text(&words, place.centre(), Type::new(NUMBER_SIZE, palette.ink_on(fill)).centred());
+        canvas.text(&words, place.centre(), Font::new(NUMBER_SIZE, palette.ink_on(fill)).centred());
     }
 }
 
@@ -135,9 +128,9 @@ fn colour_bar(canvas: &Canvas, map: Area, reading: &Reading, scale: &Scale) {
     for step in 0..STEPS {
         let height = bar.height * f64::from(STEPS - step) / f64::from(STEPS);
         let share = (f64::from(step) + 0.5) / f64::from(STEPS);
-        canvas.fill(Area { height, ..bar }, heat(canvas.palette, reading, share));
+        canvas.rectangle(Area { height, ..bar }, heat(canvas.palette, reading, share));
     }
-    let small = Type::new(11.0, canvas.palette.muted);
+    let small = Font::new(11.0, canvas.palette.muted);
     for (share, label) in scale.ticks_down(bar.height, small) {
         let at = (bar.right() + 4.0, bar.bottom() - share * bar.height);
         canvas.text(&small.shorten(&label, BAR - 4.0), at, small);

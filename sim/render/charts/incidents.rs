@@ -1,10 +1,13 @@
 //! A run's faults and violations, named in rows above a panel whose lower axis is true time.
 
-use super::{
-    axes::Axes,
-    canvas::{Area, Canvas, Type},
+use super::axes::Axes;
+use crate::{
+    kernel::trace::Trace,
+    render::{
+        canvas::{Area, Canvas, Font},
+        tables::distinct,
+    },
 };
-use crate::{kernel::trace::Trace, render::tables::distinct};
 
 const ROW: f64 = 15.0;
 /// Bars are pale enough for a name to stand on them.
@@ -64,7 +67,7 @@ impl Incidents {
     pub fn shade(&self, canvas: &Canvas, axes: &Axes) {
         let colour = canvas.palette.tint(canvas.palette.fault, 0.08);
         for &[from, to] in self.faults.iter().flat_map(|(_, stretches)| stretches) {
-            canvas.fill(axes.span(from, to), colour);
+            canvas.rectangle(axes.span(from, to), colour);
         }
     }
 
@@ -72,25 +75,25 @@ impl Incidents {
         let (palette, area) = (canvas.palette, axes.area);
         let middle = |row: usize| area.top - 4.0 - self.height() + (row as f64 + 0.5) * ROW;
         // A name stands before its mark if there is room, where nothing else can be.
-        let name = |text: &str, x: f64, row: usize, kind: Type| {
-            let text = kind.shorten(text, area.width / 2.0 + 20.0);
-            match x - kind.width(&text) - 6.0 >= area.left - 26.0 {
-                true => canvas.text(&text, (x - 5.0, middle(row)), kind.right()),
-                false => canvas.text(&text, (x + 6.0, middle(row)), kind),
+        let name = |text: &str, x: f64, row: usize, font: Font| {
+            let text = font.shorten(text, area.width / 2.0 + 20.0);
+            match x - font.width(&text) - 6.0 >= area.left - 26.0 {
+                true => canvas.text(&text, (x - 5.0, middle(row)), font.right()),
+                false => canvas.text(&text, (x + 6.0, middle(row)), font),
             }
         };
         for (row, (kind, stretches)) in self.faults.iter().enumerate() {
             for &[from, to] in stretches {
                 let bar = Area { top: middle(row) - 6.5, height: 13.0, ..axes.span(from, to) };
-                canvas.fill(bar, palette.tint(palette.fault, FAULT_STRENGTH));
+                canvas.rectangle(bar, palette.tint(palette.fault, FAULT_STRENGTH));
             }
-            name(kind, axes.x(stretches[0][0]), row, Type::new(11.0, palette.text));
+            name(kind, axes.x(stretches[0][0]), row, Font::new(11.0, palette.text));
         }
         for (index, (invariant, time)) in self.violations.iter().enumerate() {
             let (x, row) = (axes.x(*time), self.faults.len() + index);
             canvas.line(&[(x, middle(row) - 6.0), (x, middle(row) + 6.0)], palette.violated, 1.5);
             canvas.dashes([(x, area.top), (x, area.bottom())], palette.violated);
-            name(&format!("✗ {invariant}"), x, row, Type::new(11.0, palette.violated));
+            name(&format!("✗ {invariant}"), x, row, Font::new(11.0, palette.violated));
         }
     }
 }

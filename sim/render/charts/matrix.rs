@@ -1,15 +1,11 @@
 //! Variants named `ROW/COLUMN`, as a grid: every design against every fault.
 
-use super::{
-    canvas::{Area, Canvas, Type},
-    page::Page,
-    reading::Reading,
-    verdict_colour, whole_percent,
-};
+use super::{page::Page, reading::Reading, verdict_colour, whole_percent};
 use crate::{
     explore::{ScenarioResult, Summary, Verdict},
     kernel::Unit,
     render::{
+        canvas::{Area, Canvas, Font, Paint},
         style::{Figure, Style, text_width},
         tables::{
             Columns, distinct,
@@ -41,7 +37,7 @@ pub(super) fn matrix(style: &Style, mut page: Page, run: &ScenarioResult) -> Opt
     let rows = distinct(places.iter().map(|place| place.0));
     let columns = distinct(places.iter().map(|place| place.1));
     let palette = style.palette();
-    let strong = Type::new(13.0, palette.text).bold();
+    let strong = Font::new(13.0, palette.text).bold();
     let margin = strong.widest(&rows).min(150.0) + 10.0;
     // With many columns the figure grows, as its cells cannot shrink.
     let least = margin + columns.len() as f64 * LEAST_CELL + 48.0;
@@ -144,11 +140,14 @@ fn cell(canvas: &Canvas, place: Area, summary: &Summary, contents: &Contents) {
         (true, _) => {
             // The more invariants are broken, the darker the cell.
             let broken = summary.invariants.iter().filter(|it| it.verdict == Verdict::Violated);
-            canvas.fill(place, palette.tint(palette.violated, 0.1 * broken.take(3).count() as f64));
-            canvas.outline(place.inset([0.5; 4]), palette.violated, 1.0);
+            canvas.rectangle(
+                place,
+                palette.tint(palette.violated, 0.1 * broken.take(3).count() as f64),
+            );
+            canvas.rectangle(place.inset([0.5; 4]), Paint::stroke(palette.violated, 1.0));
         }
-        (false, true) => canvas.fill(place, palette.tint(palette.held, 0.08)),
-        (false, false) => canvas.fill(place, palette.panel),
+        (false, true) => canvas.rectangle(place, palette.tint(palette.held, 0.08)),
+        (false, false) => canvas.rectangle(place, palette.panel),
     }
     let verdicts = contents.invariants.iter().filter_map(|(name, short)| {
         let result = summary.invariant(name)?;
@@ -171,9 +170,9 @@ fn cell(canvas: &Canvas, place: Area, summary: &Summary, contents: &Contents) {
     let lines: Vec<_> = verdicts.chain(means).collect();
     let top = place.centre().1 - lines.len() as f64 * LINE / 2.0;
     for (index, (name, value, colour)) in lines.iter().enumerate() {
-        let (kind, y) = (Type::new(11.0, *colour), top + (index as f64 + 0.5) * LINE);
-        let room = place.width - 2.0 * PADDING - kind.width(value) - 2.0;
-        canvas.text(&kind.shorten(name, room), (place.left + PADDING, y), kind);
-        canvas.text(value, (place.right() - PADDING, y), kind.right());
+        let (font, y) = (Font::new(11.0, *colour), top + (index as f64 + 0.5) * LINE);
+        let room = place.width - 2.0 * PADDING - font.width(value) - 2.0;
+        canvas.text(&font.shorten(name, room), (place.left + PADDING, y), font);
+        canvas.text(value, (place.right() - PADDING, y), font.right());
     }
 }

@@ -1,10 +1,10 @@
-//! Charts of results and of single runs, drawn with plotters.
+//! Charts of results and of single runs.
 
 mod axes;
-mod canvas;
 mod distributions;
 mod heat;
 mod incidents;
+mod marks;
 mod matrix;
 mod page;
 mod rates;

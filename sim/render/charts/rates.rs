@@ -1,7 +1,6 @@
 //! How often each variant breaks each invariant, and how its runs end.
 
 use super::{
-    canvas::{Area, Canvas, Type},
     page::{Page, Swatch},
     reading::Reading,
     rows::{self, Column},
@@ -12,6 +11,7 @@ use crate::{
     explore::{ScenarioResult, Summary, Verdict},
     kernel::Unit,
     render::{
+        canvas::{Area, Canvas, Font},
         style::{Colour, Figure, Style},
         tables::{self, Columns, numbers},
     },
@@ -110,13 +110,13 @@ fn bar(
     words: &str,
     colour: Colour,
 ) {
-    let kind = Type::new(13.0, colour);
-    canvas.text(&kind.shorten(words, cell.width + 20.0), (cell.left, cell.top + 13.0), kind);
+    let font = Font::new(13.0, colour);
+    canvas.text(&font.shorten(words, cell.width + 20.0), (cell.left, cell.top + 13.0), font);
     let Some(sample) = reading.sample(summary) else { return };
     let track = cell.inset([0.0, 25.0, 0.0, 7.0]);
     let x = |share: f64| track.left + share.clamp(0.0, 1.0) * track.width;
     if sample.value > 0.0 {
-        canvas.fill(
+        canvas.rectangle(
             Area { width: (x(sample.value) - track.left).max(1.5), ..track },
             canvas.palette.tint(colour, STRENGTH),
         );

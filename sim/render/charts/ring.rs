@@ -1,14 +1,14 @@
 //! A circle shared out among nodes, such as a hash ring.
 
 use super::{
-    canvas::{Area, Canvas, Point, Type},
-    page::{Page, Swatch, columns, fill_tiles, tiles},
+    page::{Page, Swatch, columns, tile},
     titled,
 };
 use crate::{
     kernel::NodeId,
     model::{Dial, Face},
     render::{
+        canvas::{Area, Canvas, Font, Point},
         story::Replayed,
         style::{Colour, Figure, Palette, Style},
         tables::distinct,
@@ -63,11 +63,10 @@ pub(super) fn ring(style: &Style, mut page: Page, runs: &[Replayed]) -> Figure {
                 count => columns(count, area.width, 320.0),
             };
             let height = if faces.len() > across { 380.0 } else { 460.0 };
-            fill_tiles(&tiles(area, faces.len(), across, height), &faces, |(run, face), tile| {
+            tile(area, &faces, across, height, |(run, face), tile| {
                 let title = titled(runs, run, &face.title);
                 draw_face(canvas, tile, &title, face, &run.trace.nodes, &owners);
             })
-            .max(area.top)
         })
 }
 
@@ -81,7 +80,7 @@ fn draw_face(
 ) {
     let colour = |node: usize| owners.colour(&names[node]);
     let palette = canvas.palette;
-    let (strong, plain) = (Type::new(14.0, palette.text).bold(), Type::new(13.0, palette.text));
+    let (strong, plain) = (Font::new(14.0, palette.text).bold(), Font::new(13.0, palette.text));
     let dial = tile.inset([0.0, 34.0, 0.0, 44.0]);
     let (centre, radius) = (dial.centre(), dial.width.min(dial.height) / 2.0);
     let title = strong.shorten(title, tile.width);
@@ -97,7 +96,7 @@ fn draw_face(
         let turns = (0..=steps).map(|step| from + (to - from) * f64::from(step) / f64::from(steps));
         let inner = turns.clone().rev().map(|turn| at(turn, radius - THICKNESS));
         let outline: Vec<_> = turns.map(|turn| at(turn, radius)).chain(inner).collect();
-        canvas.polygon(&outline, colour(owner), 1.0);
+        canvas.polygon(&outline, colour(owner));
     }
     // Where there is room, a seam parts neighbours that look alike in grey.
     if face.arcs.len() <= 200 {
@@ -112,7 +111,7 @@ fn draw_face(
 
     let mut present = distinct(face.arcs.iter().map(|arc| arc.1.index()));
     present.sort_unstable();
-    let small = Type::new(12.0, palette.text);
+    let small = Font::new(12.0, palette.text);
     let height = present.len() as f64 * small.line_height();
     let inner = radius - THICKNESS - 18.0;
     if face.is_sampled
@@ -127,7 +126,7 @@ fn draw_face(
         let owned = face.arcs.iter().zip(starts).filter(|(arc, _)| arc.1.index() == node);
         let share: f64 = owned.map(|(arc, start)| arc.0 - start).sum();
         let y = centre.1 - height / 2.0 + (row as f64 + 0.5) * small.line_height();
-        canvas.fill(Area::new(centre.0 - 70.0, y - 5.0, 10.0, 10.0), colour(node));
+        canvas.rectangle(Area::new(centre.0 - 70.0, y - 5.0, 10.0, 10.0), colour(node));
         canvas.text(&small.shorten(&names[node], 76.0), (centre.0 - 55.0, y), small);
         canvas.text(&format!("{:.1}%", 100.0 * share), (centre.0 + 70.0, y), small.right());
     }

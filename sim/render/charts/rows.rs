@@ -1,11 +1,10 @@
 //! Charts with a row for each variant, and a panel for each thing measured.
 
-use super::{
-    canvas::{Area, Canvas, Type},
-    page::columns,
-    scale::Scale,
+use super::{page::columns, scale::Scale};
+use crate::{
+    explore::VariantResult,
+    render::canvas::{Area, Canvas, Font},
 };
-use crate::explore::VariantResult;
 
 const LEAST_PANEL: f64 = 175.0;
 const GUTTER: f64 = 38.0;
@@ -30,7 +29,7 @@ pub(super) fn draw(
     cell: impl Fn(usize, usize, Area),
 ) -> f64 {
     let palette = canvas.palette;
-    let (strong, small) = (Type::new(14.0, palette.text).bold(), Type::new(12.0, palette.muted));
+    let (strong, small) = (Font::new(14.0, palette.text).bold(), Font::new(12.0, palette.muted));
     let names = strong.widest(variants.iter().map(|it| &it.heading.name)).min(area.width * 0.3);
     let across = columns(panels.len(), area.width - names - 3.0 * GUTTER, LEAST_PANEL);
     let bands = panels.len().div_ceil(across);
@@ -60,7 +59,7 @@ pub(super) fn draw(
         for (row, label) in labels.iter().enumerate() {
             if row % 2 == 0 {
                 let stripe = Area::new(area.left - 8.0, row_top(row), area.width + 16.0, height);
-                canvas.fill(stripe, palette.panel);
+                canvas.rectangle(stripe, palette.panel);
             }
             let y = row_top(row) + (height - text_height(label)) / 2.0;
             let y = canvas.lines(&label.0, (area.left, y), strong);

@@ -1,9 +1,11 @@
 //! Axes: where a value lies along one, and which values are labelled.
 
-use super::canvas::Type;
 use crate::{
     kernel::Unit,
-    render::tables::numbers::{grouped, percent},
+    render::{
+        canvas::Font,
+        tables::numbers::{grouped, percent},
+    },
 };
 
 #[derive(Clone, PartialEq)]
@@ -107,10 +109,10 @@ impl Scale {
     }
 
     /// As many labelled places, each a share of the axis, as fit side by side in `length`.
-    pub fn ticks_across(&self, length: f64, kind: Type) -> Vec<(f64, String)> {
+    pub fn ticks_across(&self, length: f64, font: Font) -> Vec<(f64, String)> {
         let fits = |ticks: &Vec<(f64, String)>| {
             ticks.windows(2).all(|pair| {
-                let half_widths = (kind.width(&pair[0].1) + kind.width(&pair[1].1)) / 2.0;
+                let half_widths = (font.width(&pair[0].1) + font.width(&pair[1].1)) / 2.0;
                 (pair[1].0 - pair[0].0) * length >= half_widths + 10.0
             })
         };
@@ -118,24 +120,24 @@ impl Scale {
             Spacing::Named(names) => names.len().min(60),
             _ => (length / 48.0) as usize,
         };
-        let mut choices = (1..=most.max(1)).rev().map(|most| self.ticks(most, length, kind));
+        let mut choices = (1..=most.max(1)).rev().map(|most| self.ticks(most, length, font));
         choices.find(fits).unwrap_or_default()
     }
 
     /// As many as fit one above the other.
-    pub fn ticks_down(&self, length: f64, kind: Type) -> Vec<(f64, String)> {
+    pub fn ticks_down(&self, length: f64, font: Font) -> Vec<(f64, String)> {
         let pitch = if matches!(self.spacing, Spacing::Named(_)) { 16.0 } else { 30.0 };
-        self.ticks(((length / pitch) as usize).max(2), f64::INFINITY, kind)
+        self.ticks(((length / pitch) as usize).max(2), f64::INFINITY, font)
     }
 
-    fn ticks(&self, most: usize, length: f64, kind: Type) -> Vec<(f64, String)> {
+    fn ticks(&self, most: usize, length: f64, font: Font) -> Vec<(f64, String)> {
         let is_inside = |value: &f64| (self.low * 0.999..=self.high * 1.001).contains(value);
         let values: Vec<f64> = match &self.spacing {
             Spacing::Named(names) => {
                 let stride = names.len().div_ceil(most).max(1);
                 let room = (length / names.len() as f64 * stride as f64 - 10.0).clamp(60.0, 160.0);
                 let tick = |(index, name): (usize, &String)| {
-                    (self.share(index as f64), kind.shorten(name, room))
+                    (self.share(index as f64), font.shorten(name, room))
                 };
                 return names.iter().enumerate().step_by(stride).map(tick).collect();
             }

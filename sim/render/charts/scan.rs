@@ -1,7 +1,6 @@
 //! The window of vulnerability: how a run ends, by the event at which a fault lands.
 
 use super::{
-    canvas::{Area, Canvas, Type},
     page::{Page, Swatch},
     scale::{Scale, extremes},
 };
@@ -9,6 +8,7 @@ use crate::{
     explore::{Ending, ScanPoint, ScanResult, ScannedVariant},
     kernel::Unit,
     render::{
+        canvas::{Area, Canvas, Font, Paint},
         style::{Colour, Figure, Palette, Style},
         tables::{self, distinct, numbers::counted},
     },
@@ -84,7 +84,7 @@ pub(super) fn scan(style: &Style, mut page: Page, scan: &ScanResult) -> Figure {
 
 fn heading(canvas: &Canvas, place: Area, variant: &ScannedVariant) -> f64 {
     let palette = canvas.palette;
-    let (strong, small) = (Type::new(14.0, palette.text).bold(), Type::new(12.0, palette.muted));
+    let (strong, small) = (Font::new(14.0, palette.text).bold(), Font::new(12.0, palette.muted));
     let name = strong.wrap(&variant.heading.name, place.width, 1);
     let top = canvas.lines(&name, (place.left, place.top), strong);
     let broken = variant.points.iter().filter(|point| !point.ending.violated.is_empty()).count();
@@ -121,7 +121,7 @@ fn tables_of(variants: &[ScannedVariant], width: f64) -> Vec<Vec<&ScannedVariant
 /// a window.
 fn table(canvas: &Canvas, place: Area, variants: &[&ScannedVariant], endings: &Endings) -> f64 {
     let palette = canvas.palette;
-    let (plain, strong) = (Type::new(12.0, palette.text), Type::new(12.0, palette.text).bold());
+    let (plain, strong) = (Font::new(12.0, palette.text), Font::new(12.0, palette.text).bold());
     let events: Vec<_> =
         variants[0].points.iter().map(sentence).chain(["(no fault)".into()]).collect();
     let count = variants.len() as f64;
@@ -164,21 +164,21 @@ fn table(canvas: &Canvas, place: Area, variants: &[&ScannedVariant], endings: &E
 
 fn window(canvas: &Canvas, block: Area, ending: &Ending, colour: Colour) {
     let is_broken = !ending.violated.is_empty();
-    canvas.fill(block, canvas.palette.tint(colour, if is_broken { 0.4 } else { 0.16 }));
+    canvas.rectangle(block, canvas.palette.tint(colour, if is_broken { 0.4 } else { 0.16 }));
     if is_broken {
-        canvas.outline(block.inset([0.75; 4]), colour, 1.5);
+        canvas.rectangle(block.inset([0.75; 4]), Paint::stroke(colour, 1.5));
     }
-    let kind = Type::new(12.0, canvas.palette.text).centred();
-    let most = ((block.height / kind.line_height()) as usize).max(1);
-    let words = kind.wrap(&tables::ending(ending), block.width - 8.0, most);
+    let font = Font::new(12.0, canvas.palette.text).centred();
+    let most = ((block.height / font.line_height()) as usize).max(1);
+    let words = font.wrap(&tables::ending(ending), block.width - 8.0, most);
     let (x, y) = block.centre();
-    canvas.lines(&words, (x, y - words.len() as f64 * kind.line_height() / 2.0), kind);
+    canvas.lines(&words, (x, y - words.len() as f64 * font.line_height() / 2.0), font);
 }
 
-/// A row for each kind of event, with a mark at each time that it happens.
+/// A row for each font of event, with a mark at each time that it happens.
 fn strips(canvas: &Canvas, place: Area, points: &[ScanPoint], endings: &Endings) -> f64 {
     let palette = canvas.palette;
-    let (plain, small) = (Type::new(12.0, palette.text), Type::new(12.0, palette.muted));
+    let (plain, small) = (Font::new(12.0, palette.text), Font::new(12.0, palette.muted));
     let events = distinct(points.iter().map(|point| point.event.as_str()));
     let margin = plain.widest(&events).min(place.width * 0.3);
     let height = events.len() as f64 * ROW;

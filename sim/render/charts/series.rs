@@ -2,9 +2,8 @@
 
 use super::{
     axes::{Axes, Axis},
-    canvas::{Area, Point},
     incidents::{FAULT_STRENGTH, Incidents},
-    page::{Page, Swatch, columns, fill_tiles, tiles},
+    page::{Page, Swatch, columns, tile},
     scale::{Scale, extremes},
     titled,
 };
@@ -14,6 +13,7 @@ use crate::{
         trace::{Trace, What},
     },
     render::{
+        canvas::{Area, Point},
         story::Replayed,
         style::{Figure, Style},
         tables::distinct,
@@ -193,21 +193,16 @@ fn draw(
         let least = if area.height > 0.0 { count * (rows + 170.0) } else { 0.0 };
         let area = Area { height: area.height.max(least), ..area };
         let height = rows + if count > 1.0 { 220.0 } else { 340.0 };
-        fill_tiles(
-            &tiles(area, panels.len(), per_row, height),
-            &panels,
-            |(panel, incidents), tile| {
-                canvas.heading(&panel.title, tile);
-                let axes =
-                    Axes::new(canvas, tile.inset([0.0, rows, 0.0, 0.0]), [&across, &panel.down]);
-                incidents.shade(canvas, &axes);
-                axes.grid();
-                if let Some(truth) = panel.truth {
-                    canvas.dashes(truth.map(|(x, y)| (axes.x(x), axes.y(y))), palette.muted);
-                }
-                axes.traces(&panel.lines, is_marked);
-                incidents.draw(canvas, &axes);
-            },
-        )
+        tile(area, &panels, per_row, height, |(panel, incidents), tile| {
+            canvas.heading(&panel.title, tile);
+            let axes = Axes::new(canvas, tile.inset([0.0, rows, 0.0, 0.0]), [&across, &panel.down]);
+            incidents.shade(canvas, &axes);
+            axes.grid();
+            if let Some(truth) = panel.truth {
+                canvas.dashes(truth.map(|(x, y)| (axes.x(x), axes.y(y))), palette.muted);
+            }
+            axes.traces(&panel.lines, is_marked);
+            incidents.draw(canvas, &axes);
+        })
     })
 }

@@ -3,7 +3,7 @@
 use super::{
     axes::{Axes, Axis, Sample},
     heat,
-    page::{Page, Swatch, columns, fill_tiles, tiles},
+    page::{Page, Swatch, columns, tile},
     reading::Reading,
     scale::{Scale, extremes},
 };
@@ -237,7 +237,7 @@ fn curves(
         let across =
             columns(panels.len(), area.width, if panels.len() == 4 { 400.0 } else { 320.0 });
         let height = if panels.len() > across { 260.0 } else { 380.0 };
-        fill_tiles(&tiles(area, panels.len(), across, height), panels, |panel, tile| {
+        tile(area, panels, across, height, |panel, tile| {
             canvas.heading(&panel.title, tile);
             let axes = Axes::new(canvas, tile, [&setting.axis, &panel.down]);
             axes.grid();
@@ -246,6 +246,5 @@ fn curves(
                 false => axes.clusters(&panel.curves),
             }
         })
-        .max(area.top)
     })
 }

@@ -2,8 +2,7 @@
 
 use super::{
     axes::{Axes, Axis, Sample},
-    canvas::{Canvas, Type},
-    page::{Page, Swatch, columns, fill_tiles, tiles},
+    page::{Page, Swatch, columns, tile},
     reading::Reading,
     scale::{Scale, extremes},
 };
@@ -11,6 +10,7 @@ use crate::{
     explore::{Side, ThresholdResult, ThresholdVariant, quantity},
     kernel::Unit,
     render::{
+        canvas::{Canvas, Font},
         style::{Figure, Style},
         tables::{self, numbers::percent},
     },
@@ -50,12 +50,11 @@ pub(super) fn threshold(style: &Style, page: Page, result: &ThresholdResult) -> 
         Axis::new("share of seeds", Scale::logarithmic([least, 1.0], Unit::Fraction).rounded());
 
     page.draw(style, "threshold", |canvas, area| {
-        let count = result.variants.len();
-        let tiles = tiles(area, count, columns(count, area.width, 440.0), 360.0);
-        fill_tiles(&tiles, &result.variants, |variant, tile| {
+        let per_row = columns(result.variants.len(), area.width, 440.0);
+        tile(area, &result.variants, per_row, 360.0, |variant, tile| {
             let doubt = if variant.monotonic { "" } else { " (not monotonic)" };
             canvas.heading(&format!("{}{doubt}", variant.heading.name), tile);
-            let plain = Type::new(13.0, palette.text);
+            let plain = Font::new(13.0, palette.text);
             let answer = plain.wrap(&tables::answer(result, variant), tile.width, 2);
             canvas.lines(&answer, (tile.left, tile.top + 21.0), plain);
             let axes = Axes::new(canvas, tile.inset([0.0, 34.0, 0.0, 0.0]), [&across, &down]);
@@ -83,7 +82,7 @@ fn panel(
     let crossing = crossing.and_then(|it| Some((quantity(&it.value)?.1, it.side)));
     if let Some((value, side)) = crossing {
         let end = if side == Side::AtLeast { ends[1] } else { ends[0] };
-        canvas.fill(axes.span(value, end), palette.tint(palette.held, STRENGTH));
+        canvas.rectangle(axes.span(value, end), palette.tint(palette.held, STRENGTH));
     }
     axes.grid();
     let y = axes.y(result.max_rate);

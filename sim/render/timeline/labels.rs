@@ -1,7 +1,6 @@
 //! Places a lane's labels in rows over its line, so that none meets another or another's stem.
 
-use super::canvas::{Area, Font};
-use crate::render::style::{shorten, wrap};
+use crate::render::canvas::{Area, Font};
 
 pub(super) const LABEL_ROW: f64 = 16.0;
 const MOST_ROWS: usize = 6;
@@ -32,7 +31,7 @@ pub(super) struct Label {
 
 impl Label {
     fn stem(&self) -> Area {
-        Area { left: self.x - 1.5, right: self.x + 1.5, top: self.area.top, bottom: 1.0 }
+        Area::new(self.x - 1.5, self.area.top, 3.0, 1.0 - self.area.top)
     }
 
     fn clashes(&self, other: &Self) -> bool {
@@ -45,20 +44,20 @@ impl Label {
 /// Every place between `left` and `right` that a wish could have, each with its cost.
 fn options(index: usize, wish: &Wish, left: f64, right: f64) -> Vec<(u32, Label)> {
     let Wish { x, font, .. } = *wish;
-    let text = shorten(&wish.text, font.measure(), 900.0);
+    let text = font.shorten(&wish.text, 900.0);
     let whole = font.width(&text);
     let mut shapes = [whole + 1.0, 0.62 * whole, 0.44 * whole]
-        .map(|width| wrap(&text, font.measure(), width.clamp(150.0, 440.0)))
+        .map(|width| font.wrap(&text, width.clamp(150.0, 440.0), usize::MAX))
         .to_vec();
     shapes.dedup();
     let mut options = Vec::new();
     for lines in shapes {
-        let width = lines.iter().map(|line| font.width(line)).fold(0.0, f64::max);
+        let width = font.widest(&lines);
         for rows in lines.len()..=MOST_ROWS {
             for (start, side_cost) in [(x + INDENT, 0), (x - INDENT - width, 7)] {
                 let height = lines.len() as f64 * LABEL_ROW;
                 let area = Area::new(start, -(rows as f64) * LABEL_ROW, width, height);
-                if left <= area.left && area.right <= right {
+                if left <= area.left && area.right() <= right {
                     let cost = (2 * rows * (rows + 2) + 6 * lines.len()) as u32 + side_cost;
                     options
                         .push((cost, Label { wish: index, x, area, lines: lines.clone(), font }));

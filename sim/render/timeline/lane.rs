@@ -2,7 +2,6 @@
 
 use super::{
     axis::Axis,
-    canvas::Font,
     labels::{self, Label, Wish},
     scene::Scene,
 };
@@ -13,8 +12,9 @@ use crate::{
         trace::{Firing, Trace, What},
     },
     render::{
+        canvas::Font,
         story::{faults, focus::ROUTINE_RUN, folded_sentence},
-        style::{Palette, shorten},
+        style::Palette,
     },
 };
 use std::collections::BTreeSet;
@@ -102,11 +102,9 @@ impl Lane {
         events.extend(scene.spare.iter().filter(is_here).filter(has_room));
         events.sort_unstable();
         let event = |group: &&Vec<usize>| match is_culprit(group[0]) {
-            true => wish(group, Font::bold(TEXT, palette.violated), 5_000),
-            false if scene.spare.contains(group) => {
-                wish(group, Font::plain(TEXT, palette.text), 40)
-            }
-            false => wish(group, Font::plain(TEXT, palette.text), 500),
+            true => wish(group, Font::new(TEXT, palette.violated).bold(), 5_000),
+            false if scene.spare.contains(group) => wish(group, Font::new(TEXT, palette.text), 40),
+            false => wish(group, Font::new(TEXT, palette.text), 500),
         };
         let mut wishes: Vec<_> = events.iter().map(event).collect();
 
@@ -115,7 +113,7 @@ impl Lane {
         let runs = scene.routine.iter().filter(is_here);
         let runs = runs.map(|run| run.iter().copied().filter(is_shown).collect::<Vec<_>>());
         for run in runs.filter(|run| run.len() >= ROUTINE_RUN).take(2) {
-            wishes.push(wish(&run, Font::plain(TEXT, palette.muted), 48));
+            wishes.push(wish(&run, Font::new(TEXT, palette.muted), 48));
         }
 
         self.labels = labels::place(&wishes, axis.left, axis.right);
@@ -140,7 +138,7 @@ impl Lane {
     }
 
     fn add_bars(&mut self, scene: &Scene, axis: &Axis, palette: &Palette) {
-        let font = Font::plain(BAR_TEXT, palette.text);
+        let font = Font::new(BAR_TEXT, palette.text);
         // Where each row's last bar ends.
         let mut rows: Vec<f64> = Vec::new();
         for interval in scene.trace.intervals.iter().filter(|it| it.node == self.node) {
@@ -170,7 +168,7 @@ impl Lane {
     }
 
     fn add_faults(&mut self, scene: &Scene, axis: &Axis, palette: &Palette) {
-        let (trace, font) = (scene.trace, Font::bold(BAR_TEXT, palette.text));
+        let (trace, font) = (scene.trace, Font::new(BAR_TEXT, palette.text).bold());
         let first_row = self.rows();
         let mut taken: Vec<_> = self.spans.iter().map(|it| (it.row, it.left, it.right)).collect();
         let mut told = BTreeSet::new();
@@ -240,7 +238,7 @@ fn fitted(text: &str, font: Font, room: f64) -> Option<String> {
     let mut choices = std::iter::once(text.to_owned()).chain(cuts.filter(|cut| cut.len() > 6));
     choices
         .find(|it| font.width(it) <= room)
-        .or_else(|| (room > 90.0).then(|| shorten(text, font.measure(), room)))
+        .or_else(|| (room > 90.0).then(|| font.shorten(text, room)))
 }
 
 /// A fault on links is drawn on the side with fewer nodes, or on the top lane if it hits them all.

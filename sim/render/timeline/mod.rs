@@ -2,7 +2,6 @@
 
 mod arrows;
 mod axis;
-mod canvas;
 mod labels;
 mod lane;
 mod legend;
@@ -10,12 +9,12 @@ mod panel;
 mod scene;
 
 use super::{
+    canvas::{Canvas, Font},
     story::{Replayed, View},
-    style::{Figure, MONOSPACE, MONOSPACE_WIDTH, Style, escape, wrap},
+    style::{Figure, Style},
     tables::numbers::counted,
 };
 use axis::Axis;
-use canvas::Font;
 use legend::Painter;
 use panel::Panel;
 pub(super) use scene::Scene;
@@ -35,23 +34,23 @@ pub(crate) fn timeline(runs: &[Replayed], view: &View, style: &Style, command: &
     let (palette, right) = (style.palette(), f64::from(style.width) - MARGIN);
     let scenes: Vec<_> = runs.iter().map(|run| scene(*run, view, right)).collect();
     let names = scenes.iter().flat_map(|it| it.lanes.iter().map(|&node| &it.trace.nodes[node]));
-    let font = Font::bold(panel::NAME, palette.text);
-    let gutter = names.map(|name| font.width(name) + 14.0).fold(72.0, f64::max).min(180.0).ceil();
+    let font = Font::new(panel::NAME, palette.text).bold();
+    let gutter = (font.widest(names) + 14.0).clamp(72.0, 180.0).ceil();
     let panels: Vec<_> = scenes
         .into_iter()
         .map(|it| Panel::new(it, view, MARGIN + gutter, right, palette))
         .collect();
 
-    let (mut body, mut height) =
+    let (mut canvas, mut height) =
         paint(runs, &panels, style, command, style.height.map_or(AIR, |_| 0.0));
     if let Some(wanted) = style.height.map(f64::from).filter(|wanted| *wanted > height) {
         let lanes: usize = panels.iter().map(|panel| panel.lanes.len()).sum();
         let slack = ((wanted - height) / lanes.max(1) as f64 - 1.0).max(0.0);
-        (body, height) = (paint(runs, &panels, style, command, slack).0, wanted);
+        (canvas, height) = (paint(runs, &panels, style, command, slack).0, wanted);
     }
     let variants: Vec<_> = runs.iter().map(|run| run.variant.name.as_str()).collect();
     let title = format!("Timeline of seed {}: {}", runs[0].outcome.seed, variants.join(", "));
-    let svg = style.document(height as u32, &format!("{}. {title}", heading(runs[0])), &body);
+    let svg = canvas.finish(style, height, &format!("{}. {title}", heading(runs[0])));
     Figure { name: "timeline".into(), title, svg }
 }
 
@@ -84,63 +83,47 @@ fn heading<'a>(run: Replayed<'a>) -> &'a str {
     if run.scenario.title.is_empty() { &run.scenario.name } else { &run.scenario.title }
 }
 
-/// The figure's elements, and its height.
+/// The picture, and its height.
 fn paint(
     runs: &[Replayed],
     panels: &[Panel],
     style: &Style,
     command: &str,
     slack: f64,
-) -> (String, f64) {
+) -> (Canvas, f64) {
     let (palette, right) = (style.palette(), f64::from(style.width) - MARGIN);
     let mut painter = Painter::new(palette);
-    let paragraph = |painter: &mut Painter, y: &mut f64, font: Font, left: f64, text: &str| {
-        for line in wrap(text, font.measure(), right - left) {
-            painter.canvas.text(font, (left, *y), &line);
-            *y += font.height() + 3.0;
-        }
+    let canvas = painter.canvas.clone();
+    let paragraph = |text: &str, (left, top), font: Font| {
+        canvas.lines(&font.wrap(text, right - left, usize::MAX), (left, top), font).ceil()
     };
-    let mut y = 16.0;
-    paragraph(&mut painter, &mut y, Font::bold(20.0, palette.text), MARGIN, heading(runs[0]));
+    let (strong, small) = (Font::new(14.0, palette.text).bold(), Font::new(12.0, palette.muted));
+    let mut y = paragraph(heading(runs[0]), (MARGIN, 14.0), Font::new(20.0, palette.text).bold());
     for (run, panel) in runs.iter().zip(panels) {
-        y += 4.0;
-        let (name, font) = (&run.variant.name, Font::bold(14.0, palette.text));
-        let mut left = MARGIN;
-        if font.width(name) < right / 3.0 {
-            painter.canvas.text(font, (left, y), name);
-            left += font.width(name) + 10.0;
-        } else {
-            paragraph(&mut painter, &mut y, font, left, name);
-        }
+        let (name, top) = (&run.variant.name, y + 4.0);
+        let below = paragraph(name, (MARGIN, top), strong);
+        let corner = match strong.width(name) < right / 3.0 {
+            true => (MARGIN + strong.width(name) + 10.0, top),
+            false => (MARGIN, below),
+        };
         let about = format!("seed {}. {}", run.outcome.seed, run.variant.description);
-        paragraph(&mut painter, &mut y, Font::plain(14.0, palette.muted), left, &about);
+        y = paragraph(&about, corner, Font::new(14.0, palette.muted));
         for (is_violated, sentence) in findings(*run, panel) {
             let colour = if is_violated { palette.violated } else { palette.held };
-            paragraph(&mut painter, &mut y, Font::plain(14.0, colour), MARGIN, &sentence);
+            y = paragraph(&sentence, (MARGIN, y + 1.0), Font::new(14.0, colour));
         }
-        y = panel.paint(&mut painter, MARGIN, y + 6.0, slack);
+        y = panel.paint(&mut painter, MARGIN, y + 8.0, slack);
         let hidden = run.trace.nodes.len() - panel.lanes.len();
         let hidden =
             (hidden > 0).then(|| format!("Not drawn: {}.", counted(hidden as u64, "other node")));
         for note in hidden.into_iter().chain(run.excerpt()) {
-            paragraph(&mut painter, &mut y, Font::plain(12.0, palette.muted), MARGIN, &note);
+            y = paragraph(&note, (MARGIN, y), small);
         }
     }
-    y = painter.legend(MARGIN, right, y + 2.0) + 8.0;
-
-    let mut body = painter.canvas.finish();
-    let characters: Vec<char> = command.chars().collect();
-    let is_narrow = command.is_ascii();
-    let columns = (right - MARGIN) / 10.5 / if is_narrow { MONOSPACE_WIDTH } else { 1.0 };
-    for line in characters.chunks(columns as usize) {
-        y += 13.0;
-        body += &format!(
-            "<text x=\"{MARGIN}\" y=\"{y}\" font-size=\"10.5\" font-family=\"{MONOSPACE}\" fill=\"{}\">{}</text>\n",
-            palette.muted,
-            escape(&String::from_iter(line))
-        );
-    }
-    (body, (y + 12.0).ceil())
+    y = painter.legend((MARGIN, y), right - MARGIN);
+    let tiny = Font::new(10.5, palette.muted);
+    y = canvas.command(&tiny.wrap_command(command, right - MARGIN), (MARGIN, y + 4.0), tiny);
+    (canvas, (y + 9.0).ceil())
 }
 
 /// A sentence for each invariant that was violated, and one for those that held.

@@ -2,7 +2,6 @@
 
 use super::{
     axis::Axis,
-    canvas::{Area, Font, Layer, dashed, stroke, wash},
     labels::LABEL_ROW,
     lane::{BAR_ROW, BAR_TEXT, Lane, Meaning, TEXT},
     legend::{AMBER, Mark, Painter},
@@ -11,13 +10,16 @@ use super::{
 use crate::{
     kernel::{Bar, Time},
     render::{
+        canvas::{Area, Font, Layer, Paint, Point},
         story::View,
-        style::{Colour, Palette, shorten},
+        style::{Colour, Palette},
     },
 };
 
 pub(super) const NAME: f64 = 13.0;
 const SMALL: f64 = 11.0;
+/// The room that a line of small text, or of a bar's, takes from its neighbours.
+const WORDS_HEIGHT: f64 = 14.0;
 const AXIS_HEIGHT: f64 = 40.0;
 /// The palette's colours that cannot be taken for a fault's or a violation's.
 const HOLDER_COLOURS: [usize; 6] = [0, 2, 3, 5, 7, 4];
@@ -37,8 +39,15 @@ struct Band {
     bottom: f64,
 }
 
+impl Band {
+    /// Its whole height, between two places on the axis.
+    fn between(&self, left: f64, right: f64) -> Area {
+        Area::new(left, self.top, right - left, self.bottom - self.top)
+    }
+}
+
 fn flag(invariant: &str, palette: &Palette) -> (String, Font) {
-    (format!("✗ {invariant}"), Font::bold(TEXT, palette.violated))
+    (format!("✗ {invariant}"), Font::new(TEXT, palette.violated).bold())
 }
 
 /// To two significant digits.
@@ -48,7 +57,7 @@ fn roughly(time: Time) -> Time {
 }
 
 /// Points of a line, a few pixels apart, from near its start to near its end.
-fn along(from: (f64, f64), to: (f64, f64)) -> impl DoubleEndedIterator<Item = (f64, f64)> {
+fn along(from: Point, to: Point) -> impl DoubleEndedIterator<Item = Point> {
     let steps = ((to.1 - from.1).abs() / 4.0) as usize;
     (3..steps.saturating_sub(1)).map(move |step| {
         let share = step as f64 / steps as f64;
@@ -131,20 +140,18 @@ impl<'a> Panel<'a> {
         taken: &mut Vec<Area>,
     ) {
         let (palette, axis, y) = (painter.palette, &self.axis, band.line);
-        let whole = Area { left, top: band.top, right: axis.right, bottom: band.bottom };
-        painter.canvas.line(
-            Layer::Shade,
-            stroke(palette.grid, 1.0),
-            (left, band.top),
-            (axis.right, band.top),
+        let canvas = painter.canvas.clone();
+        canvas.on(Layer::Shade).line(
+            &[(left, band.top), (axis.right, band.top)],
+            palette.grid,
+            1.0,
         );
-        let font = Font::bold(NAME, palette.text);
-        let name =
-            shorten(&self.scene.trace.nodes[lane.node], font.measure(), axis.left - left - 10.0);
-        painter.canvas.text(font, (left + 6.0, y - font.height() / 2.0), &name);
+        let font = Font::new(NAME, palette.text).bold();
+        let name = font.shorten(&self.scene.trace.nodes[lane.node], axis.left - left - 10.0);
+        canvas.text(&name, (left + 6.0, y - 0.5), font);
         let faint = palette.tint(palette.muted, 0.6);
-        painter.canvas.line(Layer::Guide, stroke(faint, 1.0), (axis.left, y), (axis.right, y));
-        taken.push(Area { top: y - 4.0, bottom: y + 4.0, ..whole });
+        canvas.on(Layer::Guide).line(&[(axis.left, y), (axis.right, y)], faint, 1.0);
+        taken.push(Area::new(left, y - 4.0, axis.right - left, 8.0));
 
         let is_bare = |x: &&f64| lane.dots.iter().all(|(dot, _)| (dot - **x).abs() > 4.0);
         lane.ticks.iter().filter(is_bare).for_each(|&x| painter.tick((x, y)));
@@ -155,37 +162,30 @@ impl<'a> Panel<'a> {
             }
         }
         for label in &lane.labels {
-            let foot = y - 6.0;
-            let area =
-                Area { top: foot + label.area.top, bottom: foot + label.area.bottom, ..label.area };
-            painter.canvas.line(
-                Layer::Mark,
-                stroke(faint, 1.0),
-                (label.x, y - 4.0),
-                (label.x, area.top + 3.0),
+            let area = Area { top: y - 6.0 + label.area.top, ..label.area };
+            canvas.on(Layer::Mark).line(
+                &[(label.x, y - 4.0), (label.x, area.top + 3.0)],
+                faint,
+                1.0,
             );
-            painter.canvas.rectangle(
-                Layer::Backing,
-                wash(palette.background, 0.8),
-                area.grown(1.0, -0.5),
-            );
+            let backing = Paint::wash(palette.background, 0.8);
+            canvas.on(Layer::Backing).rectangle(area.grown(1.0, -0.5), backing);
+            let (x, font) = match area.left > label.x {
+                true => (area.left, label.font),
+                false => (area.right(), label.font.right()),
+            };
             for (index, line) in label.lines.iter().enumerate() {
-                let top = area.top + index as f64 * LABEL_ROW;
-                match area.left > label.x {
-                    true => painter.canvas.text(label.font, (area.left, top), line),
-                    false => painter.canvas.text_before(label.font, (area.right, top), line),
-                }
+                canvas.text(line, (x, area.top + 7.25 + index as f64 * LABEL_ROW), font);
             }
             taken.push(area);
         }
     }
 
     fn paint_spans(&self, painter: &mut Painter, lane: &Lane, band: &Band, taken: &mut Vec<Area>) {
-        let palette = painter.palette;
+        let (palette, canvas) = (painter.palette, painter.canvas.clone());
         for span in &lane.spans {
             let top = band.line + 7.0 + span.row as f64 * BAR_ROW;
-            let area =
-                Area { left: span.left, top, right: span.right, bottom: top + BAR_ROW - 3.0 };
+            let area = Area::new(span.left, top, span.right - span.left, BAR_ROW - 3.0);
             let (mark, colour) = match span.meaning {
                 Meaning::Reported(Bar::Belief) => (Mark::Belief, self.colour(lane.node, palette)),
                 Meaning::Reported(Bar::Grant(to)) => {
@@ -198,57 +198,41 @@ impl<'a> Panel<'a> {
             };
             let ink = painter.area(mark, area, colour);
             taken.push(area);
-            let whole = Area { top: band.top, bottom: band.bottom, ..area };
+            let shade = |opacity| {
+                let wash = Paint::wash(palette.series(AMBER), opacity);
+                canvas.on(Layer::Shade).rectangle(band.between(span.left, span.right), wash);
+            };
+            let stem = [(span.left, band.line - 4.0), (span.left, top + 4.0)];
             match mark {
-                Mark::Stopped => {
-                    painter.canvas.rectangle(Layer::Shade, wash(palette.series(AMBER), 0.16), whole)
-                }
-                Mark::Fault => {
-                    painter.canvas.rectangle(Layer::Shade, wash(palette.series(AMBER), 0.07), whole)
-                }
-                Mark::InstantFault => {
-                    let stem = stroke(palette.fault, 1.5);
-                    painter.canvas.line(
-                        Layer::Bar,
-                        stem,
-                        (span.left, band.line - 4.0),
-                        (span.left, top + 4.0),
-                    );
-                }
+                Mark::Stopped => shade(0.16),
+                Mark::Fault => shade(0.07),
+                Mark::InstantFault => canvas.on(Layer::Bar).line(&stem, palette.fault, 1.5),
                 _ => {}
             }
             let Some((left, text)) = &span.label else { continue };
             let is_inside = (span.left..span.right).contains(left);
-            let font = Font {
-                size: BAR_TEXT,
-                colour: if is_inside { ink } else { palette.text },
-                is_bold: !matches!(span.meaning, Meaning::Reported(_)),
-            };
-            let words = Area::new(*left, top + 1.5, font.width(text), font.height() - 1.0);
+            let font = Font::new(BAR_TEXT, if is_inside { ink } else { palette.text });
+            let font =
+                if matches!(span.meaning, Meaning::Reported(_)) { font } else { font.bold() };
+            let words = Area::new(*left, top + 1.5, font.width(text), WORDS_HEIGHT);
             let backing =
                 if is_inside { Painter::inside(palette, mark, colour) } else { palette.background };
-            painter.canvas.rectangle(Layer::Backing, wash(backing, 0.9), words);
-            painter.canvas.text(font, (*left, top + 1.5), text);
+            canvas.on(Layer::Backing).rectangle(words, Paint::wash(backing, 0.9));
+            canvas.text(text, (*left, words.centre().1), font);
             taken.push(words);
         }
     }
 
     fn paint_violations(&self, painter: &mut Painter, bands: &[Band], top: f64, bottom: f64) {
-        let palette = painter.palette;
+        let (palette, canvas) = (painter.palette, painter.canvas.clone());
         for (violation, &(x, row)) in self.scene.violations.iter().zip(&self.flags) {
             let (text, font) = flag(violation.invariant, palette);
-            painter.canvas.text(font, (x, top - 2.0 - (row + 1) as f64 * LABEL_ROW), &text);
+            canvas.text(&text, (x, top - 10.75 - row as f64 * LABEL_ROW), font);
             let (left, right) = (self.axis.x(violation.time), self.axis.x(violation.until));
-            painter.canvas.line(
-                Layer::Guide,
-                dashed(palette.violated, 1.2),
-                (left, top - 2.0),
-                (left, bottom),
-            );
+            canvas.on(Layer::Guide).dashes([(left, top - 2.0), (left, bottom)], palette.violated);
             for (lane, band) in self.lanes.iter().zip(bands) {
                 if violation.nodes.is_empty() || violation.nodes.contains(&lane.node) {
-                    let area = Area { left, top: band.top, right, bottom: band.bottom };
-                    painter.area(Mark::Violation, area, palette.violated);
+                    painter.area(Mark::Violation, band.between(left, right), palette.violated);
                 }
             }
         }
@@ -263,7 +247,7 @@ impl<'a> Panel<'a> {
             let mut to = (axis.x(message.ended.unwrap_or(scene.end)), line(message.to));
             if message.lost.is_some() {
                 // The cross stands as near to the receiver as it can without hiding any words.
-                let cross = |at: &(f64, f64)| Area::new(at.0 - 4.0, at.1 - 4.0, 8.0, 8.0);
+                let cross = |at: &Point| Area::new(at.0 - 4.0, at.1 - 4.0, 8.0, 8.0);
                 let mut places = along(from, to).rev();
                 to = places.find(|at| taken.iter().all(|it| !it.meets(&cross(at)))).unwrap_or(to);
                 painter.lost(from, to);
@@ -277,17 +261,15 @@ impl<'a> Panel<'a> {
 
         let mut named: Vec<(&str, f64)> = Vec::new();
         for (message, from, to) in arrows {
-            let font = Font::plain(
-                SMALL,
-                if message.lost.is_some() { palette.fault } else { palette.muted },
-            );
+            let colour = if message.lost.is_some() { palette.fault } else { palette.muted };
+            let font = Font::new(SMALL, colour);
             let text =
                 if font.width(&message.text) <= 130.0 { &message.text } else { message.kind };
             // One label does for a broadcast, and for its like replies.
             if named.iter().any(|&(other, x)| other == text && (x - from.0).abs() < 60.0) {
                 continue;
             }
-            let (width, height) = (font.width(text), font.height());
+            let (width, height) = (font.width(text), WORDS_HEIGHT);
             // Near either end, a label could be taken for that of the request or the reply.
             let mut points: Vec<_> = along(from, to).collect();
             points.sort_by_key(|(_, y)| (y - 0.6 * from.1 - 0.4 * to.1).abs() as u32);
@@ -297,16 +279,13 @@ impl<'a> Panel<'a> {
             });
             let is_clear = |area: &Area| {
                 axis.left <= area.left
-                    && area.right <= axis.right
+                    && area.right() <= axis.right
                     && taken.iter().all(|other| !area.grown(4.0, 0.5).meets(other))
             };
             if let Some(area) = places.into_iter().find(is_clear) {
-                painter.canvas.rectangle(
-                    Layer::Backing,
-                    wash(palette.background, 0.8),
-                    area.grown(1.0, -1.0),
-                );
-                painter.canvas.text(font, (area.left, area.top), text);
+                let backing = Paint::wash(palette.background, 0.8);
+                painter.canvas.on(Layer::Backing).rectangle(area.grown(1.0, -1.0), backing);
+                painter.canvas.text(text, (area.left, area.centre().1 - 0.5), font);
                 taken.push(area);
                 named.push((text, from.0));
             }
@@ -315,20 +294,21 @@ impl<'a> Panel<'a> {
 
     fn paint_axis(&self, painter: &mut Painter, top: f64, y: f64) {
         let (axis, palette) = (&self.axis, painter.palette);
-        let (font, rule) = (Font::plain(SMALL + 0.5, palette.muted), || stroke(palette.muted, 1.0));
+        let (canvas, font) =
+            (painter.canvas.on(Layer::Guide), Font::new(SMALL + 0.5, palette.muted));
+        let rule = |from, to| canvas.line(&[from, to], palette.muted, 1.0);
         let mut from = axis.left;
         for (left, right, length) in axis.breaks() {
-            painter.area(Mark::Break, Area { left, top, right, bottom: y }, palette.muted);
-            painter.canvas.line(Layer::Guide, rule(), (from, y), (left, y));
+            painter.area(Mark::Break, Area::new(left, top, right - left, y - top), palette.muted);
+            rule((from, y), (left, y));
             for x in [left, right] {
-                painter.canvas.line(Layer::Guide, rule(), (x - 3.0, y + 4.0), (x + 3.0, y - 4.0));
+                rule((x - 3.0, y + 4.0), (x + 3.0, y - 4.0));
             }
-            let text =
-                shorten(&format!("+{:#}", roughly(length)), font.measure(), right - left + 20.0);
-            painter.canvas.text(font, ((left + right - font.width(&text)) / 2.0, y + 2.0), &text);
+            let text = font.shorten(&format!("+{:#}", roughly(length)), right - left + 20.0);
+            canvas.text(&text, ((left + right) / 2.0, y + 8.5), font.centred());
             from = right;
         }
-        painter.canvas.line(Layer::Guide, rule(), (from, y), (axis.right, y));
+        rule((from, y), (axis.right, y));
 
         // With breaks, their lengths take the row under the axis.
         let drop = if axis.stretches.len() > 1 { 17.0 } else { 6.0 };
@@ -337,15 +317,11 @@ impl<'a> Panel<'a> {
             let (x, text) = (axis.x(time), axis.label(time));
             let left = (x - font.width(&text) / 2.0).min(axis.right - font.width(&text));
             if left >= free {
-                painter.canvas.line(Layer::Guide, rule(), (x, y), (x, y + drop - 1.0));
-                painter.canvas.text(font, (left, y + drop), &text);
+                rule((x, y), (x, y + drop - 1.0));
+                canvas.text(&text, (left, y + drop + 6.5), font);
                 free = left + font.width(&text) + 8.0;
             }
         }
-        painter.canvas.text(
-            font,
-            (axis.left - 14.0 - font.width("true time"), y + drop),
-            "true time",
-        );
+        canvas.text("true time", (axis.left - 14.0, y + drop + 6.5), font.right());
     }
 }

@@ -20,6 +20,19 @@ fn label(document: &Document, text: &str, attribute: &str) -> f64 {
     )
 }
 
+/// The numbers of each shape in a figure's paths whose commands, after its move, are `commands`.
+fn shapes(document: &Document, commands: &str) -> Vec<Vec<f64>> {
+    let data = document.descendants().filter_map(|node| node.attribute("d"));
+    let shapes = data.flat_map(|data| data.split('M'));
+    let shapes =
+        shapes.filter(|shape| shape.matches(char::is_alphabetic).collect::<String>() == commands);
+    let numbers = |shape: &str| {
+        let shape = shape.replace(char::is_alphabetic, " ");
+        shape.split_whitespace().map(|number| number.parse().unwrap()).collect()
+    };
+    shapes.map(numbers).collect()
+}
+
 #[test]
 fn a_bar_ends_where_the_axis_reads_its_rate() {
     let desk = Desk::rollback();
@@ -31,10 +44,9 @@ fn a_bar_ends_where_the_axis_reads_its_rate() {
 
     let document = Document::parse(svg).unwrap();
     let (zero, half) = (label(&document, "0%", "x"), label(&document, "50%", "x"));
-    let mut bars =
-        document.descendants().filter(|it| it.has_tag_name("rect") && it.has_attribute("x"));
-    let bar = bars.find(|bar| number(*bar, "x") == zero).unwrap();
-    assert!((0.5 * number(bar, "width") / (half - zero) - rate).abs() < 0.005);
+    let rectangles = shapes(&document, "HVHz");
+    let right = rectangles.iter().find(|rectangle| rectangle[0] == zero).unwrap()[2];
+    assert!((0.5 * (right - zero) / (half - zero) - rate).abs() < 0.005);
 }
 
 #[test]
@@ -45,18 +57,15 @@ fn a_curve_passes_through_its_rates_in_the_order_of_its_axis() {
     let rates = [1, 2, 0].map(|point| crate::support::rate(&points[point], "unique-ids"));
 
     let document = Document::parse(&figures["sweep.svg"]).unwrap();
-    // The first circle is in the key.
+    // A circle starts a radius left of its centre. The first is in the key.
     let markers: Vec<_> =
-        document.descendants().filter(|it| it.has_tag_name("circle")).skip(1).collect();
+        shapes(&document, "aa")[1..].iter().map(|it| (it[0] + it[2], it[1])).collect();
     let height = label(&document, "0%", "y") - label(&document, "100%", "y");
     assert_eq!(rates[0], 0.0);
     for (marker, rate) in markers.iter().zip(rates) {
-        assert!(((number(markers[0], "cy") - number(*marker, "cy")) / height - rate).abs() < 0.005);
+        assert!(((markers[0].1 - marker.1) / height - rate).abs() < 0.005);
     }
-    assert_eq!(
-        [0, 2].map(|at| number(markers[at], "cx")),
-        ["0", "1"].map(|it| label(&document, it, "x"))
-    );
+    assert_eq!([0, 2].map(|at| markers[at].0), ["0", "1"].map(|it| label(&document, it, "x")));
 }
 
 #[test]
