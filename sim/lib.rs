@@ -21,11 +21,12 @@ pub mod models;
 mod render;
 mod scenario;
 pub mod systems;
+mod testing;
 #[cfg(test)]
 mod tests;
 pub mod workloads;
 
-pub use cli::check_scenario;
+pub use testing::check_scenario;
 
 /// All that a model needs.
 pub mod prelude {

@@ -1,37 +1,18 @@
 //! A server that keeps a journal on disk, and a client that trusts its acknowledgements.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use splitbrain::prelude::*;
-use std::{fmt, process::ExitCode, rc::Rc};
 
 // ANCHOR: words
-#[derive(Clone)]
-enum Wire {
-    Append,
-    Stored(usize),
-}
-
-impl fmt::Display for Wire {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Append => write!(f, "append"),
-            Self::Stored(entry) => write!(f, "stored as entry {entry}"),
-        }
-    }
-}
-
-impl Message for Wire {
-    fn kind(&self) -> &'static str {
-        if matches!(self, Self::Append) { "append" } else { "stored" }
-    }
-}
-
-impl Request for Wire {
-    type Reply = Self;
+messages! {
+    const MESSAGES;
+    /// A new entry.
+    "append" struct Append -> Stored;
+    /// Its acknowledgement.
+    "stored" struct Stored(entry: usize) => ("stored as entry {entry}");
 }
 
 events! {
+    const EVENTS;
     /// The client was told that its entry is stored.
     "entry.acknowledged" struct Acknowledged { entry: usize } => ("hears that entry {entry} is stored");
     /// The server has read its journal.
@@ -42,7 +23,7 @@ events! {
 // ANCHOR: protocol
 async fn client(node: Node, server: NodeId) {
     while node.takes_new_work() {
-        if let Ok(Wire::Stored(entry)) = node.call(server, Wire::Append, Time::millis(100)).await {
+        if let Ok(Stored(entry)) = node.call(server, Append, Time::millis(100)).await {
             node.emit(Acknowledged { entry }).await;
         }
         node.sleep(Time::millis(200)).await;
@@ -50,23 +31,20 @@ async fn client(node: Node, server: NodeId) {
 }
 
 async fn server(node: Node, sync_every: usize) {
-    let mut entries = node.records::<usize>("journal").len();
+    let entries = node.records::<usize>("journal").len();
     node.emit(Opened { entries }).await;
-    loop {
-        node.plot("entries", entries as f64);
-        let request = node.receive::<Wire>().await;
-        entries += 1;
-        node.append("journal", entries);
-        if entries.is_multiple_of(sync_every) {
+    for entry in entries + 1.. {
+        let request = node.receive::<Append>().await;
+        node.append("journal", entry);
+        if entry.is_multiple_of(sync_every) {
             node.sync().await;
         }
-        node.send(request.reply_to, Wire::Stored(entries));
+        node.send(request.reply_to, Stored(entry));
     }
 }
 // ANCHOR_END: protocol
 
 // ANCHOR: checker
-/// The last entry that the client was promised.
 struct Promised(usize);
 
 impl Checker for Promised {
@@ -74,30 +52,23 @@ impl Checker for Promised {
         if let Some(Acknowledged { entry }) = seen.get() {
             self.0 = *entry;
             judge.tested("durable");
-            judge.measure("acknowledged", 1.0);
-        } else if let Some(Opened { entries }) = seen.get()
-            && *entries < self.0
-        {
-            let why = format_args!("entry {} was acknowledged, and is gone", self.0);
-            judge.violated("durable", &[seen.node], why);
-            self.0 = *entries;
+        } else if seen.get().is_some_and(|Opened { entries }| *entries < self.0) {
+            let lost = std::mem::take(&mut self.0);
+            judge.violated(
+                "durable",
+                &[seen.node],
+                format_args!("entry {lost} was acknowledged, and is gone"),
+            );
         }
     }
 }
 // ANCHOR_END: checker
 
 // ANCHOR: model
-#[derive(Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-struct Journal {
-    /// The server syncs its disk once in this many entries.
-    #[schemars(range(min = 1, max = 1000))]
-    sync_every: usize,
-}
-
-impl Default for Journal {
-    fn default() -> Self {
-        Self { sync_every: 4 }
+parameters! {
+    struct Journal {
+        /// The server syncs its disk once in this many entries.
+        sync_every: usize [1..=1000] = 4,
     }
 }
 
@@ -105,36 +76,29 @@ impl Model for Journal {
     const NAME: &'static str = "journal";
 
     fn declare(about: &mut About) {
-        about
-            .summary("A journal that is synced in batches.")
-            .node("client", "Appends an entry five times a second.")
-            .node("server", "Keeps the journal.")
-            .task("main", "The node's only task.")
-            .message("append", "A new entry.")
-            .message("stored", "Its acknowledgement.")
-            .event::<Acknowledged>()
-            .event::<Opened>()
-            .safety("durable", "acknowledgement", "A restart loses an acknowledged entry.")
-            .metric("acknowledged", Fold::Sum, Unit::Count, "Entries acknowledged.");
+        about.summary("A journal that is synced in batches.").messages(MESSAGES).events(EVENTS);
+        about.safety("durable", "acknowledgement", "A restart loses an acknowledged entry.");
     }
 
-    fn build(self: Rc<Self>, cluster: &mut Cluster) {
+    fn build(self: std::rc::Rc<Self>, cluster: &mut Cluster) {
         let (front, back) = (cluster.node("client"), cluster.node("server"));
-        cluster.run(front, "main", async move |node| client(node, back).await);
-        cluster.run(back, "main", async move |node| server(node, self.sync_every).await);
+        cluster.run(front, "main", move |node| client(node, back));
+        cluster.run(back, "main", move |node| server(node, self.sync_every));
         cluster.check(Promised(0));
     }
 }
 
-fn main() -> ExitCode {
-    splitbrain::cli::main(splitbrain::models::registry().with::<Journal>().named("journal"))
+fn main() -> std::process::ExitCode {
+    splitbrain::cli::main(Registry::default().with::<Journal>().named("journal"))
 }
 // ANCHOR_END: model
 
 // ANCHOR: test
 #[test]
 fn only_a_sync_for_each_entry_survives_a_power_loss() {
-    let registry = Registry::default().with::<Journal>();
-    splitbrain::check_scenario(&registry, include_str!("journal.toml"));
+    splitbrain::check_scenario(
+        &Registry::default().with::<Journal>(),
+        include_str!("journal.toml"),
+    );
 }
 // ANCHOR_END: test

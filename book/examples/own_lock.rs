@@ -1,2 +1,78 @@
-//! x
-fn main() {}
+//! A lock whose value is its deadline. Whoever finds the deadline past takes the lock over.
+
+use splitbrain::{prelude::*, systems::redis::*, workloads::lock::*};
+use std::rc::Rc;
+
+struct DeadlineLock(Client, Rc<Deadline>);
+
+impl Lock for DeadlineLock {
+    type Handle = Rc<str>;
+
+    async fn acquire(&mut self, node: Node, claim: Claim) -> Option<Grant<Rc<str>>> {
+        let (Self(redis, params), now) = (self, node.wall());
+        let deadline: Rc<str> = (now + params.workload.ttl).as_millis().to_string().into();
+        let (value, expired) = (deadline.clone(), (now - params.margin).as_millis());
+        let take = Script::new("take", claim.key.name(), move |data, key| {
+            match data.call(Command::Get(key.clone()))? {
+                Reply::Bulk(held) if held.parse().is_ok_and(|at: i64| at > expired) => {
+                    Ok(Reply::Nil)
+                }
+                _ => data.call(Command::set(key.clone(), value.clone())),
+            }
+        });
+        (redis.call(Command::Eval(take)).await == Ok(Reply::Ok)).then(|| Grant::new(deadline))
+    }
+
+    async fn release(&mut self, _: Node, claim: Claim, deadline: Rc<str>) {
+        let _ =
+            self.0.call(Command::Eval(Script::compare_delete(claim.key.name(), deadline))).await;
+    }
+}
+
+parameters! {
+    struct Deadline {
+        /// How long past a deadline a client waits before it takes the lock over.
+        margin: Time,
+        #[serde(flatten)] workload: Workload,
+        #[serde(flatten)] redis: Deployment,
+    }
+}
+
+impl Model for Deadline {
+    const NAME: &'static str = "deadline-lock";
+
+    fn declare(about: &mut About) {
+        about
+            .summary("A lock that ends by its clients' clocks.")
+            .message("take", "Takes the lock.");
+        Workload::declare(about);
+        Deployment::declare(about);
+    }
+
+    fn build(self: Rc<Self>, cluster: &mut Cluster) {
+        let (clients, address) = (self.workload.add_clients(cluster), self.redis.add(cluster));
+        let params = self.clone();
+        let open = move |node| DeadlineLock(Client::new(node, address), params.clone());
+        self.workload.run(cluster, clients, open);
+    }
+
+    fn validate(&self) -> Result<(), Invalid> {
+        self.workload.validate(Offers::default()).and(self.redis.validate())
+    }
+
+    fn settle(&self) -> Time {
+        self.workload.settle() + self.redis.settle() + self.margin
+    }
+}
+
+fn main() -> std::process::ExitCode {
+    splitbrain::cli::main(Registry::default().with::<Deadline>().named("own-lock"))
+}
+
+#[test]
+fn a_margin_must_cover_the_difference_between_clocks() {
+    splitbrain::check_scenario(
+        &Registry::default().with::<Deadline>(),
+        include_str!("own_lock.toml"),
+    );
+}

@@ -1,6 +1,6 @@
 //! The flags that every command with a scenario takes.
 
-use super::failure::Failure;
+use super::Failure;
 use crate::{
     kernel::plan::MAX_STEPS,
     model::Registry,

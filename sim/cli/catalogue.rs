@@ -1,10 +1,10 @@
 //! The commands that run nothing: `list`, `describe`, `new` and `check`.
 
-use super::{args::Overlay, failure::Failure, files};
+use super::{Failure, args::Overlay, files};
 use crate::{
     model::Registry,
     render::describe,
-    scenario::{self, Options, Scenario, quoted, to_toml, unknown},
+    scenario::{self, Options, Problem, Scenario, quoted, to_toml},
 };
 use serde_json::json;
 use std::{path::PathBuf, process::ExitCode};
@@ -71,13 +71,13 @@ pub(super) fn describe(args: &Describe, registry: &Registry) -> Result<ExitCode,
         let scenario = scenario::builtin(&args.model).and_then(|builtin| {
             Scenario::parse(registry, builtin.name, builtin.text, &Options::default())
         });
-        return Err(Failure::input(match scenario {
-            Ok(scenario) => format!(
-                "`{}` is a scenario, not a model; its model is `{}`",
-                args.model, scenario.variants[0].model.entry.name
+        return Err(match scenario {
+            Ok(scenario) => Failure::input(
+                format!("`{}` is a scenario, not a model", args.model),
+                format!("its model is `{}`", scenario.variants[0].model.entry.name),
             ),
-            Err(_) => unknown("model", &args.model, registry.names()),
-        }));
+            Err(_) => Problem::unknown("model", &args.model, registry.names()).into(),
+        });
     };
     done(&match args.format {
         DescribeFormat::Text => describe::text(entry),
@@ -104,9 +104,10 @@ pub(super) fn new(args: &New, program: &str) -> Result<ExitCode, Failure> {
         return done(&text);
     }
     if path.symlink_metadata().is_ok() {
-        return Err(Failure::input(format!(
-            "{name} exists already; choose another name with --out FILE"
-        )));
+        return Err(Failure::input(
+            format!("{name} exists already"),
+            "choose another name with --out FILE",
+        ));
     }
     files::write(&path, text)?;
     done(&format!("Wrote {name}. Edit it, then: {program} run {}\n", quoted(&name)))

@@ -1,10 +1,7 @@
 //! How figures look, and the files that hold them.
 
-use super::{failure::Failure, out::Out, progress::note};
-use crate::render::{
-    png,
-    style::{Figure, Style, Theme},
-};
+use super::{Failure, out::Out};
+use crate::render::style::{Figure, Style, Theme};
 use std::{collections::BTreeSet, ops::RangeInclusive};
 
 const WIDTHS: RangeInclusive<u32> = 640..=8000;
@@ -16,6 +13,7 @@ const LONGEST_NAME: usize = 56;
 #[derive(clap::Args)]
 pub(super) struct FigureArgs {
     /// Write each figure as PNG too
+    #[cfg(feature = "png")]
     #[arg(long, requires = "out")]
     png: bool,
     /// The size of figures in pixels: 1600, or 1600x900 [default: 1100, and as tall as needed]
@@ -47,29 +45,40 @@ impl FigureArgs {
     /// Writes each figure as `NAME.svg` after `prefix`, and as PNG if that was asked for.
     pub fn save(&self, out: &mut Out, prefix: &str, figures: &[Figure]) -> Result<(), Failure> {
         let mut names = Names::default();
-        let mut missing = BTreeSet::new();
-        for figure in figures {
-            let name = names.claim(&figure.name);
-            out.write(&format!("{prefix}{name}.svg"), &figure.svg)?;
-            if self.png {
-                let png = png::render(&figure.svg).map_err(|why| Failure {
-                    message: format!("cannot make {name}.png: {why}; this is a bug in splitbrain"),
-                    status: 3,
-                })?;
-                out.write(&format!("{prefix}{name}.png"), png.bytes)?;
-                missing.extend(png.missing);
-            }
+        let paths =
+            figures.iter().map(|figure| (prefix.to_owned() + &names.claim(&figure.name), figure));
+        let paths: Vec<_> = paths.collect();
+        for (path, figure) in &paths {
+            out.write(&format!("{path}.svg"), &figure.svg)?;
         }
-        if !missing.is_empty() {
-            let some: Vec<_> = missing.iter().take(8).map(|char| format!("{char:?}")).collect();
-            note(&format!(
-                "warning: no font here has {}, so the PNG files show boxes; install one that \
-                 does (for Chinese, Noto Sans CJK), or use the SVG files",
-                some.join(", ")
-            ));
+        #[cfg(feature = "png")]
+        if self.png {
+            save_as_png(out, &paths)?;
         }
         Ok(())
     }
+}
+
+#[cfg(feature = "png")]
+fn save_as_png(out: &mut Out, figures: &[(String, &Figure)]) -> Result<(), Failure> {
+    let mut missing = BTreeSet::new();
+    for (path, figure) in figures {
+        let png = crate::render::png::render(&figure.svg).map_err(|why| Failure {
+            message: format!("cannot make {path}.png: {why}; this is a bug in splitbrain"),
+            status: 3,
+        })?;
+        out.write(&format!("{path}.png"), png.bytes)?;
+        missing.extend(png.missing);
+    }
+    if !missing.is_empty() {
+        let some: Vec<_> = missing.iter().take(8).map(|char| format!("{char:?}")).collect();
+        super::progress::note(&format!(
+            "warning: no font here has {}, so the PNG files show boxes; install one that \
+             does (for Chinese, Noto Sans CJK), or use the SVG files",
+            some.join(", ")
+        ));
+    }
+    Ok(())
 }
 
 /// Names for the entries of one folder. None leaves the folder, hides, or reads as a flag or a

@@ -1,6 +1,6 @@
 //! Standard output, and files that are written whole or not at all.
 
-use super::failure::Failure;
+use super::Failure;
 use std::{
     fs::{self, Permissions},
     io::{self, ErrorKind, Write},
@@ -14,7 +14,7 @@ pub(super) fn print(text: &str) -> Result<(), Failure> {
     let mut out = anstream::stdout().lock();
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(Failure::input(format!("cannot write to standard output: {error}")))
+            Err(Failure::bare(format!("cannot write to standard output: {error}")))
         }
         _ => Ok(()),
     }
@@ -38,5 +38,5 @@ pub(super) fn write(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<(
         file.persist(path)?;
         Ok(())
     };
-    attempt().map_err(|error| Failure::input(format!("cannot write {}: {error}", path.display())))
+    attempt().map_err(|error| Failure::bare(format!("cannot write {}: {error}", path.display())))
 }

@@ -1,6 +1,6 @@
 //! `merge`: joins the results of shards.
 
-use super::{failure::Failure, plot::read, present::Presentation};
+use super::{Failure, plot::read, present::Presentation};
 use crate::explore::{self, Body};
 use std::{path::PathBuf, process::ExitCode};
 
@@ -18,10 +18,10 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     let files = args.files.iter().map(|file| Ok((file.display().to_string(), read(file)?)));
-    let results = explore::merge(files).map_err(Failure::input)?;
+    let results = explore::merge(files)?;
     let has_verdicts = matches!(results.body, Body::Run(_));
     if args.check && !has_verdicts {
-        return Err(Failure::input("a sweep has no expectations to judge; leave out --check"));
+        return Err(Failure::input("a sweep has no expectations to judge", "leave out --check"));
     }
     args.presentation.prepare(has_verdicts)?;
     args.presentation.show(&results, &[])?;

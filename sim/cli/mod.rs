@@ -2,7 +2,6 @@
 
 mod args;
 mod catalogue;
-mod failure;
 mod figures;
 mod files;
 mod gallery;
@@ -18,14 +17,12 @@ mod scan;
 mod seeds;
 mod shrink;
 mod sweep;
-mod testing;
 mod threshold;
 
-pub use testing::check_scenario;
+pub use crate::check_scenario;
 
-use crate::{model::Registry, scenario};
+use crate::{model::Registry, render::failure::Failure, scenario};
 use clap::{CommandFactory, Parser};
-use failure::Failure;
 use std::process::ExitCode;
 
 /// A deterministic simulator of distributed coordination.

@@ -3,7 +3,7 @@
 //! A hidden list there has the name and the hash of each file that splitbrain wrote. A file that
 //! has been changed or renamed since is its user's.
 
-use super::{failure::Failure, files, progress::note};
+use super::{Failure, files, progress::note};
 use crate::render::style::FONT;
 use std::{
     collections::BTreeMap,
@@ -86,7 +86,7 @@ impl Out {
             fs::rename(&from, &to)
         };
         attempt().map_err(|error| {
-            Failure::input(format!("cannot move {} out of the way: {error}", from.display()))
+            Failure::bare(format!("cannot move {} out of the way: {error}", from.display()))
         })?;
         self.moved.push(name.into());
         Ok(())
@@ -105,7 +105,7 @@ impl Out {
                 // Results may have taken hours, and a replay has none to put in their place.
                 Some(found) if found != hash || name == "results.json" => self.move_aside(&name)?,
                 Some(_) => fs::remove_file(&path).map_err(|error| {
-                    Failure::input(format!("cannot remove {}: {error}", path.display()))
+                    Failure::bare(format!("cannot remove {}: {error}", path.display()))
                 })?,
                 None => continue,
             }

@@ -1,6 +1,6 @@
 //! Which seeds of a scenario are worth a picture, and the pictures of them.
 
-use super::failure::Failure;
+use super::Failure;
 use crate::{
     explore::{ScenarioResult, Verdict},
     render::{

@@ -1,7 +1,10 @@
 //! `plot`: draws saved results.
 
-use super::{failure::Failure, present::Presentation};
-use crate::explore::{Body, MAX_SAVED_BYTES, Results};
+use super::{Failure, present::Presentation};
+use crate::{
+    explore::{Body, MAX_SAVED_BYTES, Results},
+    scenario::Problem,
+};
 use std::{
     fs::File,
     io::{self, Read},
@@ -18,18 +21,19 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
-    let results = read(&args.file).map_err(Failure::input)?;
+    let results = read(&args.file)?;
     args.presentation.prepare(matches!(results.body, Body::Run(_)))?;
     args.presentation.show(&results, &[])?;
     Ok(ExitCode::SUCCESS)
 }
 
 /// Reads saved results from a file, a pipe, or the folder that holds them.
-pub(super) fn read(path: &Path) -> Result<Results, String> {
+pub(super) fn read(path: &Path) -> Result<Results, Problem> {
     let path = if path.is_dir() { path.join("results.json") } else { path.into() };
     let name = path.display();
-    let unreadable = |error: io::Error| format!("cannot read {name}: {error}");
-    let too_large = || format!("{name} is past the limit of 1 GiB for saved results");
+    let unreadable = |error: io::Error| Problem::bare(format!("cannot read {name}: {error}"));
+    let too_large =
+        || Problem::bare(format!("{name} is past the limit of 1 GiB for saved results"));
     let file = File::open(&path).map_err(unreadable)?;
     if file.metadata().map_err(unreadable)?.len() > MAX_SAVED_BYTES {
         return Err(too_large());
@@ -43,5 +47,6 @@ pub(super) fn read(path: &Path) -> Result<Results, String> {
     {
         return Err(too_large());
     }
-    Results::from_json(&String::from_utf8_lossy(&bytes)).map_err(|why| format!("{name} {why}"))
+    Results::from_json(&String::from_utf8_lossy(&bytes))
+        .map_err(|problem| problem.reworded(|why| format!("{name} {why}")))
 }

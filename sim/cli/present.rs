@@ -1,17 +1,18 @@
 //! Prints results, and saves them.
 
 use super::{
-    failure::Failure,
+    Failure,
     figures::{FigureArgs, Names},
     files,
     out::Out,
     pictures,
-    progress::{INTERRUPTED, note},
+    progress::note,
 };
 use crate::{
     explore::{Body, Results},
     render::{
         charts::{self, Metrics},
+        failure::INTERRUPTED,
         report, tables,
     },
     scenario::Scenario,
@@ -52,7 +53,7 @@ pub(super) fn without_junit(format: Arg) -> Arg {
 }
 
 fn no_junit() -> Failure {
-    Failure::input("only `run` has verdicts for --format junit; choose text, json or csv")
+    Failure::input("only `run` has verdicts for --format junit", "choose text, json or csv")
 }
 
 impl Presentation {
@@ -63,10 +64,10 @@ impl Presentation {
         }
         let mut folders = self.out.iter().flat_map(|out| out.ancestors());
         match folders.find(|folder| folder.exists()).filter(|nearest| !nearest.is_dir()) {
-            Some(file) => Err(Failure::input(format!(
-                "--out needs a folder, and {} is a file; choose another name",
-                file.display()
-            ))),
+            Some(file) => Err(Failure::input(
+                format!("--out needs a folder, and {} is a file", file.display()),
+                "choose another name",
+            )),
             None => Ok(()),
         }
     }

@@ -1,10 +1,12 @@
 //! Runs many seeds under a progress bar, and stops them at Ctrl-C.
 
-use super::failure::Failure;
+use super::Failure;
 use crate::{
-    explore::{Progress, Runner, Stop},
-    render::tables::numbers::{counted, grouped},
-    scenario::Scenario,
+    explore::{Progress, Runner},
+    render::{
+        failure::INTERRUPTED,
+        tables::numbers::{counted, grouped},
+    },
 };
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use std::{
@@ -18,7 +20,6 @@ use std::{
     time::Duration,
 };
 
-pub(super) const INTERRUPTED: u8 = 130;
 const TICK: Duration = Duration::from_millis(200);
 /// Where there is no terminal to redraw, as in CI, lines are logged: the first soon, then few.
 const FIRST_LINE_TICK: u32 = 10;
@@ -44,7 +45,7 @@ impl Jobs {
                 std::process::exit(INTERRUPTED.into());
             }
         });
-        let runner = Runner::new(self.jobs.map(usize::from), &PROGRESS).map_err(Failure::input)?;
+        let runner = Runner::new(self.jobs.map(usize::from), &PROGRESS)?;
         thread::scope(|scope| {
             let (_working, finished) = mpsc::channel();
             scope.spawn(|| show(finished));
@@ -86,24 +87,4 @@ fn show(finished: Receiver<()>) {
 /// Says something on standard error, if that is still open.
 pub(super) fn note(message: &str) {
     let _ = writeln!(std::io::stderr(), "{message}");
-}
-
-/// Why work on `scenario` stopped, for the user.
-pub(super) fn failure(stop: Stop, scenario: &Scenario) -> Failure {
-    match stop {
-        Stop::Aborted { abort, variant, sets, seed } => {
-            let mut at_point = scenario.clone();
-            at_point.sets.extend(sets);
-            Failure::aborted(abort, &at_point, &variant, seed)
-        }
-        Stop::Invalid(problem) => (*problem).into(),
-        Stop::Refused(message) => Failure::input(message),
-        Stop::Interrupted => Failure {
-            message: format!(
-                "interrupted after {}, before there was an answer; nothing was written",
-                counted(PROGRESS.done.load(Relaxed), "run")
-            ),
-            status: INTERRUPTED,
-        },
-    }
 }

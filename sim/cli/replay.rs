@@ -1,8 +1,6 @@
 //! `replay`: one seed, told as a story, drawn, exported or saved.
 
-use super::{
-    args::Overlay, failure::Failure, figures::FigureArgs, files, out::Out, progress::note,
-};
+use super::{Failure, args::Overlay, figures::FigureArgs, files, out::Out, progress::note};
 use crate::{
     kernel::{Outcome, Time},
     model::Registry,
@@ -79,11 +77,11 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
     let scenario = args.overlay.load(registry, &args.scenario)?;
     let seed = args.seed.or(scenario.replay.as_ref().map(|replay| replay.seed));
     let seed =
-        seed.ok_or_else(|| Failure::input("there is no seed; add --seed N, as `run` prints it"))?;
+        seed.ok_or_else(|| Failure::input("there is no seed", "add --seed N, as `run` prints it"))?;
     let takes_all = args.compare || !args.overlay.variants.is_empty();
     let variants = if takes_all { &scenario.variants[..] } else { &scenario.variants[..1] };
     if variants.len() > 1 && (args.save.is_some() || args.format != Format::Text) {
-        return Err(Failure::input("--save and --format take one run; give --variant once"));
+        return Err(Failure::input("--save and --format take one run", "give --variant once"));
     }
     let view = view(&args, variants)?;
     if let Some(file) = &args.save {
@@ -101,7 +99,10 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
     let runs: Vec<_> = runs.map(|(variant, it)| Replayed::new(&scenario, variant, it)).collect();
     let end = outcomes.iter().map(|outcome| outcome.end).max().unwrap_or_default();
     if let Some(from) = args.from.filter(|from| *from > end) {
-        return Err(Failure::input(format!("--from {from} is too late; the run ends at {end}")));
+        return Err(Failure::input(
+            format!("--from {from} is too late"),
+            format!("the run ends at {end}"),
+        ));
     }
     warn_of_another_digest(&scenario, &outcomes[0]);
     // A story tells these itself.
@@ -168,20 +169,20 @@ fn stories(runs: &[Replayed], view: &View, detail: Detail) -> String {
 fn view(args: &Args, variants: &[Variant]) -> Result<View, Failure> {
     let from = args.from.unwrap_or(Time::ZERO);
     if from < Time::ZERO {
-        return Err(Failure::input(format!("--from {from} is before the run; it starts at 0s")));
+        return Err(Failure::input(format!("--from {from} is before the run"), "it starts at 0s"));
     }
     if let Some(to) = args.to.filter(|to| *to <= from) {
-        return Err(Failure::input(format!("--to {to} is not after {from}; give a later time")));
+        return Err(Failure::input(format!("--to {to} is not after {from}"), "give a later time"));
     }
     for pattern in &args.nodes {
         let glob = wildmatch::WildMatch::new(pattern);
         if !variants.iter().flat_map(|it| &it.model.nodes).any(|node| glob.matches(node)) {
             let nodes = &variants[0].model.nodes;
             let more = if nodes.len() > 12 { ", …" } else { "" };
-            return Err(Failure::input(format!(
-                "--node {pattern} matches no node; choose from {}{more}",
-                nodes[..nodes.len().min(12)].join(", ")
-            )));
+            return Err(Failure::input(
+                format!("--node {pattern} matches no node"),
+                format!("choose from {}{more}", nodes[..nodes.len().min(12)].join(", ")),
+            ));
         }
     }
     Ok(View { from: args.from, to: args.to, nodes: args.nodes.clone() })
@@ -190,12 +191,13 @@ fn view(args: &Args, variants: &[Variant]) -> Result<View, Failure> {
 fn check_target(file: &Path, scenario: &str) -> Result<(), Failure> {
     let name = file.display();
     if file.is_dir() {
-        return Err(Failure::input(format!("{name} is a folder; give --save a file's name")));
+        return Err(Failure::input(format!("{name} is a folder"), "give --save a file's name"));
     }
     match (fs::canonicalize(file), fs::canonicalize(scenario)) {
-        (Ok(target), Ok(source)) if target == source => {
-            Err(Failure::input(format!("{name} is the scenario itself; give --save another name")))
-        }
+        (Ok(target), Ok(source)) if target == source => Err(Failure::input(
+            format!("{name} is the scenario itself"),
+            "give --save another name",
+        )),
         _ => Ok(()),
     }
 }

@@ -1,10 +1,10 @@
 //! `run`: every variant over the seeds.
 
 use super::{
+    Failure,
     args::Overlay,
-    failure::Failure,
     present::{Presentation, status},
-    progress::{Jobs, failure},
+    progress::Jobs,
     seeds::Seeds,
 };
 use crate::{
@@ -47,8 +47,9 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
             (seeds.end - seeds.start).saturating_mul(scenario.variants.len() as u64)
         });
         runner.expect(runs.fold(0, u64::saturating_add));
-        let each =
-            |scenario| run_one(&args, runner, scenario).map_err(|stop| failure(stop, scenario));
+        let each = |scenario| {
+            run_one(&args, runner, scenario).map_err(|stop| Failure::stopped(stop, scenario))
+        };
         let body = Body::Run(scenarios.iter().map(each).collect::<Result<_, _>>()?);
         let interrupted = runner.is_interrupted();
         Ok(Results { shard: args.seeds.shard, interrupted, ..Results::new(body) })

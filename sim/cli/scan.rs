@@ -1,10 +1,10 @@
 //! `scan`: one fault at each event of a run.
 
 use super::{
+    Failure,
     args::Overlay,
-    failure::Failure,
     present::{Presentation, without_junit},
-    progress::{Jobs, failure, note},
+    progress::{Jobs, note},
 };
 use crate::{
     explore::{self, Body, Heading, Results, Scan},
@@ -46,7 +46,8 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
     flags.extend(scan.keep_faults.then(|| "--keep-faults".into()));
     let heading = Heading::new(&scenario, "scan", &flags, seed..seed.saturating_add(1));
     let result = args.jobs.watch(|runner| {
-        explore::scan(runner, &scenario, heading, &scan).map_err(|stop| failure(stop, &scenario))
+        explore::scan(runner, &scenario, heading, &scan)
+            .map_err(|stop| Failure::stopped(stop, &scenario))
     })?;
     for variant in scenario.variants.iter().filter(|it| !it.fault_keys.contains(&scan.fault)) {
         note(&format!("`{}` is left out: it has no fault `{}`.", variant.name, scan.fault));

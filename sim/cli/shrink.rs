@@ -1,11 +1,6 @@
 //! `shrink`: a minimal reproduction of one failing seed.
 
-use super::{
-    args::Overlay,
-    failure::Failure,
-    files,
-    progress::{Jobs, failure},
-};
+use super::{Failure, args::Overlay, files, progress::Jobs};
 use crate::{
     explore::{self, Shrunk},
     model::Registry,
@@ -35,26 +30,27 @@ pub(super) struct Args {
 pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> {
     let scenario = args.overlay.load(registry, &args.scenario)?;
     if args.overlay.variants.len() > 1 {
-        return Err(Failure::input("`shrink` takes one run; give --variant once"));
+        return Err(Failure::input("`shrink` takes one run", "give --variant once"));
     }
     let seed = args.seed.or(scenario.replay.as_ref().map(|replay| replay.seed));
     let seed =
-        seed.ok_or_else(|| Failure::input("there is no seed; add --seed N, as `run` prints it"))?;
+        seed.ok_or_else(|| Failure::input("there is no seed", "add --seed N, as `run` prints it"))?;
     let out = args.out.display().to_string();
     if args.out.is_dir() {
-        return Err(Failure::input(format!("{out} is a folder; give --out a file's name")));
+        return Err(Failure::input(format!("{out} is a folder"), "give --out a file's name"));
     }
     let real = [fs::canonicalize(&args.out).ok(), fs::canonicalize(&args.scenario).ok()];
     if real[0].is_some() && real[0] == real[1] {
-        return Err(Failure::input(format!(
-            "{out} is the scenario itself; give --out another name"
-        )));
+        return Err(Failure::input(
+            format!("{out} is the scenario itself"),
+            "give --out another name",
+        ));
     }
 
     let shrunk: Shrunk = args.jobs.watch(|runner| {
         let shrunk =
             explore::shrink(runner, &scenario.variants[0], seed, args.invariant.as_deref());
-        shrunk.map_err(|stop| failure(stop, &scenario))
+        shrunk.map_err(|stop| Failure::stopped(stop, &scenario))
     })?;
     files::write(&args.out, shrunk.after.reproduction(&scenario, &shrunk.outcome)?)?;
     // On a device, such as standard output itself, the file must stand alone.

@@ -1,10 +1,10 @@
 //! `sweep`: every variant at each value of one or two settings.
 
 use super::{
+    Failure,
     args::Overlay,
-    failure::Failure,
     present::{Presentation, status, without_junit},
-    progress::{Jobs, failure},
+    progress::Jobs,
     seeds::Seeds,
 };
 use crate::{
@@ -40,11 +40,12 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
     let varied = args.vary.iter().map(|vary| Axis::parse(vary)).collect::<Result<Vec<_>, _>>()?;
     let axes = if varied.is_empty() { &scenario.sweep } else { &varied };
 
-    let size = explore::saved_size(&scenario, axes).map_err(|stop| failure(stop, &scenario))?;
+    let size =
+        explore::saved_size(&scenario, axes).map_err(|stop| Failure::stopped(stop, &scenario))?;
     if size > MAX_SAVED_BYTES && args.presentation.writes_json() {
         return Err(Failure::input(
-            "this sweep's JSON could pass the limit of 1 GiB for saved results; use fewer steps, \
-             take some of the variants with --variant, or use --format csv with no --out",
+            "this sweep's JSON could pass the limit of 1 GiB for saved results",
+            "use fewer steps, take some of the variants with --variant, or use --format csv with no --out",
         ));
     }
     let mut flags = [args.overlay.variant_flags(), args.seeds.flags()].concat();
@@ -52,7 +53,7 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
     let heading = Heading::new(&scenario, "sweep", &flags, args.seeds.all(&scenario));
     let results = args.jobs.watch(|runner| {
         let sweep = explore::sweep(runner, &scenario, heading, axes, args.seeds.share(&scenario));
-        let body = Body::Sweep(sweep.map_err(|stop| failure(stop, &scenario))?);
+        let body = Body::Sweep(sweep.map_err(|stop| Failure::stopped(stop, &scenario))?);
         let interrupted = runner.is_interrupted();
         Ok(Results { shard: args.seeds.shard, interrupted, ..Results::new(body) })
     })?;
@@ -64,10 +65,10 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
 pub(super) fn refuse_if_set(scenario: &Scenario, vary: &str) -> Result<(), Failure> {
     let path = |setting: &str| setting.split('=').next().unwrap_or_default().trim().to_owned();
     match scenario.sets.iter().any(|set| path(set) == path(vary)) {
-        true => Err(Failure::input(format!(
-            "`{}` is given to both --set and --vary; leave one out",
-            path(vary)
-        ))),
+        true => Err(Failure::input(
+            format!("`{}` is given to both --set and --vary", path(vary)),
+            "leave one out",
+        )),
         false => Ok(()),
     }
 }

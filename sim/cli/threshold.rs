@@ -1,10 +1,10 @@
 //! `threshold`: the value at which an invariant's rate crosses a limit.
 
 use super::{
+    Failure,
     args::Overlay,
-    failure::Failure,
     present::{Presentation, without_junit},
-    progress::{Jobs, failure},
+    progress::Jobs,
     seeds,
     sweep::refuse_if_set,
 };
@@ -65,8 +65,9 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
     let first = scenario.variants[0].model.criteria.invariants.first();
     let invariant = args.invariant.clone().or(first.map(|invariant| invariant.name.into()));
     let search = Search {
-        span: Span::parse(&args.vary, &scenario).map_err(|stop| failure(stop, &scenario))?,
-        invariant: invariant.ok_or_else(|| Failure::input("the model has no invariant to keep"))?,
+        span: Span::parse(&args.vary, &scenario)
+            .map_err(|stop| Failure::stopped(stop, &scenario))?,
+        invariant: invariant.ok_or_else(|| Failure::bare("the model has no invariant to keep"))?,
         max_rate: args.max_rate,
         seeds: choose_seeds(&args)?,
     };
@@ -81,7 +82,8 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
     }
     let heading = Heading::new(&scenario, "threshold", &flags, search.seeds.clone());
     let threshold = args.jobs.watch(|runner| {
-        explore::threshold(runner, &scenario, heading, &search).map_err(|it| failure(it, &scenario))
+        explore::threshold(runner, &scenario, heading, &search)
+            .map_err(|it| Failure::stopped(it, &scenario))
     })?;
     args.presentation.show(&Results::new(Body::Threshold(threshold)), &[scenario])?;
     Ok(ExitCode::SUCCESS)
@@ -93,16 +95,19 @@ fn choose_seeds(args: &Args) -> Result<Range<u64>, Failure> {
     let count = seeds.end - seeds.start;
     let [many, few, most] = [count, least, args.max_seeds].map(grouped);
     if count < least {
-        return Err(Failure::input(format!(
-            "{many} seeds cannot show a rate under {rate}, even with no violation; that takes {few}"
-        )));
+        return Err(Failure::input(
+            format!("{many} seeds cannot show a rate under {rate}, even with no violation"),
+            format!("that takes {few}"),
+        ));
     }
     if count > args.max_seeds {
-        return Err(Failure::input(format!(
-            "this needs {many} seeds at a value, which is past --max-seeds {most}; pass \
-             --max-seeds {count}, or a higher --max-rate. With --seeds {least}, the fewest that can \
-             show a rate under {rate}, the answer is a value with no violation at all"
-        )));
+        return Err(Failure::input(
+            format!("this needs {many} seeds at a value, which is past --max-seeds {most}"),
+            format!(
+                "pass --max-seeds {count}, or a higher --max-rate. With --seeds {least}, the fewest \
+                 that can show a rate under {rate}, the answer is a value with no violation at all"
+            ),
+        ));
     }
     Ok(seeds)
 }

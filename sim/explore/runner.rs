@@ -29,9 +29,8 @@ pub(crate) enum Stop {
         sets: Vec<String>,
         seed: u64,
     },
+    /// The input is bad, or the question cannot be answered as it was asked.
     Invalid(Box<Problem>),
-    /// The question cannot be answered as it was asked.
-    Refused(String),
     Interrupted,
 }
 
@@ -42,6 +41,10 @@ impl From<Problem> for Stop {
 }
 
 impl Stop {
+    pub(super) fn refused(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Problem::new(message, help).into()
+    }
+
     pub(super) fn aborted(abort: Abort, variant: &Variant, seed: u64) -> Self {
         match abort {
             Abort::Interrupted => Self::Interrupted,
@@ -69,18 +72,29 @@ pub(crate) struct Progress {
 }
 
 pub(crate) struct Runner<'a> {
-    pub(super) pool: ThreadPool,
+    /// None where there are no threads: rayon then works on the calling one.
+    pool: Option<ThreadPool>,
     progress: &'a Progress,
 }
 
 impl<'a> Runner<'a> {
     /// With no `jobs`, it uses every core.
-    pub fn new(jobs: Option<usize>, progress: &'a Progress) -> Result<Self, String> {
+    pub fn new(jobs: Option<usize>, progress: &'a Progress) -> Result<Self, Problem> {
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let jobs = jobs.unwrap_or_else(cores);
-        let pool = ThreadPoolBuilder::new().num_threads(jobs).stack_size(STACK_BYTES).build();
-        let refuse = |error| format!("cannot start {jobs} jobs ({error}); use fewer");
+        let pool = || ThreadPoolBuilder::new().num_threads(jobs).stack_size(STACK_BYTES).build();
+        let pool = cfg!(not(target_family = "wasm")).then(pool).transpose();
+        let refuse =
+            |error| Problem::new(format!("cannot start {jobs} jobs ({error})"), "use fewer");
         Ok(Self { pool: pool.map_err(refuse)?, progress })
+    }
+
+    /// Gives the jobs to whatever `work` asks of rayon.
+    pub(super) fn with_jobs<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        match &self.pool {
+            Some(pool) => pool.install(work),
+            None => work(),
+        }
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -141,7 +155,7 @@ impl<'a> Runner<'a> {
 
     /// Runs the seeds up to the lowest that violates an invariant that can fail the run.
     fn search(&self, variant: &Variant, mut seeds: Range<u64>) -> Result<Summary, Stop> {
-        let batch = SEARCH_BATCH * self.pool.current_num_threads() as u64;
+        let batch = SEARCH_BATCH * self.with_jobs(rayon::current_num_threads) as u64;
         let mut total = Summary::empty(variant);
         while !seeds.is_empty() && !total.stopped && !self.is_interrupted() {
             let end = seeds.start.saturating_add(batch).min(seeds.end);
@@ -174,7 +188,7 @@ impl<'a> Runner<'a> {
     ) -> (Summary, Option<(u64, Abort)>) {
         let next = AtomicU64::new(seeds.start);
         let claim = || next.fetch_update(Relaxed, Relaxed, |at| (at < seeds.end).then(|| at + 1));
-        let parts = self.pool.broadcast(|_| {
+        let job = || {
             let mut part = Summary::empty(variant);
             while !self.is_interrupted()
                 && let Ok(seed) = claim()
@@ -192,7 +206,8 @@ impl<'a> Runner<'a> {
                 }
             }
             (part, None)
-        });
+        };
+        let parts = self.with_jobs(|| rayon::broadcast(|_| job()));
         let mut total = Summary::empty(variant);
         parts.iter().for_each(|(part, _)| total.merge(part));
         (total, parts.into_iter().filter_map(|(_, abort)| abort).min_by_key(|(seed, _)| *seed))

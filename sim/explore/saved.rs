@@ -1,6 +1,7 @@
 //! Results as JSON, and back.
 
 use super::{Body, FORMAT, Point, Results};
+use crate::scenario::Problem;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 
@@ -26,25 +27,26 @@ impl Results {
     }
 
     /// Reads saved results. The error reads on from the file's name.
-    pub fn from_json(text: &str) -> Result<Self, String> {
-        const FIX: &str = "save results with --format json or --out";
+    pub fn from_json(text: &str) -> Result<Self, Problem> {
+        const HELP: &str = "save results with --format json or --out";
         let envelope = match serde_json::from_str(text) {
             Ok(envelope) => envelope,
             Err(error) if error.is_data() => Envelope::default(),
-            Err(error) => return Err(format!("is not whole JSON ({error}); {FIX}")),
+            Err(error) => return Err(Problem::new(format!("is not whole JSON ({error})"), HELP)),
         };
         match envelope.format.as_u64() {
-            Some(format) if format > FORMAT.into() => Err(format!(
-                "is in format {format}, and this release reads format {FORMAT}; use a newer release"
+            Some(format) if format > FORMAT.into() => Err(Problem::new(
+                format!("is in format {format}, and this release reads format {FORMAT}"),
+                "use a newer release",
             )),
             Some(1..) if envelope.scenarios.is_some() => {
-                let damaged = |why| format!("is damaged ({why}); make it again");
+                let damaged = |why| Problem::new(format!("is damaged ({why})"), "make it again");
                 let results: Self =
                     serde_json::from_str(text).map_err(|error| damaged(error.to_string()))?;
                 results.check().map_err(|why| damaged(why.into()))?;
                 Ok(results)
             }
-            _ => Err(format!("holds no results of run, sweep, threshold or scan; {FIX}")),
+            _ => Err(Problem::new("holds no results of run, sweep, threshold or scan", HELP)),
         }
     }
 

@@ -8,7 +8,7 @@ use crate::{
         Cancelled, Crashed, Event, Outcome, Paused, Restarted, Resumed, Time, plan::Trigger,
         trace::What,
     },
-    scenario::{MAX_POINTS, Scenario, Variant, unknown},
+    scenario::{MAX_POINTS, Problem, Scenario, Variant},
 };
 use rayon::prelude::*;
 use serde_json::Value;
@@ -37,7 +37,7 @@ pub(crate) fn scan(
         let mut known: Vec<_> = keys.map(String::as_str).collect();
         known.sort_unstable();
         known.dedup();
-        return Err(Stop::Refused(unknown("enabled fault", &scan.fault, known)));
+        return Err(Problem::unknown("enabled fault", &scan.fault, known).into());
     }
     Ok(ScanResult { heading, fault: scan.fault.clone(), seed: scan.seed, variants })
 }
@@ -74,12 +74,9 @@ fn scan_variant(
     let baseline = run(&[(path(&scan.fault, "enabled"), false.into())], true)?;
     let mut points = events(variant, &baseline);
     if points.len() > MAX_POINTS {
-        return Err(Stop::Refused(format!(
-            "`{}` has {} events, past the limit of 10,000 scan points; shorten the run with \
-             --set duration=…",
-            variant.name,
-            points.len()
-        )));
+        let (name, count) = (&variant.name, points.len());
+        let message = format!("`{name}` has {count} events, past the limit of 10,000 scan points");
+        return Err(Stop::refused(message, "shorten the run with --set duration=…"));
     }
     runner.expect(points.len() as u64);
     let place = |point: &mut ScanPoint| {
@@ -89,7 +86,7 @@ fn scan_variant(
         point.ending = ending(variant, &run(&point.trigger(&scan.fault), false)?);
         Ok(())
     };
-    let stop = runner.pool.install(|| points.par_iter_mut().find_map_first(|it| place(it).err()));
+    let stop = runner.with_jobs(|| points.par_iter_mut().find_map_first(|it| place(it).err()));
     stop.map_or(Ok(()), Err)?;
 
     let criteria = &variant.model.criteria;

@@ -1,6 +1,7 @@
 //! Splits seeds among machines, and joins their results.
 
 use super::{Body, Heading, Results, Summary, VariantHeading};
+use crate::scenario::Problem;
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, fmt, ops::Range, str::FromStr};
 
@@ -63,13 +64,14 @@ impl From<Shard> for String {
 
 /// Joins every shard, each with its file's name, into what one machine would have found.
 pub(crate) fn merge(
-    files: impl IntoIterator<Item = Result<(String, Results), String>>,
-) -> Result<Results, String> {
+    files: impl IntoIterator<Item = Result<(String, Results), Problem>>,
+) -> Result<Results, Problem> {
     let mut seen = BTreeMap::new();
     let mut merged: Option<(String, Shard, Results)> = None;
     for file in files {
         let (name, mut results) = file?;
-        let shard = whole_shard(&mut results).map_err(|why| format!("{name} {why}"))?;
+        let shard =
+            whole_shard(&mut results).map_err(|it| it.reworded(|why| format!("{name} {why}")))?;
         merged = Some(match merged {
             None => (name.clone(), shard, results),
             Some((first, first_shard, total)) => {
@@ -78,9 +80,9 @@ pub(crate) fn merge(
                 if let Some((ours, theirs)) =
                     differing.into_iter().find(|(one, other)| one != other)
                 {
-                    return Err(format!(
-                        "{name} does not match {first}: it has {theirs}, not {ours}; \
-                         run every shard with the same files, flags and release"
+                    return Err(Problem::new(
+                        format!("{name} does not match {first}: it has {theirs}, not {ours}"),
+                        "run every shard with the same files, flags and release",
                     ));
                 }
                 // Machines may name the scenario by different paths. The lowest shard's stands.
@@ -94,30 +96,39 @@ pub(crate) fn merge(
             }
         });
         if let Some(other) = seen.insert(shard.index, name.clone()) {
-            return Err(format!("shard {shard} is repeated, in {other} and {name}; give it once"));
+            let message = format!("shard {shard} is repeated, in {other} and {name}");
+            return Err(Problem::new(message, "give it once"));
         }
     }
-    let (_, Shard { count, .. }, total) = merged.ok_or("there are no shards to merge")?;
+    let (_, Shard { count, .. }, total) =
+        merged.ok_or_else(|| Problem::bare("there are no shards to merge"))?;
     let missing: Vec<_> = (1..=count).filter(|index| !seen.contains_key(index)).collect();
     let names: Vec<_> = missing.iter().take(20).map(|index| format!("{index}/{count}")).collect();
     let names = names.join(", ");
     match missing.len() {
         0 => Ok(Results { shard: None, ..total }),
-        1 => Err(format!("shard {names} is missing; run it with --shard {names}")),
-        2..=20 => Err(format!("shards {names} are missing; run each with --shard")),
-        all => Err(format!("shards {names} and {} more are missing", all - 20)),
+        1 => Err(Problem::new(
+            format!("shard {names} is missing"),
+            format!("run it with --shard {names}"),
+        )),
+        2..=20 => Err(Problem::new(format!("shards {names} are missing"), "run each with --shard")),
+        all => Err(Problem::bare(format!("shards {names} and {} more are missing", all - 20))),
     }
 }
 
 /// The shard that `results` are, if it ran all its seeds.
-fn whole_shard(results: &mut Results) -> Result<Shard, String> {
-    let shard = results.shard.ok_or("is not a shard; make shards with --shard I/N")?;
+fn whole_shard(results: &mut Results) -> Result<Shard, Problem> {
+    let shard = results
+        .shard
+        .ok_or_else(|| Problem::new("is not a shard", "make shards with --shard I/N"))?;
     let is_short = |(seeds, summary): &(Range<u64>, &mut Summary)| {
         let share = shard.share(seeds);
         summary.seeds != share.end - share.start
     };
     match results.interrupted || summaries(results).iter().any(is_short) {
-        true => Err(format!("holds only part of shard {shard}; run that shard again")),
+        true => {
+            Err(Problem::new(format!("holds only part of shard {shard}"), "run that shard again"))
+        }
         false => Ok(shard),
     }
 }

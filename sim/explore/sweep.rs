@@ -66,15 +66,20 @@ pub(crate) fn saved_size(scenario: &Scenario, axes: &[Axis]) -> Result<u64, Stop
 fn grid(axes: &[Axis]) -> Result<Vec<Vec<(&str, &Value)>>, Stop> {
     let paths: Vec<_> = axes.iter().map(|axis| axis.path.as_str()).collect();
     let count = axes.iter().fold(1usize, |count, axis| count.saturating_mul(axis.values.len()));
-    let refusal = match paths[..] {
-        [] => "there is nothing to vary; add a [sweep] table, or --vary PATH=FROM..TO:STEPS".into(),
-        [first, second] if first == second => format!("`{first}` is varied twice; vary it once"),
-        [_, _, _, ..] => format!(
-            "a sweep varies one or two settings, and this has {}; pin the others with --set",
-            paths.join(", ")
+    let (message, help) = match paths[..] {
+        [] => (
+            "there is nothing to vary".into(),
+            "add a [sweep] table, or --vary PATH=FROM..TO:STEPS",
+        ),
+        [first, second] if first == second => {
+            (format!("`{first}` is varied twice"), "vary it once")
+        }
+        [_, _, _, ..] => (
+            format!("a sweep varies one or two settings, and this has {}", paths.join(", ")),
+            "pin the others with --set",
         ),
         _ if count > MAX_POINTS => {
-            format!("{count} points are past the limit of 10,000 sweep points; use fewer steps")
+            (format!("{count} points are past the limit of 10,000 sweep points"), "use fewer steps")
         }
         _ => {
             let mut grid = vec![Vec::new()];
@@ -87,5 +92,5 @@ fn grid(axes: &[Axis]) -> Result<Vec<Vec<(&str, &Value)>>, Stop> {
             return Ok(grid);
         }
     };
-    Err(Stop::Refused(refusal))
+    Err(Stop::refused(message, help))
 }

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     kernel::Time,
-    scenario::{Scenario, Variant, unknown},
+    scenario::{Problem, Scenario, Variant},
 };
 use serde_json::Value;
 use std::{collections::BTreeMap, ops::Range};
@@ -54,7 +54,7 @@ pub(crate) struct Span {
 impl Span {
     /// Reads `PATH=FROM..TO`.
     pub fn parse(text: &str, scenario: &Scenario) -> Result<Self, Stop> {
-        let refuse = |why: &str| Stop::Refused(format!("--vary {text} cannot be searched; {why}"));
+        let refuse = |why: &str| Stop::refused(format!("--vary {text} cannot be searched"), why);
         let shape = || refuse("write PATH=FROM..TO, with no steps, as in params.ttl=5s..60s");
         let (path, range) = text.split_once('=').ok_or_else(shape)?;
         let (from, to) =
@@ -145,7 +145,7 @@ pub(crate) fn threshold(
             variant.model.criteria.invariants.iter().map(|each| each.name).collect();
         if !names.contains(&invariant.as_str()) {
             let what = format!("invariant, in variant `{}`, named", variant.name);
-            return Err(Stop::Refused(unknown(&what, invariant, names)));
+            return Err(Problem::unknown(&what, invariant, names).into());
         }
         for at in span.grid() {
             span.resolve(scenario, &variant.name, at)?;

@@ -13,12 +13,15 @@ use std::borrow::Cow;
 pub struct Invalid {
     pub(crate) parameter: String,
     pub(crate) message: String,
+    pub(crate) help: String,
 }
 
 impl Invalid {
     /// Blames `parameter`. `message` gives the fault, then a semicolon and the likely fix.
     pub fn new(parameter: impl Into<String>, message: impl Into<String>) -> Self {
-        Self { parameter: parameter.into(), message: message.into() }
+        let text = message.into();
+        let (message, help) = text.rsplit_once("; ").unwrap_or((&text, ""));
+        Self { parameter: parameter.into(), message: message.into(), help: help.into() }
     }
 }
 

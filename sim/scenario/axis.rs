@@ -23,9 +23,9 @@ impl Axis {
     pub fn parse(argument: &str) -> Result<Self, Problem> {
         let place = Source::given("--vary", argument).whole();
         let usage = "write PATH=FROM..TO:STEPS or PATH=A,B,C, as in params.ttl=5s..30s:6";
-        let (path, values) = argument
-            .split_once('=')
-            .ok_or_else(|| place.problem(format!("this varies nothing; {usage}")))?;
+        let refuse = |message| place.problem(message, usage);
+        let (path, values) =
+            argument.split_once('=').ok_or_else(|| refuse("this varies nothing"))?;
         let mut depth = 0;
         let items: Vec<_> = values
             .split(|char| {
@@ -38,17 +38,12 @@ impl Axis {
                 let (to, steps) = rest
                     .split_once(':')
                     .map_or((rest, Ok(DEFAULT_STEPS)), |(to, steps)| (to, steps.trim().parse()));
-                let steps = steps.map_err(|_| {
-                    place.problem(format!("the steps are not a whole number; {usage}"))
-                })?;
+                let steps = steps.map_err(|_| refuse("the steps are not a whole number"))?;
                 spread(&typed_value(from), &typed_value(to), steps)
             }
             _ => listed(items.into_iter().map(typed_value).collect()),
         };
-        Ok(Self {
-            path: path.trim().to_owned(),
-            values: values.map_err(|message| place.problem(message))?,
-        })
+        Ok(Self { path: path.trim().to_owned(), values: values.map_err(|it| it.or_at(&place))? })
     }
 
     /// Reads the entries of `[sweep]`, whose dotted paths may be quoted or bare.
@@ -82,22 +77,20 @@ impl Axis {
                     spread(&from.json(), &to.json(), steps.unwrap_or(DEFAULT_STEPS))
                 }
             };
-            axes.push((
-                Self { path, values: values.map_err(|message| setting.place.problem(message))? },
-                setting,
-            ));
+            let values = values.map_err(|problem| problem.or_at(&setting.place))?;
+            axes.push((Self { path, values }, setting));
         }
         Ok(())
     }
 }
 
-fn too_many() -> String {
-    "this is past the limit of 10,000 sweep points; use fewer".to_owned()
+fn too_many() -> Problem {
+    Problem::new("this is past the limit of 10,000 sweep points", "use fewer")
 }
 
-fn listed(values: Vec<Value>) -> Result<Vec<Value>, String> {
+fn listed(values: Vec<Value>) -> Result<Vec<Value>, Problem> {
     match values.len() {
-        0 => Err("there are no values to sweep; list one or more".to_owned()),
+        0 => Err(Problem::new("there are no values to sweep", "list one or more")),
         1..=MAX_POINTS => Ok(values),
         _ => Err(too_many()),
     }
@@ -105,21 +98,22 @@ fn listed(values: Vec<Value>) -> Result<Vec<Value>, String> {
 
 /// Evenly spaced values from `from` to `to`. Between whole numbers they are whole, unless the
 /// range is 0 to 1 or 1 to 2, which is of a probability or a rate.
-fn spread(from: &Value, to: &Value, steps: u64) -> Result<Vec<Value>, String> {
+fn spread(from: &Value, to: &Value, steps: u64) -> Result<Vec<Value>, Problem> {
     if steps > MAX_POINTS as u64 {
         return Err(too_many());
     }
     if steps < 2 {
-        return Err("a range needs both its ends; use 2 steps or more".to_owned());
+        return Err(Problem::new("a range needs both its ends", "use 2 steps or more"));
     }
     let micros = |end: &Value| {
-        let time: Time = end.as_str().map_or_else(|| end.to_string().parse(), str::parse)?;
-        Ok::<_, String>(time.as_micros() as f64)
+        let time = end.as_str().map_or_else(|| end.to_string().parse(), str::parse);
+        time.map(|time: Time| time.as_micros() as f64).map_err(Problem::from_parser)
     };
     let numbers = from.as_f64().zip(to.as_f64());
-    let (low, high) = numbers.map_or_else(|| Ok::<_, String>((micros(from)?, micros(to)?)), Ok)?;
+    let (low, high) = numbers.map_or_else(|| Ok::<_, Problem>((micros(from)?, micros(to)?)), Ok)?;
     if low > high {
-        return Err(format!("the range from {from} to {to} runs backwards; swap its ends"));
+        let message = format!("the range from {from} to {to} runs backwards");
+        return Err(Problem::new(message, "swap its ends"));
     }
     let whole = from.is_i64() && to.is_i64() && (high - low > 1.0 || steps == 2);
     let value = |step: u64| -> Value {

@@ -1,9 +1,6 @@
 //! What a scenario asks of its results: `expect` of invariants, and `require` of metrics.
 
-use super::{
-    problem::{Problem, unknown},
-    setting::Setting,
-};
+use super::{problem::Problem, setting::Setting};
 use crate::kernel::{Time, Unit, criteria::Criteria};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -30,30 +27,28 @@ impl Expect {
 }
 
 impl TryFrom<String> for Expect {
-    type Error = String;
+    type Error = Problem;
 
-    fn try_from(text: String) -> Result<Self, String> {
+    fn try_from(text: String) -> Result<Self, Problem> {
         let words = [("violated", Self::Violated), ("held", Self::Held), ("any", Self::Any)];
         if let Some((_, expect)) = words.iter().find(|(word, _)| *word == text) {
             return Ok(*expect);
         }
         if !text.contains(|char: char| char.is_ascii_digit()) {
-            return Err(unknown(
-                "expectation",
-                &text,
-                ["violated", "held", "any", "< 1%", "> 10%"],
-            ));
+            let known = ["violated", "held", "any", "< 1%", "> 10%"];
+            return Err(Problem::unknown("expectation", &text, known));
         }
         let rate = Relation::split(&text).and_then(|(relation, rest)| {
             Some((relation, rest.strip_suffix('%')?.trim().parse::<f64>().ok()?))
         });
         match rate {
-            None => Err(format!(
-                "`{text}` is not a bound on a rate; write < or >, then a percentage, as in \"< 1%\""
+            None => Err(Problem::new(
+                format!("`{text}` is not a bound on a rate"),
+                "write < or >, then a percentage, as in \"< 1%\"",
             )),
-            Some((_, percent)) if !(1e-13..100.0).contains(&percent) => Err(format!(
-                "no number of seeds can decide `{text}`; write a rate between 0% and 100%, or \
-                 \"held\" or \"violated\""
+            Some((_, percent)) if !(1e-13..100.0).contains(&percent) => Err(Problem::new(
+                format!("no number of seeds can decide `{text}`"),
+                "write a rate between 0% and 100%, or \"held\" or \"violated\"",
             )),
             Some((relation, percent)) if relation.is_upper => Ok(Self::Below(percent)),
             Some((_, percent)) => Ok(Self::Above(percent)),
@@ -134,17 +129,16 @@ impl Bound {
 }
 
 impl TryFrom<String> for Bound {
-    type Error = String;
+    type Error = Problem;
 
-    fn try_from(text: String) -> Result<Self, String> {
+    fn try_from(text: String) -> Result<Self, Problem> {
         let parts = [Statistic::Min, Statistic::Mean, Statistic::Max].into_iter().find_map(|it| {
             Some((it, Relation::split(text.trim().strip_prefix(&it.to_string())?)?))
         });
         let (statistic, (relation, written)) = parts.ok_or_else(|| {
-            format!(
-                "`{text}` is not a bound; write min, mean or max, then <, <=, > or >=, then a \
-                 value, as in \"max < 10s\""
-            )
+            let help =
+                "write min, mean or max, then <, <=, > or >=, then a value, as in \"max < 10s\"";
+            Problem::new(format!("`{text}` is not a bound"), help)
         })?;
         let number =
             |text: &str| text.replace('_', "").parse().ok().filter(|it: &f64| it.is_finite());
@@ -155,10 +149,8 @@ impl TryFrom<String> for Bound {
             (_, Some(number), _) => (number, Unit::Count),
             (.., Ok(time)) => (time.as_secs(), Unit::Seconds),
             _ => {
-                return Err(format!(
-                    "`{written}` is not a value; write one like 1500, 2.5%, 250ms or 10s, with one \
-                     bound in each pair of quotes"
-                ));
+                let help = "write one like 1500, 2.5%, 250ms or 10s, with one bound in each pair of quotes";
+                return Err(Problem::new(format!("`{written}` is not a value"), help));
             }
         };
         Ok(Self { statistic, relation, limit, written: written.into(), unit })
@@ -188,7 +180,7 @@ pub(super) fn expectations(
     let Some(expect) = settings.get("expect") else { return Ok(vec![None; names.len()]) };
     expect.only("invariant", &names)?;
     let read = |setting: &Setting| {
-        Expect::try_from(setting.text()?.to_owned()).map_err(|why| setting.place.problem(why))
+        Expect::try_from(setting.text()?.to_owned()).map_err(|why| why.or_at(&setting.place))
     };
     names.iter().map(|name| expect.read(name, read)).collect()
 }
@@ -210,15 +202,15 @@ fn bounds(setting: &Setting, metric: &str, unit: Unit) -> Result<Vec<Bound>, Pro
         let Value::String(text) = value else {
             return Err(setting.expected("a bound such as \"max < 10s\", or a list of them"));
         };
-        let bound = Bound::try_from(text).map_err(|why| setting.place.problem(why))?;
-        let fix = match (unit, bound.unit) {
+        let bound = Bound::try_from(text).map_err(|why| why.or_at(&setting.place))?;
+        let (what, help) = match (unit, bound.unit) {
             _ if unit == bound.unit => return Ok(bound),
             (Unit::Fraction, Unit::Count) if bound.limit <= 1.0 => return Ok(bound),
-            (Unit::Seconds, _) => "is a time; write its bound with a unit, as in 10s",
-            (Unit::Fraction, _) => "is a share; write its bound as a percentage, as in 5%",
-            (Unit::Count, _) => "is a plain number; write its bound with no unit",
+            (Unit::Seconds, _) => ("a time", "write its bound with a unit, as in 10s"),
+            (Unit::Fraction, _) => ("a share", "write its bound as a percentage, as in 5%"),
+            (Unit::Count, _) => ("a plain number", "write its bound with no unit"),
         };
-        Err(setting.place.problem(format!("`{metric}` {fix}")))
+        Err(setting.place.problem(format!("`{metric}` is {what}"), help))
     };
     match setting.json() {
         Value::Array(list) => list.into_iter().map(read).collect(),

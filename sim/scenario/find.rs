@@ -2,7 +2,7 @@
 
 use super::{
     MAX_FILE,
-    problem::{Problem, Source, unknown},
+    problem::{Problem, Source},
     text_file,
 };
 use include_dir::{Dir, include_dir};
@@ -36,13 +36,8 @@ pub(crate) fn builtins() -> Vec<Builtin> {
 pub(crate) fn builtin(name: &str) -> Result<Builtin, Problem> {
     let all = builtins();
     let found = all.iter().find(|builtin| builtin.name == name).copied();
-    found.ok_or_else(|| {
-        Problem::new(unknown(
-            "scenario file or built-in scenario",
-            name,
-            all.iter().map(|builtin| builtin.name),
-        ))
-    })
+    let names = all.iter().map(|builtin| builtin.name);
+    found.ok_or_else(|| Problem::unknown("scenario file or built-in scenario", name, names))
 }
 
 fn is_toml(path: &Path) -> bool {
@@ -63,11 +58,10 @@ pub(crate) fn expand(origin: &str) -> Result<Vec<String>, Problem> {
     let mut files = Vec::new();
     if Path::new(origin).is_dir() {
         collect(Path::new(origin), MAX_FOLDER_DEPTH, &mut files)
-            .map_err(|error| Problem::new(format!("cannot read the folder {origin}: {error}")))?;
+            .map_err(|error| Problem::bare(format!("cannot read the folder {origin}: {error}")))?;
         if files.is_empty() && builtin(origin).is_err() {
-            return Err(Problem::new(format!(
-                "the folder {origin} holds no scenario; their names end in .toml"
-            )));
+            let message = format!("the folder {origin} holds no scenario");
+            return Err(Problem::new(message, "their names end in .toml"));
         }
     }
     files.sort();

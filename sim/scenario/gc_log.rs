@@ -21,10 +21,8 @@ pub(super) fn parse(source: &Arc<Source>) -> Result<GcLog, Problem> {
     for line in source.text.split(['\n', '\r']) {
         let Some((decorators, pause)) = pause(line) else { continue };
         if log.pauses.len() == MAX_SAMPLES {
-            return Err(Problem::new(format!(
-                "{} is past the limit of {MAX_SAMPLES} pauses; use a part of it",
-                source.name
-            )));
+            let message = format!("{} is past the limit of {MAX_SAMPLES} pauses", source.name);
+            return Err(Problem::new(message, "use a part of it"));
         }
         log.pauses.push(pause);
         // The JVM writes the line as the pause ends.
@@ -37,10 +35,9 @@ pub(super) fn parse(source: &Arc<Source>) -> Result<GcLog, Problem> {
         *log.span.get_or_insert_default() += since_last.unwrap_or(pause);
     }
     if log.pauses.is_empty() {
-        return Err(Problem::new(format!(
-            "{} holds no stop-the-world pause; record it with -Xlog:gc,gc+phases:file=gc.log on Java 9 or later (ZGC logs its pauses only under gc+phases)",
-            source.name
-        )));
+        let help = "record it with -Xlog:gc,gc+phases:file=gc.log on Java 9 or later \
+                    (ZGC logs its pauses only under gc+phases)";
+        return Err(Problem::new(format!("{} holds no stop-the-world pause", source.name), help));
     }
     Ok(log)
 }

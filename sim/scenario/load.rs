@@ -4,7 +4,7 @@ use super::{
     Axis, MAX_POINTS, Options, Problem, Replay, Scenario, Variant, find,
     measured::Measurements,
     overlay::{Change, merge, overlay},
-    problem::{Source, unknown},
+    problem::Source,
     resolve::{VARIANT_KEYS, resolve},
     setting::{Setting, path_keys},
     variants::variant_settings,
@@ -32,11 +32,8 @@ pub(super) struct Layers {
 impl Layers {
     pub fn resolve(&self, name: &str, point: &[(&str, &Value)]) -> Result<Variant, Problem> {
         let Some((_, settings)) = self.variants.iter().find(|(known, _)| known == name) else {
-            return Err(Problem::new(unknown(
-                "variant",
-                name,
-                self.variants.iter().map(|(name, _)| name.as_str()),
-            )));
+            let known = self.variants.iter().map(|(name, _)| name.as_str());
+            return Err(Problem::unknown("variant", name, known));
         };
         let mut settings = settings.clone();
         for (path, value) in point {
@@ -45,17 +42,14 @@ impl Layers {
                 .iter()
                 .find(|(axis, _)| axis.path == *path && axis.values.contains(value));
             let change = Change::point(path, value, written.map(|(_, setting)| setting));
-            if applies(
-                &change,
-                &settings,
-                self.variants.iter().map(|(_, other)| other),
-                &self.registry,
-            ) {
+            let all = self.variants.iter().map(|(_, other)| other);
+            if applies(&change, &settings, all, &self.registry) {
                 overlay(&mut settings, &change.tree, &self.registry);
             }
         }
         resolve(name, &settings, &self.registry, &self.files, self.max_steps).map_err(|problem| {
-            if self.variants.len() > 1 { problem.in_variant(name) } else { problem }
+            let in_variant = |message: &str| format!("{message} (in variant `{name}`)");
+            if self.variants.len() > 1 { problem.reworded(in_variant) } else { problem }
         })
     }
 }
@@ -94,11 +88,9 @@ impl Scenario {
     ) -> Result<Self, Problem> {
         let mut file = Setting::parse(source)?;
         if file.table()?.is_empty() {
-            return Err(file.place.problem(format!(
-                "{} is empty; `{} new gc-pause` writes a scenario to start from",
-                source.name,
-                registry.program()
-            )));
+            let program = registry.program();
+            let help = format!("`{program} new gc-pause` writes a scenario to start from");
+            return Err(file.place.problem(format!("{} is empty", source.name), help));
         }
         let changes =
             options.sets.iter().map(|set| Change::parse(set)).collect::<Result<Vec<_>, _>>()?;
@@ -106,9 +98,8 @@ impl Scenario {
             changes.into_iter().partition(|change| FILE_KEYS.contains(&change.path[0].as_str()));
         of_file.iter().for_each(|change| merge(&mut file, &change.tree));
         if let Some(format) = file.get("format").filter(|format| format.json() != 1) {
-            return Err(format.place.problem(
-                "this release reads format 1 only; write format = 1, or upgrade splitbrain",
-            ));
+            let help = "write format = 1, or upgrade splitbrain";
+            return Err(format.place.problem("this release reads format 1 only", help));
         }
         file.only("setting", &[&FILE_KEYS[..], &VARIANT_KEYS].concat())?;
 
@@ -181,14 +172,11 @@ fn axes(file: &Setting) -> Result<Vec<(Axis, Setting)>, Problem> {
     file.read("sweep", |sweep| Axis::read_all("", sweep, &mut axes))?;
     match &axes[..] {
         [_, _, (_, third), ..] => {
-            Err(third.key.problem("this is past the limit of two swept settings; remove one"))
+            Err(third.key.problem("this is past the limit of two swept settings", "remove one"))
         }
-        [(first, _), (second, setting)]
-            if first.values.len() * second.values.len() > MAX_POINTS =>
-        {
-            Err(setting
-                .place
-                .problem("the grid is past the limit of 10,000 sweep points; use fewer steps"))
+        [(first, _), (second, at)] if first.values.len() * second.values.len() > MAX_POINTS => {
+            let message = "the grid is past the limit of 10,000 sweep points";
+            Err(at.place.problem(message, "use fewer steps"))
         }
         _ => Ok(axes.into_iter().map(|(axis, setting)| (axis, setting.clone())).collect()),
     }
@@ -210,43 +198,37 @@ fn check_axes(layers: &Layers, variants: &[String]) -> Result<(), Problem> {
 
 fn replay(table: &Setting) -> Result<Replay, Problem> {
     table.only("replay key", &["seed", "digest", "version"])?;
-    let seed = table
-        .get("seed")
-        .ok_or_else(|| table.key.problem("[replay] has no `seed`; add one, as in seed = 7"))?;
-    let text =
-        |key| Ok::<_, Problem>(table.read(key, Setting::text)?.unwrap_or_default().to_owned());
-    Ok(Replay {
-        seed: seed
-            .json()
-            .as_u64()
-            .filter(|seed| *seed < u64::MAX)
-            .ok_or_else(|| seed.expected("a whole number of 0 or more"))?,
-        digest: text("digest")?,
-        version: text("version")?,
-    })
+    let Some(seed) = table.get("seed") else {
+        return Err(table.key.problem("[replay] has no `seed`", "add one, as in seed = 7"));
+    };
+    let number = seed.json().as_u64().filter(|seed| *seed < u64::MAX);
+    let seed = number.ok_or_else(|| seed.expected("a whole number of 0 or more"))?;
+    let text = |key| table.read(key, Setting::text).map(|it| it.unwrap_or_default().to_owned());
+    Ok(Replay { seed, digest: text("digest")?, version: text("version")? })
 }
 
 fn seeds(setting: &Setting) -> Result<Range<u64>, Problem> {
     let value = setting.json();
     parse_seeds(&value.as_str().map_or_else(|| value.to_string(), str::to_owned))
-        .map_err(|message| setting.place.problem(message))
+        .map_err(|problem| problem.or_at(&setting.place))
 }
 
 /// Reads `N`, for 0 to N − 1, or `A..B`, which leaves B out.
-pub(crate) fn parse_seeds(text: &str) -> Result<Range<u64>, String> {
+pub(crate) fn parse_seeds(text: &str) -> Result<Range<u64>, Problem> {
     let (first, end) = text.split_once("..").unwrap_or(("0", text));
     let [Ok(first), Ok(end)] =
         [first, end].map(|number| number.trim().replace('_', "").parse::<u64>())
     else {
-        return Err(format!(
-            "`{text}` is not a number of seeds; write one like 1000, or a range like 500..600"
-        ));
+        let help = "write one like 1000, or a range like 500..600";
+        return Err(Problem::new(format!("`{text}` is not a number of seeds"), help));
     };
-    match end.saturating_sub(first) {
-        0 => Err(format!(
-            "the seed range `{text}` is empty; write a count above zero, or A..B with B above A (B is left out)"
-        )),
-        1..=MAX_SEEDS => Ok(first..end),
-        _ => Err(format!("`{text}` is past the limit of 1,000,000,000 seeds; use fewer")),
-    }
+    let (message, help) = match end.saturating_sub(first) {
+        0 => (
+            format!("the seed range `{text}` is empty"),
+            "write a count above zero, or A..B with B above A (B is left out)",
+        ),
+        1..=MAX_SEEDS => return Ok(first..end),
+        _ => (format!("`{text}` is past the limit of 1,000,000,000 seeds"), "use fewer"),
+    };
+    Err(Problem::new(message, help))
 }

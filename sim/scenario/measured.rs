@@ -84,18 +84,16 @@ impl Measurements {
                 text_file::read(&path, if is_log { "GC log" } else { "sample file" }, MAX_FILE)?;
             if !is_log {
                 let unit = setting.read("unit", unit)?;
-                return Ok((
-                    samples::parse(&source, setting.read("column", Setting::text)?, unit)?,
-                    "samples",
-                    None,
-                ));
+                let column = setting.read("column", Setting::text)?;
+                return Ok((samples::parse(&source, column, unit)?, "samples", None));
             }
             let log = gc_log::parse(&source)?;
             match wanted {
                 Wanted::Lengths => Ok((log.pauses, "pauses", log.span)),
-                Wanted::Gaps if log.gaps.is_empty() => Err(Problem::new(format!(
-                    "{name} gives no gaps between pauses; it needs two pauses or more, logged with the uptime or time decorator"
-                ))),
+                Wanted::Gaps if log.gaps.is_empty() => Err(Problem::new(
+                    format!("{name} gives no gaps between pauses"),
+                    "it needs two pauses or more, logged with the uptime or time decorator",
+                )),
                 Wanted::Gaps => Ok((log.gaps, "gaps between pauses", log.span)),
             }
         };

@@ -5,6 +5,7 @@ mod expect;
 mod faults;
 mod find;
 mod gc_log;
+mod kinds;
 mod load;
 mod measured;
 mod overlay;
@@ -23,7 +24,7 @@ pub(crate) use axis::{Axis, MAX_POINTS};
 pub(crate) use expect::{Bound, Expect, Statistic};
 pub(crate) use find::{Builtin, builtin, builtins, expand};
 pub(crate) use load::parse_seeds;
-pub(crate) use problem::{Problem, unknown};
+pub(crate) use problem::Problem;
 pub(crate) use schema::schema;
 pub(crate) use written::to_toml;
 

@@ -1,7 +1,8 @@
 //! Laying one set of settings over another: a variant, a `--set` or a sweep point.
 
 use super::{
-    faults::{TRIGGERS, keys_of_kind},
+    faults::TRIGGERS,
+    kinds::kind_named,
     measured::SOURCES,
     problem::{Problem, Source},
     setting::{Data, Setting, path_keys, typed_value},
@@ -21,9 +22,8 @@ impl Change {
     pub fn parse(argument: &str) -> Result<Self, Problem> {
         let source = Source::given("--set", argument);
         let Some((path, value)) = argument.split_once('=') else {
-            return Err(source
-                .whole()
-                .problem("this sets nothing; write PATH=VALUE, as in --set params.ttl=10s"));
+            let help = "write PATH=VALUE, as in --set params.ttl=10s";
+            return Err(source.whole().problem("this sets nothing", help));
         };
         let (key, place) =
             (source.place(0..path.len()), source.place(path.len() + 1..argument.len()));
@@ -99,9 +99,9 @@ fn drop_replaced(inherited: &mut Setting, fault: &Setting) {
     if let Some(chosen) = targets.iter().find(|keys| keys.iter().any(|key| sets(key))) {
         inherited.retain(|key| chosen.contains(&key) || !targets.concat().contains(&key));
     }
-    let keys = |fault: &Setting| keys_of_kind(fault.get("kind")?.text().ok()?);
-    if let (Some(old), Some(new)) = (keys(inherited), keys(fault)) {
-        inherited.retain(|key| new.contains(&key) || !old.contains(&key));
+    let kind = |fault: &Setting| kind_named(fault.get("kind")?.text().ok()?);
+    if let (Some(old), Some(new)) = (kind(inherited), kind(fault)) {
+        inherited.retain(|key| new.keys.contains(&key) || !old.keys.contains(&key));
     }
 }
 

@@ -1,10 +1,11 @@
 //! What is wrong with an input, and where.
 
+use crate::model::{Invalid, closest};
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use std::{fmt, ops::Range, path::PathBuf, sync::Arc};
-use unicode_width::UnicodeWidthStr;
 
-/// How much of a long line is shown on each side of the fault.
-const CONTEXT_CHARS: usize = 80;
+/// A mistake further along its line than this is named, and not shown.
+const LONGEST_SHOWN: usize = 10_000;
 
 /// A file's text, or one argument's.
 #[derive(Debug)]
@@ -37,9 +38,8 @@ pub(super) struct Place {
 }
 
 impl Place {
-    /// `message` gives the fault, then a semicolon and the likely fix.
-    pub fn problem(&self, message: impl Into<String>) -> Problem {
-        Problem { message: message.into(), place: Some(self.clone()) }
+    pub fn problem(&self, message: impl Into<String>, help: impl Into<String>) -> Problem {
+        Problem::new(message, help).or_at(self)
     }
 
     /// Its first line: what stands before it, its own text there, and what follows.
@@ -51,19 +51,58 @@ impl Place {
         let end = text.floor_char_boundary(self.span.end).clamp(start, line_end);
         [&text[line_start..start], &text[start..end], &text[end..line_end]]
     }
+
+    /// Adds the name of the place and its line, marked, to a report.
+    fn show<'a>(&'a self, report: Group<'a>) -> Group<'a> {
+        let (Source { name, text, .. }, [before, own, after]) = (&*self.source, self.line());
+        let number = text[..text.floor_char_boundary(self.span.start)].matches('\n').count() + 1;
+        let column = before.chars().count() + 1;
+        // The renderer trims a line to fit, but only after laying out all its megabytes.
+        if column > LONGEST_SHOWN {
+            return report.element(Origin::path(name).line(number).char_column(column));
+        }
+        let line = format!("{before}{own:.300}{after:.300}");
+        let marked = before.len()..before.len() + own.floor_char_boundary(80);
+        let snippet = Snippet::source(line).path(name).line_start(number);
+        report.element(snippet.annotation(AnnotationKind::Primary.span(marked)))
+    }
 }
 
 /// Bad input.
 #[derive(Clone, Debug)]
 pub(crate) struct Problem {
     message: String,
+    /// The likely fix. Empty if none is known.
+    help: String,
     place: Option<Place>,
 }
 
 impl Problem {
-    /// `message` gives the fault, then a semicolon and the likely fix.
-    pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), place: None }
+    pub fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { message: message.into(), help: help.into(), place: None }
+    }
+
+    /// One with no known fix.
+    pub fn bare(message: impl Into<String>) -> Self {
+        Self::new(message, "")
+    }
+
+    /// From the error of a public `FromStr` or `Deserialize`, which has room for one text only.
+    pub fn from_parser(error: impl ToString) -> Self {
+        let Invalid { message, help, .. } = Invalid::new("", error.to_string());
+        Self::new(message, help)
+    }
+
+    /// For a name that is none of the `known` ones.
+    pub fn unknown<'a>(what: &str, given: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        let known: Vec<_> = known.into_iter().collect();
+        let help = match closest(given, known.iter().copied()) {
+            Some(guess) => format!("did you mean `{guess}`?"),
+            None if known.is_empty() => "there are none".to_owned(),
+            None if known.len() > 30 => format!("the choices include {}", known[..30].join(", ")),
+            None => format!("the choices are {}", known.join(", ")),
+        };
+        Self::new(format!("there is no {what} `{given}`"), help)
     }
 
     /// Points at `place`, unless it points somewhere already.
@@ -71,55 +110,31 @@ impl Problem {
         Self { place: self.place.or_else(|| Some(place.clone())), ..self }
     }
 
-    pub(super) fn in_variant(self, name: &str) -> Self {
-        let (fault, fix) = self.message.split_once("; ").unwrap_or((&self.message, ""));
-        Self { message: format!("{fault} (in variant `{name}`); {fix}"), ..self }
+    pub fn reworded(self, reword: impl FnOnce(&str) -> String) -> Self {
+        Self { message: reword(&self.message), ..self }
+    }
+
+    /// What a terminal shows after `error: `.
+    pub fn report(&self) -> String {
+        let titled = |level: Level<'static>, text: String| {
+            Group::with_title(level.primary_title(text.replace('\n', "␊")))
+        };
+        let error = titled(Level::ERROR.no_name(), format!("{:.600}", self.message));
+        let mut parts = vec![self.place.iter().fold(error, |error, place| place.show(error))];
+        if !self.help.is_empty() {
+            parts.push(titled(Level::HELP, format!("{:.2000}", self.help)));
+        }
+        let parts: Vec<_> = parts.into_iter().map(|it| Renderer::plain().render(&[it])).collect();
+        // The renderer lets through the C1 controls, and any control in a file's name.
+        parts.join("\n").replace(|char: char| char.is_control() && char != '\n', "�")
     }
 }
 
-/// Text from an input, made fit for a terminal.
-fn shown(chars: impl Iterator<Item = char>) -> String {
-    chars.map(|char| if char.is_control() { ' ' } else { char }).collect()
-}
-
+/// One line with no place, for clap and serde to put in errors of their own.
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (fault, fix) = self.message.split_once("; ").unwrap_or((&self.message, ""));
-        write!(f, "{}", shown(fault.chars().take(600)))?;
-        if let Some(place) = &self.place {
-            let Source { name, text, .. } = &*place.source;
-            let number =
-                text[..text.floor_char_boundary(place.span.start)].matches('\n').count() + 1;
-            let [before, own, after] = place.line();
-            let column = before.chars().count() + 1;
-            let before = shown(before.chars().skip((column - 1).saturating_sub(CONTEXT_CHARS)));
-            let [own, after] = [own, after].map(|part| shown(part.chars().take(CONTEXT_CHARS)));
-            let margin = " ".repeat(number.to_string().len());
-            let (indent, marks) = (" ".repeat(before.width()), "^".repeat(own.width().max(1)));
-            write!(f, "\n{margin}--> {name}:{number}:{column}")?;
-            write!(f, "\n{number} | {before}{own}{after}\n{margin} | {indent}{marks}")?;
-        }
-        if !fix.is_empty() {
-            write!(f, "\nhelp: {}", shown(fix.chars().take(2_000)))?;
-        }
-        Ok(())
+        write!(f, "{}{}{}", self.message, if self.help.is_empty() { "" } else { "; " }, self.help)
     }
 }
 
 impl std::error::Error for Problem {}
-
-/// The message for a name that is none of the `known` ones.
-pub(crate) fn unknown<'a>(
-    what: &str,
-    given: &str,
-    known: impl IntoIterator<Item = &'a str>,
-) -> String {
-    let known: Vec<_> = known.into_iter().collect();
-    let fix = match crate::model::closest(given, known.iter().copied()) {
-        Some(guess) => format!("did you mean `{guess}`?"),
-        None if known.is_empty() => "there are none".to_owned(),
-        None if known.len() > 30 => format!("the choices include {}", known[..30].join(", ")),
-        None => format!("the choices are {}", known.join(", ")),
-    };
-    format!("there is no {what} `{given}`; {fix}")
-}

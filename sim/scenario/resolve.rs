@@ -4,7 +4,7 @@ use super::{
     Variant,
     expect::{expectations, requirements},
     measured::{Measurements, Wanted},
-    problem::{Problem, unknown},
+    problem::Problem,
     setting::Setting,
 };
 use crate::{
@@ -12,7 +12,7 @@ use crate::{
         Dist, Time,
         plan::{LinkRule, Plan, Settle, Target},
     },
-    model::{Configured, Registry, ValueKind},
+    model::{Configured, Parameter, Registry, ValueKind},
 };
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -49,7 +49,7 @@ pub(super) fn resolve(
     let model = configure(settings, registry, files, &mut notes)?;
     let within_a_year = |setting: &Setting| match setting.time()? {
         time if time > Time::YEAR => {
-            Err(setting.place.problem("this is past the limit of one year; shorten it"))
+            Err(setting.place.problem("this is past the limit of one year", "shorten it"))
         }
         time => Ok(time),
     };
@@ -97,16 +97,14 @@ pub(super) fn at_most<'a>(
 ) -> Result<Vec<(&'a String, &'a Setting)>, Problem> {
     let entries = settings.entries(section)?;
     if let Some((_, extra)) = entries.get(most) {
-        return Err(extra
-            .key
-            .problem(format!("this is past the limit of {most} {section}s; use fewer")));
+        let message = format!("this is past the limit of {most} {section}s");
+        return Err(extra.key.problem(message, "use fewer"));
     }
-    match entries.iter().find(|(_, entry)| entry.table().is_err()) {
-        Some((_, loose)) => Err(loose.key.problem(format!(
-            "this key belongs to no {section}; put it under a name, as in [{section}.NAME]"
-        ))),
-        None => Ok(entries),
+    if let Some((_, loose)) = entries.iter().find(|(_, entry)| entry.table().is_err()) {
+        let help = format!("put it under a name, as in [{section}.NAME]");
+        return Err(loose.key.problem(format!("this key belongs to no {section}"), help));
     }
+    Ok(entries)
 }
 
 fn configure(
@@ -115,15 +113,14 @@ fn configure(
     files: &Measurements,
     notes: &mut Vec<String>,
 ) -> Result<Configured, Problem> {
-    let models = || registry.names();
     let Some(model) = settings.get("model") else {
-        let fix =
-            format!("add one at the top, as in model = \"{}\"", models().next().unwrap_or("NAME"));
-        return Err(settings.place.problem(format!("the scenario names no `model`; {fix}")));
+        let example = registry.names().next().unwrap_or("NAME");
+        let help = format!("add one at the top, as in model = \"{example}\"");
+        return Err(settings.place.problem("the scenario names no `model`", help));
     };
     let name = model.text()?;
-    let entry =
-        registry.get(name).ok_or_else(|| model.place.problem(unknown("model", name, models())))?;
+    let unknown = || Problem::unknown("model", name, registry.names()).or_at(&model.place);
+    let entry = registry.get(name).ok_or_else(unknown)?;
     let (mut given, mut samples) = (Map::new(), Vec::new());
     for (name, setting) in settings.entries("params")? {
         let varies = entry
@@ -142,7 +139,7 @@ fn configure(
             Some(setting) => &setting.key,
             None => &settings.get("params").unwrap_or(model).key,
         };
-        place.problem(invalid.message)
+        place.problem(invalid.message, invalid.help)
     })
 }
 
@@ -151,19 +148,11 @@ fn limits(model: &Configured, settings: &Setting) -> Vec<(String, Time)> {
     let is_set = |name: &str| {
         name == "ttl" || settings.get("params").is_some_and(|params| params.get(name).is_some())
     };
-    let durations = model
-        .entry
-        .parameters
-        .iter()
-        .filter(|parameter| parameter.kind == ValueKind::Duration && is_set(&parameter.name));
-    durations
-        .filter_map(|parameter| {
-            Some((
-                parameter.name.clone(),
-                Time::deserialize(model.params.get(&parameter.name)?).ok()?,
-            ))
-        })
-        .collect()
+    let limit = |Parameter { name, kind, .. }: &Parameter| {
+        let value = model.params.get(name).filter(|_| *kind == ValueKind::Duration && is_set(name));
+        Some((name.clone(), Time::deserialize(value?).ok()?))
+    };
+    model.entry.parameters.iter().filter_map(limit).collect()
 }
 
 impl Resolver<'_> {
@@ -176,7 +165,8 @@ impl Resolver<'_> {
         for (name, link) in at_most(settings, "link", MAX_LINKS)? {
             link.only("link key", &LINK_KEYS)?;
             if link.get("from").or(link.get("to")).is_none() {
-                return Err(link.key.problem(format!("the link `{name}` names no node; add `from` or `to`, or use [network] for all links")));
+                let help = "add `from` or `to`, or use [network] for all links";
+                return Err(link.key.problem(format!("the link `{name}` names no node"), help));
             }
             plan.links.push(self.link(name, link)?);
         }
@@ -190,8 +180,8 @@ impl Resolver<'_> {
     fn link(&self, name: &str, table: &Setting) -> Result<LinkRule, Problem> {
         let side = |setting: &Setting| match self.nodes(setting)? {
             Target::Roles { .. } => Err(setting.place.problem(
-                "a link is fixed for the whole run, so it cannot follow a role; name its nodes, or \
-                 use a `delay` or `drop` fault",
+                "a link is fixed for the whole run, so it cannot follow a role",
+                "name its nodes, or use a `delay` or `drop` fault",
             )),
             nodes => Ok(nodes),
         };
@@ -229,11 +219,8 @@ impl Resolver<'_> {
             let (glob, before) = (WildMatch::new(pattern), nodes.len());
             nodes.extend((0..names.len()).filter(|&node| glob.matches(&names[node])));
             if nodes.len() == before {
-                return Err(setting.place.problem(unknown(
-                    "node",
-                    pattern,
-                    names.iter().map(String::as_str),
-                )));
+                let known = names.iter().map(String::as_str);
+                return Err(Problem::unknown("node", pattern, known).or_at(&setting.place));
             }
         }
         nodes.sort_unstable();
@@ -251,38 +238,37 @@ impl Resolver<'_> {
             let known: Vec<_> = roles.iter().map(|role| format!("@{}", role.name)).collect();
             let what = format!("role, in {model}, named");
             let given = format!("@{name}");
-            setting.place.problem(unknown(&what, &given, known.iter().map(String::as_str)))
+            Problem::unknown(&what, &given, known.iter().map(String::as_str)).or_at(&setting.place)
         })
     }
 
-    fn measured(&self, setting: &Setting, wanted: Wanted) -> Result<Option<Dist>, Problem> {
-        let Some(measured) = self.files.read(setting, wanted)? else { return Ok(None) };
+    pub fn dist(&self, setting: &Setting) -> Result<Dist, Problem> {
+        self.measured_or(setting, Wanted::Lengths, Dist::deserialize)
+    }
+
+    pub fn gaps(&self, setting: &Setting) -> Result<Dist, Problem> {
+        self.measured_or(setting, Wanted::Gaps, Dist::deserialize)
+    }
+
+    pub fn signed_dist(&self, setting: &Setting) -> Result<Dist, Problem> {
+        self.measured_or(setting, Wanted::Lengths, Dist::signed)
+    }
+
+    /// The values of the file that `setting` names, or else what it has written out.
+    fn measured_or<E: ToString>(
+        &self,
+        setting: &Setting,
+        wanted: Wanted,
+        parse: fn(Value) -> Result<Dist, E>,
+    ) -> Result<Dist, Problem> {
+        let Some(measured) = self.files.read(setting, wanted)? else {
+            return parse(setting.json())
+                .map_err(|why| Problem::from_parser(why).or_at(&setting.place));
+        };
         let (note, mut notes) = (measured.note(&self.limits), self.notes.borrow_mut());
         if !notes.contains(&note) {
             notes.push(note);
         }
-        Ok(Some(measured.dist))
-    }
-
-    pub fn dist(&self, setting: &Setting) -> Result<Dist, Problem> {
-        self.written_or_measured(setting, Wanted::Lengths)
-    }
-
-    pub fn gaps(&self, setting: &Setting) -> Result<Dist, Problem> {
-        self.written_or_measured(setting, Wanted::Gaps)
-    }
-
-    fn written_or_measured(&self, setting: &Setting, wanted: Wanted) -> Result<Dist, Problem> {
-        let written = || {
-            Dist::deserialize(setting.json())
-                .map_err(|error| setting.place.problem(error.to_string()))
-        };
-        self.measured(setting, wanted)?.map_or_else(written, Ok)
-    }
-
-    pub fn signed_dist(&self, setting: &Setting) -> Result<Dist, Problem> {
-        let written =
-            || Dist::signed(setting.json()).map_err(|message| setting.place.problem(message));
-        self.measured(setting, Wanted::Lengths)?.map_or_else(written, Ok)
+        Ok(measured.dist)
     }
 }

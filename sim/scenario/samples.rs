@@ -2,7 +2,7 @@
 
 use super::{
     measured::MAX_SAMPLES,
-    problem::{Place, Problem, Source, unknown},
+    problem::{Place, Problem, Source},
 };
 use crate::kernel::Time;
 use csv::{ReaderBuilder, StringRecord, Trim};
@@ -46,22 +46,21 @@ pub(super) fn parse(
     };
     let (mut values, mut marks) = (Vec::new(), Marks::default());
     for (row, place) in rows(source, delimiter).skip(skip) {
-        let refuse = |message: String| place.problem(message);
         if row.iter().skip(width).any(|cell| !cell.is_empty()) {
-            return Err(refuse("this row has more cells than the header; write decimals with a point, or put the cell in quotes".into()));
+            let help = "write decimals with a point, or put the cell in quotes";
+            return Err(place.problem("this row has more cells than the header", help));
         }
         if row.iter().any(|cell| {
             SUMMARIES.iter().any(|word| cell.trim_end_matches(':').eq_ignore_ascii_case(word))
         }) {
-            return Err(refuse("this row is a summary, not a sample; delete it".into()));
+            return Err(place.problem("this row is a summary, not a sample", "delete it"));
         }
         if values.len() == MAX_SAMPLES {
-            return Err(refuse(format!(
-                "this is past the limit of {MAX_SAMPLES} samples; use a part of the file"
-            )));
+            let message = format!("this is past the limit of {MAX_SAMPLES} samples");
+            return Err(place.problem(message, "use a part of the file"));
         }
         let cell = row.get(index).unwrap_or_default();
-        values.push(sample(cell, unit).map_err(refuse)?);
+        values.push(sample(cell, unit).map_err(|problem| problem.or_at(&place))?);
         marks.note(cell, &place);
     }
     // Semicolons separate the cells where a comma marks the decimals.
@@ -69,10 +68,8 @@ pub(super) fn parse(
         marks.doubt.map_or(Ok(()), Err)?;
     }
     if values.is_empty() {
-        return Err(Problem::new(format!(
-            "{} holds no samples; write one value a line",
-            source.name
-        )));
+        let message = format!("{} holds no samples", source.name);
+        return Err(Problem::new(message, "write one value a line"));
     }
     Ok(values)
 }
@@ -92,7 +89,7 @@ impl Marks {
         match number.rsplit_once([',', '.']) {
             Some((whole, _)) if number[whole.len()..].starts_with(',') => self.has_comma = true,
             Some((whole, last)) if could_be_thousands(whole, last) => {
-                self.doubt.get_or_insert_with(|| place.problem(ambiguous(number, whole, last)));
+                self.doubt.get_or_insert_with(|| ambiguous(number, whole, last).or_at(place));
             }
             Some(_) => self.has_point = true,
             None => {}
@@ -104,10 +101,10 @@ fn could_be_thousands(whole: &str, last: &str) -> bool {
     last.len() == 3 && (1..=3).contains(&whole.len()) && whole != "0"
 }
 
-fn ambiguous(number: &str, whole: &str, last: &str) -> String {
-    format!(
-        "`{number}` could be {whole}.{last} or {whole}{last}; save the file with commas between cells, decimal points and no thousands separators"
-    )
+fn ambiguous(number: &str, whole: &str, last: &str) -> Problem {
+    let help =
+        "save the file with commas between cells, decimal points and no thousands separators";
+    Problem::new(format!("`{number}` could be {whole}.{last} or {whole}{last}"), help)
 }
 
 struct Layout {
@@ -133,15 +130,15 @@ fn find_column(source: &Arc<Source>, column: &str) -> Result<Layout, Problem> {
         let first_rows =
             DELIMITERS.into_iter().filter_map(|delimiter| rows(source, delimiter).next());
         return Err(match first_rows.max_by_key(|(row, _)| row.len()) {
-            Some((row, place)) => place.problem(unknown("column", column, &row)),
+            Some((row, place)) => Problem::unknown("column", column, &row).or_at(&place),
             None => {
-                Problem::new(format!("{} is empty; it needs a header and samples", source.name))
+                Problem::new(format!("{} is empty", source.name), "it needs a header and samples")
             }
         });
     };
     match row.iter().enumerate().filter(|(_, cell)| is_wanted(cell)).collect::<Vec<_>>()[..] {
         [(index, _)] => Ok(Layout { delimiter, skip: above + 1, index, width: row.len() }),
-        _ => Err(place.problem(format!("two columns are named `{column}`; rename one"))),
+        _ => Err(place.problem(format!("two columns are named `{column}`"), "rename one")),
     }
 }
 
@@ -153,9 +150,8 @@ fn whole_lines(source: &Arc<Source>) -> Result<Layout, Problem> {
     if let Some((row, place)) = &header
         && row[0].trim_end_matches([',', ';']).bytes().any(|byte| DELIMITERS.contains(&byte))
     {
-        return Err(
-            place.problem("the file has several columns; name one, as in column = \"pause\"")
-        );
+        let help = "name one, as in column = \"pause\"";
+        return Err(place.problem("the file has several columns", help));
     }
     Ok(Layout { delimiter: 0, skip: usize::from(header.is_some()), index: 0, width: 1 })
 }
@@ -166,33 +162,33 @@ pub(super) fn micros_in(unit: &str) -> Option<f64> {
     unit.chars().all(char::is_alphabetic).then(|| thousand.as_micros() as f64 / 1e3)
 }
 
-fn sample(cell: &str, unit: Option<f64>) -> Result<Time, String> {
+fn sample(cell: &str, unit: Option<f64>) -> Result<Time, Problem> {
     if cell.is_empty() {
-        return Err("this row has no sample; fill it in or delete the row".into());
+        return Err(Problem::new("this row has no sample", "fill it in or delete the row"));
     }
     let digits = cell.trim_end_matches(char::is_alphabetic);
-    let not_a_sample = || {
-        format!("`{cell}` is not a sample; write a number of zero or more, such as 12.5 or 12.5ms")
-    };
+    let refuse = |why, help| Problem::new(format!("`{cell}` {why}"), help);
+    let not_a_sample =
+        || refuse("is not a sample", "write a number of zero or more, such as 12.5 or 12.5ms");
     let number = decimal(digits.trim())?
         .filter(|number| number.is_finite() && *number >= 0.0)
         .ok_or_else(not_a_sample)?;
     let micros = match &cell[digits.len()..] {
         "" => unit.ok_or_else(|| {
-            format!("`{cell}` has no unit; add one beside `samples`, as in unit = \"ms\"")
+            refuse("has no unit", "add one beside `samples`, as in unit = \"ms\"")
         })?,
         own => micros_in(own).ok_or_else(not_a_sample)?,
     };
     match Time::micros((number * micros).round() as i64) {
         time if time > Time::LONGEST => {
-            Err(format!("`{cell}` is past the limit of 10 years; check its unit"))
+            Err(refuse("is past the limit of 10 years", "check its unit"))
         }
         time => Ok(time),
     }
 }
 
 /// A number with a decimal point or comma, and perhaps the other one between thousands.
-fn decimal(text: &str) -> Result<Option<f64>, String> {
+fn decimal(text: &str) -> Result<Option<f64>, Problem> {
     let Some((whole, last)) = text.rsplit_once([',', '.']).filter(|_| text.contains(',')) else {
         return Ok(text.parse().ok());
     };

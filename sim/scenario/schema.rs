@@ -1,6 +1,6 @@
 //! The format as a JSON Schema, for editors.
 
-use super::faults::KINDS;
+use super::kinds::KEYS;
 use crate::{
     kernel::criteria::Term,
     model::{Entry, Registry},
@@ -20,7 +20,7 @@ fn joined(mut first: Value, second: &Value) -> Value {
     first
 }
 
-fn varying(doc: &str) -> Value {
+pub(super) fn varying(doc: &str) -> Value {
     json!({ "type": ["string", "object"], "description": format!("{doc} A duration or a distribution.") })
 }
 
@@ -28,43 +28,13 @@ fn nodes(doc: &str) -> Value {
     json!({ "type": ["string", "array"], "description": format!("{doc} A name, a glob or a list.") })
 }
 
-fn targets(doc: &str) -> Value {
+pub(super) fn targets(doc: &str) -> Value {
     let doc = format!("{doc} A name, a glob, a role such as `@leader`, or a list.");
     json!({ "type": ["string", "array"], "description": doc })
 }
 
-fn probability(doc: &str) -> Value {
+pub(super) fn probability(doc: &str) -> Value {
     json!({ "type": "number", "minimum": 0, "maximum": 1, "description": doc })
-}
-
-fn fault() -> Value {
-    let kinds = KINDS.map(|(kind, keys, effect)| {
-        json!({ "const": kind, "description": format!("{effect} Keys: `{}`.", keys.join("`, `")) })
-    });
-    closed(json!({
-        "kind": { "oneOf": kinds, "description": "What the fault does." },
-        "enabled": { "type": "boolean", "default": true, "description": "Lets a variant turn the fault on or off." },
-        "name": { "type": "string", "description": "In a reproduction, the fault that this is one firing of." },
-        "at": varying("Fires once, at this true time."),
-        "every": varying("Fires repeatedly, this long after the last firing ended."),
-        "on": { "type": "string", "description": "Fires on EVENT or NODE:EVENT." },
-        "nth": { "anyOf": [{ "type": "integer", "minimum": 1 }, { "const": "every" }], "default": 1, "description": "Which occurrence of the event, or \"every\"." },
-        "after": varying("The wait after the event."),
-        "chance": probability("The share of firings that happen."),
-        "node": targets("The nodes hit; by default the one that emitted the event."),
-        "pick": { "type": "integer", "minimum": 1, "description": "Draws this many of the matching nodes." },
-        "for": varying("How long it lasts, or \"forever\"."),
-        "task": { "type": "string", "description": "One of the model's tasks." },
-        "sync": varying("How long a sync takes."),
-        "by": varying("The step of the clock, or the added latency."),
-        "rate": { "type": "number", "minimum": 0.001, "maximum": 1000, "description": "The clocks' speed: 1.01 runs 1% fast." },
-        "between": { "type": "array", "minItems": 2, "maxItems": 2, "description": "Two sides, each a name, a glob, a role or a list." },
-        "from": targets("The senders."),
-        "to": targets("The receivers."),
-        "hold": { "type": "boolean", "description": "Messages arrive after it heals, and are not lost." },
-        "message": { "type": "string", "description": "One of the model's kinds of message." },
-        "count": { "type": "integer", "minimum": 1, "description": "How many messages are lost at most." },
-    }))
 }
 
 /// What a variant can set.
@@ -84,7 +54,7 @@ fn variant(registry: &Registry) -> Value {
         "link": named(closed(joined(json!({ "from": nodes("The senders."), "to": nodes("The receivers.") }), &link))),
         "network": closed(link),
         "disk": closed(json!({ "sync": varying("How long a sync takes; 1ms unless set.") })),
-        "fault": named(fault()),
+        "fault": named(closed(KEYS.clone())),
         "expect": named(json!({ "anyOf": [{ "enum": ["violated", "held", "any"] }, { "type": "string", "pattern": "^ *[<>≤≥].*% *$" }] })),
         "require": named(json!({ "type": ["string", "array"], "examples": ["max < 10s", "mean >= 100"] })),
         "strict": { "type": "boolean", "default": false, "description": "Whether a fault that fires in no seed fails the run." },

@@ -1,6 +1,6 @@
 //! Settings as a tree in which every key and value remembers where it was written.
 
-use super::problem::{Place, Problem, Source, unknown};
+use super::problem::{Place, Problem, Source};
 use crate::kernel::Time;
 use serde::Deserialize;
 use serde_json::Value;
@@ -30,11 +30,8 @@ impl Setting {
     pub fn parse(source: &Arc<Source>) -> Result<Self, Problem> {
         let table = DeTable::parse(&source.text).map_err(|error| {
             let place = source.place(error.span().unwrap_or(0..0));
-            let fix = syntax_fix(&place.line().concat(), error.message());
-            place.problem(format!(
-                "this is not valid TOML: {}; {fix}",
-                error.message().replace(';', ",")
-            ))
+            let help = syntax_help(&place.line().concat(), error.message());
+            place.problem(format!("this is not valid TOML: {}", error.message()), help)
         })?;
         let value = Spanned::new(0..0, DeValue::Table(table.into_inner()));
         Self::from_toml(&value, source.place(0..0))
@@ -44,11 +41,9 @@ impl Setting {
         let source = &key.source;
         let place = source.place(value.span());
         let number = |number: Option<serde_json::Number>| {
-            number.map(|number| Data::Value(number.into())).ok_or_else(|| {
-                place.problem(
-                    "this number is too large, infinite or not a number; write a finite one",
-                )
-            })
+            let message = "this number is too large, infinite or not a number";
+            let number = number.ok_or_else(|| place.problem(message, "write a finite one"))?;
+            Ok(Data::Value(number.into()))
         };
         let data = match value.get_ref() {
             DeValue::String(text) => Data::Value(text.replace("\r\n", "\n").into()),
@@ -61,25 +56,20 @@ impl Setting {
                 number(digits.as_str().parse().ok().and_then(serde_json::Number::from_f64))?
             }
             DeValue::Datetime(_) => {
-                return Err(place.problem("no setting takes a date or a time of day; write a duration such as \"1m30s\", or put text in quotes"));
+                let help = "write a duration such as \"1m30s\", or put text in quotes";
+                return Err(place.problem("no setting takes a date or a time of day", help));
             }
             DeValue::Array(items) => {
                 let items = items.iter().map(|item| Ok(Self::from_toml(item, key.clone())?.json()));
                 Data::Value(items.collect::<Result<_, Problem>>()?)
             }
             DeValue::Table(entries) => {
-                let entries = entries.iter().map(|(name, value)| {
-                    Ok((
-                        name.get_ref().to_string(),
-                        Self::from_toml(value, source.place(name.span()))?,
-                    ))
-                });
-                Data::Table(
-                    entries
-                        .collect::<Result<Vec<_>, Problem>>()?
-                        .into_iter()
-                        .fold(Table::new(), with),
-                )
+                let mut table = Table::new();
+                for (name, value) in entries {
+                    let setting = Self::from_toml(value, source.place(name.span()))?;
+                    table.insert(name.get_ref().to_string(), setting);
+                }
+                Data::Table(table)
             }
         };
         Ok(Self { data, key, place })
@@ -148,11 +138,8 @@ impl Setting {
 
     /// Says that something else should stand here.
     pub fn expected(&self, what: &str) -> Problem {
-        self.place.problem(format!(
-            "`{}` cannot be {}; write {what}",
-            self.key.line()[1],
-            self.json()
-        ))
+        let message = format!("`{}` cannot be {}", self.key.line()[1], self.json());
+        self.place.problem(message, format!("write {what}"))
     }
 
     pub fn table(&self) -> Result<&Table, Problem> {
@@ -168,7 +155,7 @@ impl Setting {
     pub fn only(&self, what: &str, known: &[&str]) -> Result<(), Problem> {
         match self.table()?.iter().find(|(key, _)| !known.contains(&key.as_str())) {
             Some((key, setting)) => {
-                Err(setting.key.problem(unknown(what, key, known.iter().copied())))
+                Err(Problem::unknown(what, key, known.iter().copied()).or_at(&setting.key))
             }
             None => Ok(()),
         }
@@ -197,7 +184,8 @@ impl Setting {
     }
 
     pub fn time(&self) -> Result<Time, Problem> {
-        Time::deserialize(self.json()).map_err(|error| self.place.problem(error.to_string()))
+        Time::deserialize(self.json())
+            .map_err(|error| Problem::from_parser(error).or_at(&self.place))
     }
 }
 
@@ -225,7 +213,7 @@ pub(super) fn path_keys(path: &str) -> Vec<String> {
     parts.take(8).map(|key| key.trim().trim_matches('"').to_owned()).collect()
 }
 
-fn syntax_fix(line: &str, error: &str) -> &'static str {
+fn syntax_help(line: &str, error: &str) -> &'static str {
     if line.contains(['“', '”', '‘', '’', '＂']) {
         "use straight quotes (\") in place of curly ones"
     } else if line.contains(['\u{a0}', '\u{3000}', '\u{200b}', '\u{feff}']) {

@@ -61,7 +61,7 @@ fn every_time_decorator_gives_the_same_gap() {
 
 fn csv(text: &str, column: Option<&str>) -> Result<Vec<i64>, String> {
     let values = samples::parse(&Source::given("pauses.csv", text), column, Some(1e3));
-    values.map(|values| micros(&values)).map_err(|problem| problem.to_string())
+    values.map(|values| micros(&values)).map_err(|problem| problem.report())
 }
 
 #[test]
@@ -129,7 +129,7 @@ proptest! {
     fn noise_is_a_gc_log_or_a_message(text in r"((\[([0-9.,e]{1,21}[mn]?s|2026-0[0-9]-[0-9]{2}T01:02:03[-+é][0-9é]{3,4})\]){0,2} GC\(1\) (Y: )?(Pause)? [0-9.e-]{1,22}ms\n){0,4}") {
         match gc_log::parse(&Source::given("gc.log", text)) {
             Ok(log) => prop_assert!(log.gaps.len() < log.pauses.len() && log.gaps.iter().chain(&log.pauses).all(|time| *time >= Time::ZERO)),
-            Err(problem) => prop_assert!(problem.to_string().contains("-Xlog")),
+            Err(problem) => prop_assert!(problem.report().contains("-Xlog")),
         }
     }
 
@@ -137,7 +137,7 @@ proptest! {
     fn noise_is_an_axis_or_a_message(text in r"a?=?(-|[0-9]{1,20}|\.\.?|:|,|\(|\)|m?s|e|é|\[|\{){0,9}") {
         match Axis::parse(&text) {
             Ok(axis) => prop_assert!((1..=10_000).contains(&axis.values.len())),
-            Err(problem) => prop_assert!(problem.to_string().contains("help:")),
+            Err(problem) => prop_assert!(problem.report().contains("help:")),
         }
     }
 }

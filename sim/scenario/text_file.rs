@@ -14,21 +14,20 @@ pub(super) const MIB: u64 = 1 << 20;
 /// Reads UTF-8, or UTF-16 with its byte order mark.
 pub(super) fn read(path: &Path, what: &str, limit: u64) -> Result<Arc<Source>, Problem> {
     let name = path.display().to_string();
-    let refuse = |why: &str| Problem::new(format!("cannot read the {what} {name}: {why}"));
+    let refuse =
+        |why: &str, help| Problem::new(format!("cannot read the {what} {name}: {why}"), help);
     let failed = |error: std::io::Error| match error.kind() {
-        ErrorKind::NotFound => refuse("there is no such file; check the path"),
-        ErrorKind::InvalidData => refuse("it is not UTF-8 text; save it as UTF-8"),
-        _ => refuse(&error.to_string()),
+        ErrorKind::NotFound => refuse("there is no such file", "check the path"),
+        ErrorKind::InvalidData => refuse("it is not UTF-8 text", "save it as UTF-8"),
+        _ => refuse(&error.to_string(), ""),
     };
     let metadata = fs::metadata(path).map_err(failed)?;
     if !metadata.is_file() {
-        return Err(refuse("it is not a regular file; save it to one first"));
+        return Err(refuse("it is not a regular file", "save it to one first"));
     }
     if metadata.len() > limit {
-        return Err(refuse(&format!(
-            "it is past the limit of {} MiB; use a smaller file",
-            limit / MIB
-        )));
+        let why = format!("it is past the limit of {} MiB", limit / MIB);
+        return Err(refuse(&why, "use a smaller file"));
     }
     let mut text = String::new();
     let file = File::open(path).map_err(failed)?.take(limit);

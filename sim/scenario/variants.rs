@@ -3,7 +3,6 @@
 use super::{
     Problem,
     overlay::overlay,
-    problem::unknown,
     resolve::{VARIANT_KEYS, at_most},
     setting::{Data, Setting},
 };
@@ -26,7 +25,7 @@ pub(super) fn variant_settings(
         }
         let Some((_, settings)) = variants.iter_mut().rfind(|(known, _)| known == name) else {
             let names = variants.iter().map(|(name, _)| name.as_str());
-            return Err(variant.key.problem(unknown("cell", name, names)));
+            return Err(Problem::unknown("cell", name, names).or_at(&variant.key));
         };
         overlay(settings, variant, registry);
     }
@@ -49,16 +48,17 @@ fn cells(
 ) -> Result<Vec<(String, Setting)>, Problem> {
     let (rows, columns) = (layers(file, "row")?, layers(file, "column")?);
     for (name, layer) in rows.iter().chain(&columns) {
-        let fault = if rows.is_empty() || columns.is_empty() {
-            "a grid needs both [row.NAME] and [column.NAME]; for a plain list, write [variant.NAME]"
+        let refuse = |message, help| Err(layer.key.problem(message, help));
+        if rows.is_empty() || columns.is_empty() {
+            let help = "for a plain list, write [variant.NAME]";
+            return refuse("a grid needs both [row.NAME] and [column.NAME]", help);
         } else if rows.len() * columns.len() > MAX_VARIANTS {
-            "the grid is past the limit of 1000 variants; use fewer rows or columns"
+            let help = "use fewer rows or columns";
+            return refuse("the grid is past the limit of 1000 variants", help);
         } else if name.contains('/') {
-            "a / stands between a row's name and a column's; leave it out of this name"
-        } else {
-            continue;
-        };
-        return Err(layer.key.problem(fault));
+            let help = "leave it out of this name";
+            return refuse("a / stands between a row's name and a column's", help);
+        }
     }
     let mut cells = Vec::new();
     for (row_name, row) in &rows {

@@ -1,6 +1,6 @@
 //! From a resolved variant back to settings: for `check --resolved`, and for reproductions.
 
-use super::{Expect, MAX_FILE, Problem, Scenario, Variant};
+use super::{Expect, MAX_FILE, Problem, Scenario, Variant, kinds::fields};
 use crate::kernel::{
     Outcome,
     plan::{Effect, Fault, LinkRule, Plan, Settle, Target, Trigger},
@@ -21,7 +21,7 @@ fn table(entries: Value) -> Map<String, Value> {
 /// Settings as the text of a scenario file.
 pub(crate) fn to_toml(settings: &Value) -> Result<String, Problem> {
     toml::to_string(settings)
-        .map_err(|error| Problem::new(format!("the settings cannot be written as TOML: {error}")))
+        .map_err(|error| Problem::bare(format!("the settings cannot be written as TOML: {error}")))
 }
 
 impl Scenario {
@@ -102,9 +102,8 @@ impl Variant {
         file.insert("variant".into(), json!({ &self.name: { "description": self.description } }));
         let text = to_toml(&file.into())?;
         if text.len() as u64 > MAX_FILE || pinned.plan.faults.len() > super::resolve::MAX_FAULTS {
-            return Err(Problem::new(
-                "the reproduction would be past the limit of 16 MiB or 100000 faults; shorten `duration`, or use fewer samples",
-            ));
+            let message = "the reproduction would be past the limit of 16 MiB or 100000 faults";
+            return Err(Problem::new(message, "shorten `duration`, or use fewer samples"));
         }
         Ok(text)
     }
@@ -140,7 +139,7 @@ impl Variant {
                 "for": (!fault.effect.is_instant()).then_some(length),
             });
             for part in
-                [self.trigger(&fault.trigger), self.targets(fault), effect(&fault.effect), rest]
+                [self.trigger(&fault.trigger), self.targets(fault), fields(&fault.effect), rest]
             {
                 entries.extend(table(part));
             }
@@ -200,18 +199,4 @@ fn fault_keys(faults: &[Fault]) -> Vec<String> {
         });
     }
     keys
-}
-
-fn effect(effect: &Effect) -> Value {
-    match effect {
-        Effect::Pause { task } => json!({ "task": task }),
-        Effect::Cancel { task } => json!({ "task": task }),
-        Effect::Crash | Effect::PowerLoss | Effect::DiskLoss => Value::Null,
-        Effect::SlowDisk { sync } => json!({ "sync": sync }),
-        Effect::ClockStep { by } => json!({ "by": by }),
-        Effect::ClockDrift { rate } => json!({ "rate": rate }),
-        Effect::Partition { hold, .. } => json!({ "hold": hold }),
-        Effect::Delay { by, message } => json!({ "by": by, "message": message }),
-        Effect::Drop { message, count } => json!({ "message": message, "count": count }),
-    }
 }

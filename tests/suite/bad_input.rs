@@ -1,6 +1,7 @@
 //! Bad input gets exit 2, its place, the offending text and the likely fix.
 
 use crate::support::{mean, splitbrain, splitbrain_in, with_file};
+use serde_json::{Value, json};
 
 const HEAD: &str = "model = \"redis-lock\"\nduration = \"10s\"\n";
 
@@ -57,6 +58,65 @@ fn a_mistake_is_shown_at_its_line_with_the_likely_fix() {
             &line,
             fix,
         ]);
+    }
+}
+
+#[test]
+fn a_mistake_is_marked_whatever_its_line_holds() {
+    let (wide, narrow) = ("锁".repeat(100_000), "x".repeat(100_000));
+    let cases = [
+        ("wide characters", "variant.'锁锁'.params.ttl = '五秒'\n".to_owned()),
+        ("tabs", "\tnetwork.loss\t=\t1.5\n".into()),
+        ("CRLF", "network.loss = 1.5\r\nseeds = 1\r\n".into()),
+        ("a value of several lines", "seeds = [\n  1,\n]\n".into()),
+        (
+            "a long line",
+            format!(
+                "variant = {{ a.description = '{wide}', a.strict = 1, b.description = '{narrow}' }}\n"
+            ),
+        ),
+        ("a long value", format!("strict = '{narrow}'\n")),
+        ("the end of the last line", "seeds =".into()),
+        ("the end of the file", "title = \"\"\"unclosed\n".into()),
+        ("controls in the file", "title = '\u{9b}2J\u{1b}[2J\u{202e}'\n".into()),
+        ("controls in a value", r#"params.ttl = "1\u001b[2J\u009b\n\r2""#.into()),
+        ("a semicolon in a name", "'a; b' = 1\n".into()),
+        ("a semicolon in a duration", "params.ttl = '1s; 2s'\n".into()),
+        ("a semicolon in a number", "params.clients = '1\"; 2'\n".into()),
+        ("a semicolon after a backtick", "params.ttl = '1s`s; 2s'\n".into()),
+    ];
+    let shown = cases.map(|(case, text)| {
+        let output = with_file("check", &format!("{HEAD}{text}"), &[]);
+        assert_eq!(output.status, 2, "{case}");
+        format!("# {case}\n{}", output.stderr)
+    });
+    insta::assert_snapshot!(shown.join("\n"));
+}
+
+#[test]
+fn every_kind_of_fault_in_the_schema_is_read_run_and_written_back() {
+    let schema = splitbrain(&["schema"]).json();
+    let keys = &schema["properties"]["fault"]["additionalProperties"]["properties"];
+    let values = json!({
+        "node": "client-1", "from": "client-1", "to": "redis-1", "for": "1s", "task": "work",
+        "sync": "2s", "by": "3s", "rate": 1.5, "hold": true, "message": "set", "count": 2,
+    });
+    for kind in keys["kind"]["oneOf"].as_array().unwrap() {
+        let listed = kind["description"].as_str().unwrap().split_once("Keys:").unwrap().1;
+        let mut fault = json!({ "kind": kind["const"], "at": "1s" });
+        for key in listed.split('`').skip(1).step_by(2) {
+            assert!(keys[key].is_object(), "the schema lacks `{key}`");
+            // A partition names its sides in one way only.
+            if key != "between" && (key != "node" || fault["from"].is_null()) {
+                fault[key] = values[key].clone();
+            }
+        }
+        let text = format!("{HEAD}[fault.f]\n{}", toml::to_string(&fault).unwrap());
+        let resolved: Value =
+            toml::from_str(&with_file("check", &text, &["--resolved"]).ok()).unwrap();
+        assert_eq!(resolved["variant"]["default"]["fault"]["f"], fault);
+        let results = with_file("run", &text, &["--seeds", "1", "--format", "json"]).json();
+        assert_eq!(results["scenarios"][0]["variants"][0]["faults"][0]["kind"], kind["const"]);
     }
 }
 

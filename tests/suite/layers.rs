@@ -2,8 +2,21 @@
 
 use std::{fs, path::Path};
 
-const LAYERS: [&str; 8] =
-    ["kernel", "model", "checks", "scenario", "explore", "render", "models", "cli"];
+const BELOW_MODELS: &[&str] = &["kernel", "model", "checks", "systems", "workloads"];
+
+/// Each layer, with those that it may import. The commands know no protocol.
+const LAYERS: [(&str, &[&str]); 10] = [
+    ("kernel", &[]),
+    ("model", &["kernel"]),
+    ("checks", &["kernel", "model"]),
+    ("systems", &["kernel", "model", "checks"]),
+    ("workloads", &["kernel", "model", "checks"]),
+    ("models", BELOW_MODELS),
+    ("scenario", &["kernel", "model"]),
+    ("explore", &["kernel", "model", "scenario"]),
+    ("render", &["kernel", "model", "scenario", "explore"]),
+    ("cli", &["kernel", "model", "scenario", "explore", "render"]),
+];
 
 fn sources(folder: &Path) -> Vec<(String, String)> {
     let read = |path: std::path::PathBuf| match path.is_dir() {
@@ -35,7 +48,7 @@ fn imports(text: &str) -> Vec<&str> {
             }
         }
     }
-    names.retain(|name| LAYERS.contains(name));
+    names.retain(|name| LAYERS.iter().any(|(layer, _)| layer == name));
     names
 }
 
@@ -45,15 +58,28 @@ fn imports_follow_the_layers() {
         imports("use crate::{cli::{model, a}, render::b}; crate::models::c()"),
         ["cli", "render", "models"]
     );
-    for (rank, layer) in LAYERS.into_iter().enumerate() {
-        // Only models use `checks`: the commands know no protocol.
-        let mut allowed = LAYERS[..rank.min(if layer == "models" { 3 } else { 6 })].to_vec();
-        allowed.retain(|name| *name != "checks" || layer == "models");
+    for (layer, allowed) in LAYERS {
         for (path, text) in sources(&Path::new("sim").join(layer)) {
+            // `kernel::Dial` is a released name.
+            let text = text.replace("pub use crate::model::{Dial, Face};", "");
             let stray =
                 imports(&text).into_iter().find(|name| *name != layer && !allowed.contains(name));
             assert_eq!(stray, None, "{path}");
-            assert!(!text.contains("madsim::") || path.ends_with("kernel/engine.rs"), "{path}");
+            assert!(!text.contains("madsim::") || path.ends_with("kernel/host.rs"), "{path}");
+        }
+    }
+}
+
+#[test]
+fn no_family_imports_another() {
+    let families = ["discovery", "elections", "hashing", "ids", "locks", "transactions"];
+    for family in families {
+        for (path, text) in sources(&Path::new("sim/models").join(family)) {
+            let others = families.iter().filter(|other| **other != family);
+            let mut paths = others.flat_map(|it| {
+                ["models::", "models::{", "super::"].map(|to| format!("{to}{it}::"))
+            });
+            assert_eq!(paths.find(|it| text.contains(it)), None, "{path}");
         }
     }
 }

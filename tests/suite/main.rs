@@ -1,6 +1,7 @@
 //! Integration tests. They share one binary, which keeps linking short.
 
 mod bad_input;
+mod blocks;
 mod builtins;
 mod charts;
 mod chubby;
@@ -18,6 +19,7 @@ mod linearizable;
 mod once;
 mod redis;
 mod reference;
+mod released;
 mod replay;
 mod sagas;
 mod sql_lock;

@@ -2,9 +2,8 @@
 
 use crate::{
     cli::{
-        failure::Failure,
+        Failure,
         pictures::{self, Cast},
-        progress::failure,
     },
     explore::{self, Body, Heading, Results, Runner, Scan, ScenarioResult},
     kernel::{plan::Trigger, trace::What},
@@ -52,7 +51,7 @@ impl Exhibit {
     pub fn of(runner: &Runner, scenario: &Scenario) -> Result<Self, Failure> {
         let (style, seeds) = (Style::default(), &scenario.seeds);
         let heading = |verb, flags: &[String]| Heading::new(scenario, verb, flags, seeds.clone());
-        let failed = |stop| failure(stop, scenario);
+        let failed = |stop| Failure::stopped(stop, scenario);
 
         let run =
             runner.scenario(scenario, heading("run", &[]), seeds.clone(), false).map_err(failed)?;

@@ -2,7 +2,7 @@
 
 use super::index;
 use crate::{
-    cli::{failure::Failure, files, progress::note},
+    cli::{Failure, files, progress::note},
     render::style::FONT,
 };
 use std::{
@@ -44,15 +44,15 @@ impl Folder {
         if fs::read(root.join(index::NAME))
             .is_ok_and(|text| !text.starts_with(index::MARK.as_bytes()))
         {
-            return Err(Failure::input(format!(
-                "{name} has a {} that is not a gallery's index; choose another folder",
-                index::NAME
-            )));
+            return Err(Failure::input(
+                format!("{name} has a {} that is not a gallery's index", index::NAME),
+                "choose another folder",
+            ));
         }
         let mut present = Vec::new();
         match list(root, "", DEPTH, &mut present) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                return Err(Failure::input(format!("cannot read the folder {name}: {error}")));
+                return Err(Failure::bare(format!("cannot read the folder {name}: {error}")));
             }
             _ => present.sort(),
         }
@@ -95,7 +95,7 @@ impl Folder {
                 Flaw::Stale | Flaw::Missing => files::write(&path, &wanted[file])?,
                 Flaw::Extra if is_figure() => {
                     fs::remove_file(&path).map_err(|error| {
-                        Failure::input(format!("cannot remove {}: {error}", path.display()))
+                        Failure::bare(format!("cannot remove {}: {error}", path.display()))
                     })?;
                     // This fails, as it should, for a folder that still holds something.
                     path.ancestors()

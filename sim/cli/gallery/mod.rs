@@ -5,14 +5,14 @@ mod folder;
 mod index;
 
 use super::{
-    failure::Failure,
+    Failure,
     figures::Names,
     files,
-    progress::{INTERRUPTED, Jobs, note},
+    progress::{Jobs, note},
 };
 use crate::{
     model::Registry,
-    render::tables::numbers::counted,
+    render::{failure::INTERRUPTED, tables::numbers::counted},
     scenario::{self, Options, Scenario},
 };
 use exhibit::Exhibit;
@@ -118,9 +118,10 @@ fn entries(args: &Args) -> Result<Vec<Entry>, Failure> {
         return Ok(scenario::builtins().into_iter().map(entry).collect());
     };
     if !Path::new(source).is_dir() {
-        return Err(Failure::input(format!(
-            "{source} is not a folder; give --scenarios one that holds scenario files"
-        )));
+        return Err(Failure::input(
+            format!("{source} is not a folder"),
+            "give --scenarios one that holds scenario files",
+        ));
     }
     let mut families = BTreeMap::<String, Names>::new();
     let entry = |origin: String| {
@@ -143,7 +144,7 @@ fn chosen(mut entries: Vec<Entry>, patterns: &[String]) -> Result<Vec<Entry>, Fa
     };
     if let Some(idle) = patterns.iter().find(|it| !entries.iter().any(|entry| matches(it, entry))) {
         let known = entries.iter().flat_map(|entry| [entry.name.as_str(), &entry.family]);
-        return Err(Failure::input(scenario::unknown("scenario or family", idle, known)));
+        return Err(scenario::Problem::unknown("scenario or family", idle, known).into());
     }
     entries.retain(|entry| patterns.is_empty() || patterns.iter().any(|it| matches(it, entry)));
     Ok(entries)

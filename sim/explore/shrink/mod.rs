@@ -14,7 +14,7 @@ use crate::{
         criteria::InvariantKind,
         plan::{Fault, Plan, Settle},
     },
-    scenario::{Variant, unknown},
+    scenario::{Problem, Variant},
 };
 use std::sync::Arc;
 
@@ -90,14 +90,14 @@ fn choose(variant: &Variant, traced: &Outcome, wanted: Option<&str>) -> Result<u
         })
     });
     let run = format!("seed {} of variant `{}`", traced.seed, variant.name);
-    let fix = "`run` prints a seed that does";
+    let help = "`run` prints a seed that does";
     let Some(name) = wanted.or(first.map(|violation| violation.invariant)) else {
-        return Err(Stop::Refused(format!("{run} violates no invariant; {fix}")));
+        return Err(Stop::refused(format!("{run} violates no invariant"), help));
     };
     match names().position(|known| known == name) {
         Some(index) if traced.invariants[index].violations > 0 => Ok(index),
-        Some(_) => Err(Stop::Refused(format!("{run} does not violate {name}; {fix}"))),
-        None => Err(Stop::Refused(unknown("invariant", name, names()))),
+        Some(_) => Err(Stop::refused(format!("{run} does not violate {name}"), help)),
+        None => Err(Problem::unknown("invariant", name, names()).into()),
     }
 }
 

@@ -52,11 +52,17 @@ fn the_recorded_choices_of_one_seed_turn_any_other_into_it() {
 
 #[test]
 fn a_bias_changes_its_own_choices_and_no_others() {
-    let natural = notes_of(&guided(1, |_, drawn| drawn));
-    let lossless = notes_of(&guided(1, |choice, drawn| match choice.law {
-        Law::Chance(_) if choice.purpose == "loss" => u64::MAX,
-        _ => drawn,
-    }));
-    assert!(natural.len() < 20 && lossless.len() == 20);
-    assert!(natural.iter().all(|note| lossless.contains(note)));
+    let run = |is_biased: bool| {
+        let latencies = Rc::new(RefCell::new(Vec::new()));
+        let written = latencies.clone();
+        let outcome = guided(1, move |choice, drawn| {
+            written.borrow_mut().extend((choice.purpose == "latency").then_some(drawn));
+            if is_biased && choice.law == Law::Chance(0.3) { u64::MAX } else { drawn }
+        });
+        (notes_of(&outcome).len(), latencies.take())
+    };
+    let [(natural, natural_latencies), (lossless, latencies)] = [false, true].map(run);
+    assert!(natural < 20);
+    assert_eq!((lossless, latencies.len()), (20, 20));
+    assert_eq!(latencies, natural_latencies);
 }

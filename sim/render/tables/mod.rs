@@ -4,6 +4,7 @@ mod caveats;
 mod csv;
 mod demands;
 mod grid;
+#[cfg(feature = "pages")]
 mod junit;
 pub(crate) mod numbers;
 mod run;
@@ -12,6 +13,8 @@ mod shrink;
 mod sweep;
 mod threshold;
 
+#[cfg(feature = "pages")]
+pub(crate) use self::junit::junit;
 pub(super) use self::{
     caveats::{advisories, caveats, unfelt},
     demands::{complaint, met_bounds},
@@ -20,7 +23,7 @@ pub(super) use self::{
     scan::words as ending,
     threshold::{answer, grounds, question},
 };
-pub(crate) use self::{csv::csv, junit::junit, shrink::shrunk};
+pub(crate) use self::{csv::csv, shrink::shrunk};
 
 use crate::explore::{Body, Heading, InvariantResult, Results, Summary, Verdict};
 use anstyle::{AnsiColor, Style};

@@ -75,6 +75,11 @@ pub enum Error {
 }
 
 impl Command {
+    /// `SET key value`.
+    pub fn set(key: Rc<str>, value: Rc<str>) -> Self {
+        Self::Set { key, value, nx: false, px: None }
+    }
+
     /// `SET key value NX PX lease`.
     pub fn set_nx_px(key: Rc<str>, value: Rc<str>, lease: Time) -> Self {
         Self::Set { key, value, nx: true, px: Some(lease.as_millis()) }

@@ -1,10 +1,9 @@
 //! Scenarios as tests, for crates that bring their own models.
 
-use super::progress::failure;
 use crate::{
     explore::{Body, Heading, Progress, Results, Runner},
     model::Registry,
-    render::tables,
+    render::{failure::Failure, tables},
     scenario::{Options, Scenario},
 };
 
@@ -23,17 +22,16 @@ pub fn check_scenario(registry: &Registry, toml_text: &str) {
             panic!("{}", anstream::adapter::strip_str(&tables::text(&results)))
         }
         Ok(_) => {}
-        Err(reason) => panic!("{reason}"),
+        Err(failure) => panic!("{}", failure.message),
     }
 }
 
-fn run(registry: &Registry, text: &str) -> Result<Results, String> {
-    let scenario = Scenario::parse(registry, "scenario.toml", text, &Options::default());
-    let scenario = scenario.map_err(|problem| problem.to_string())?;
+fn run(registry: &Registry, text: &str) -> Result<Results, Failure> {
+    let scenario = Scenario::parse(registry, "scenario.toml", text, &Options::default())?;
     let heading = Heading::new(&scenario, "run", &[], scenario.seeds.clone());
     let progress = Progress::default();
     let result =
         Runner::new(None, &progress)?.scenario(&scenario, heading, scenario.seeds.clone(), false);
-    let result = result.map_err(|stop| failure(stop, &scenario).message)?;
+    let result = result.map_err(|stop| Failure::stopped(stop, &scenario))?;
     Ok(Results::new(Body::Run(vec![result])))
 }

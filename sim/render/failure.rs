@@ -1,35 +1,64 @@
 //! Why a command stops, and with which exit status.
 
-use super::progress::INTERRUPTED;
 use crate::{
+    explore::Stop,
     kernel::{Abort, plan::MAX_IN_FORCE},
     scenario::{Problem, Scenario, quoted},
 };
 use std::{io::Write, process::ExitCode};
 
+pub(crate) const INTERRUPTED: u8 = 130;
+
 #[derive(Debug)]
-pub(super) struct Failure {
+pub(crate) struct Failure {
     pub message: String,
     pub status: u8,
 }
 
 impl Failure {
-    /// Bad input, or a limit passed. `message` gives the fault, then a semicolon and the fix.
-    pub fn input(message: impl Into<String>) -> Self {
-        Problem::new(message).into()
+    /// Bad input, or a limit passed. `help` is the likely fix.
+    pub fn input(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Problem::new(message, help).into()
+    }
+
+    /// The same, with no known fix.
+    pub fn bare(message: impl Into<String>) -> Self {
+        Problem::bare(message).into()
+    }
+
+    /// Work on `scenario` that has no result.
+    pub fn stopped(stop: Stop, scenario: &Scenario) -> Self {
+        match stop {
+            Stop::Aborted { abort, variant, sets, seed } => {
+                let mut at_point = scenario.clone();
+                at_point.sets.extend(sets);
+                Self::aborted(abort, &at_point, &variant, seed)
+            }
+            Stop::Invalid(problem) => (*problem).into(),
+            Stop::Interrupted => Self {
+                message: "interrupted before there was an answer; nothing was written".into(),
+                status: INTERRUPTED,
+            },
+        }
     }
 
     /// A run that has no outcome.
     pub fn aborted(abort: Abort, scenario: &Scenario, variant: &str, seed: u64) -> Self {
         let run = format!("seed {seed} of {}, variant {variant},", scenario.name);
         match abort {
-            Abort::OutOfSteps(time) => Self::input(format!(
-                "{run} passed the limit of {} kernel steps at {time:#} of simulated time; shorten `duration`, lengthen any interval that is zero or tiny, or raise --max-events",
-                scenario.variants[0].plan.max_steps
-            )),
-            Abort::TooManyFaults(time) => Self::input(format!(
-                "{run} passed the limit of {MAX_IN_FORCE} faults in force at once, at {time:#} of simulated time; shorten their `for`, or see whether a fault speeds up the event that sets it off"
-            )),
+            Abort::OutOfSteps(time) => Self::input(
+                format!(
+                    "{run} passed the limit of {} kernel steps at {time:#} of simulated time",
+                    scenario.variants[0].plan.max_steps
+                ),
+                "shorten `duration`, lengthen any interval that is zero or tiny, or raise --max-events",
+            ),
+            Abort::TooManyFaults(time) => Self::input(
+                format!(
+                    "{run} passed the limit of {MAX_IN_FORCE} faults in force at once, at {time:#} of simulated time"
+                ),
+                "shorten their `for`, or see whether a fault speeds up the event that sets it off",
+            ),
             Abort::Interrupted => {
                 Self { message: format!("{run} was interrupted"), status: INTERRUPTED }
             }
@@ -62,6 +91,6 @@ impl Failure {
 
 impl From<Problem> for Failure {
     fn from(problem: Problem) -> Self {
-        Self { message: problem.to_string(), status: 2 }
+        Self { message: problem.report(), status: 2 }
     }
 }
