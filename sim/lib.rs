@@ -22,11 +22,9 @@ mod render;
 mod scenario;
 pub mod systems;
 mod testing;
-#[cfg(test)]
-mod tests;
 pub mod workloads;
 
-pub use testing::check_scenario;
+pub use testing::{check_model, check_scenario};
 
 /// All that a model needs.
 pub mod prelude {

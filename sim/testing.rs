@@ -2,9 +2,10 @@
 
 use crate::{
     explore::{Body, Heading, Progress, Results, Runner},
+    kernel::trace::What,
     model::Registry,
     render::{failure::Failure, tables},
-    scenario::{Options, Scenario},
+    scenario::{Options, Scenario, Variant},
 };
 
 /// Runs every variant of the scenario in `toml_text` over its seeds. Call it from a `#[test]`.
@@ -26,8 +27,59 @@ pub fn check_scenario(registry: &Registry, toml_text: &str) {
     }
 }
 
+/// Looks for mistakes in the model itself, on three seeds of each variant of a scenario.
+///
+/// # Panics
+///
+/// If a seed's run depends on the runs before it or on being traced, as when a model keeps state
+/// in a `static`. If it uses an event or a kind of message that it does not declare, which no fault
+/// could name. With the reason, if the scenario is invalid or a run panics.
+#[track_caller]
+pub fn check_model(registry: &Registry, toml_text: &str) {
+    let checked = parse(registry, toml_text).and_then(|scenario| {
+        scenario.variants.iter().try_for_each(|variant| check_variant(&scenario, variant))
+    });
+    if let Err(failure) = checked {
+        panic!("{}", failure.message);
+    }
+}
+
+fn check_variant(scenario: &Scenario, variant: &Variant) -> Result<(), Failure> {
+    let Variant { name, model, .. } = variant;
+    let run = |seed, traced| {
+        variant.run(seed, traced).map_err(|abort| Failure::aborted(abort, scenario, name, seed))
+    };
+    let untraced = [run(0, false)?, run(1, false)?, run(2, false)?];
+    for first in untraced.into_iter().rev() {
+        let mut again = run(first.seed, true)?;
+        let trace = again.trace.take().expect("it was traced");
+        if format!("{first:?}") != format!("{again:?}") {
+            let message = format!("seed {} of variant {name} does not repeat", first.seed);
+            return Err(Failure::input(message, "take state, time and chance only from `Node`"));
+        }
+        let about = &model.entry.about;
+        let events = trace.records.iter().filter_map(|record| match record.what {
+            What::Event { name, .. } => Some((name, &about.events)),
+            _ => None,
+        });
+        let messages = trace.messages.iter().map(|message| (message.kind, &about.messages));
+        for (used, declared) in events.chain(messages) {
+            let is_kernels = used.starts_with("node.") || used == "task.cancelled";
+            if !is_kernels && declared.iter().all(|term| term.name != used) {
+                let message = format!("variant {name} uses `{used}`, which is not declared");
+                return Err(Failure::input(message, "add it in the model's `declare`"));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn parse(registry: &Registry, text: &str) -> Result<Scenario, Failure> {
+    Ok(Scenario::parse(registry, "scenario.toml", text, &Options::default())?)
+}
+
 fn run(registry: &Registry, text: &str) -> Result<Results, Failure> {
-    let scenario = Scenario::parse(registry, "scenario.toml", text, &Options::default())?;
+    let scenario = parse(registry, text)?;
     let heading = Heading::new(&scenario, "run", &[], scenario.seeds.clone());
     let progress = Progress::default();
     let result =

@@ -45,7 +45,14 @@ impl Resolver<'_> {
         let (given, known) = (kind.text()?, KINDS.iter().map(|kind| kind.name));
         let kind = kind_named(given)
             .ok_or_else(|| Problem::unknown("kind of fault", given, known).or_at(&kind.place))?;
-        table.only(&format!("{given} key"), &[kind.keys, &COMMON_KEYS].concat())?;
+        let keys = [kind.keys, &COMMON_KEYS].concat();
+        // Another kind's key is no misspelling.
+        let mut foreign = all_keys().filter(|key| !keys.contains(key));
+        if let Some((key, stray)) = foreign.find_map(|key| Some((key, table.get(key)?))) {
+            let help = format!("the choices are {}", keys.join(", "));
+            return Err(stray.key.problem(format!("there is no {given} key `{key}`"), help));
+        }
+        table.only(&format!("{given} key"), &keys)?;
         // A variant may disable a fault just because its model or its size lacks the nodes.
         if table.read("enabled", Setting::flag)? == Some(false) {
             return Ok(None);

@@ -3,11 +3,13 @@
 //! Every case is a process of its own. The cases of a table take turns, and each keeps its best
 //! turn, so that a busy moment does not fall on one side of a ratio.
 
+mod builds;
 mod peers;
 
 use serde_json::Value;
 use std::{
     env,
+    ffi::OsStr,
     io::read_to_string,
     process::{Command, Stdio},
     time::Instant,
@@ -17,6 +19,15 @@ use wait4::Wait4;
 /// Many short turns give each case a better chance of a quiet one than a few long turns do.
 const TURNS: usize = 41;
 const REDLOCK: &str = "tests/bench/redlock.toml";
+const MIX: [(&str, &str); 7] = [
+    ("locks", "gc-pause"),
+    ("locks", "redis-failover"),
+    ("locks", "redlock-clock-drift"),
+    ("ids", "clock-rollback"),
+    ("transactions", "coordinator-crash"),
+    ("elections", "raft-mixed-faults"),
+    ("transactions", "saga-mixed-faults"),
+];
 
 #[derive(Clone, Copy)]
 struct Cost {
@@ -32,7 +43,11 @@ impl Cost {
 }
 
 fn splitbrain(line: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_splitbrain"));
+    run(env!("CARGO_BIN_EXE_splitbrain"), line)
+}
+
+fn run(program: impl AsRef<OsStr>, line: &str) -> Command {
+    let mut command = Command::new(program);
     command.args(["run", "--format", "json"]).args(line.split(' '));
     command
 }
@@ -55,11 +70,12 @@ fn measure(command: &mut Command) -> Cost {
     let seconds = start.elapsed().as_secs_f64();
     let output: Value =
         serde_json::from_str(&output).unwrap_or_else(|_| panic!("{command:?} failed"));
-    let messages = output.pointer("/scenarios/0/variants/0/messages").unwrap_or(&output);
+    let variants = output.pointer("/scenarios/0/variants").and_then(Value::as_array);
+    let messages = variants.into_iter().flatten().map(|it| it["messages"].as_u64().unwrap());
     Cost {
         seconds,
         mebibytes: usage.maxrss as f64 / 1048576.0,
-        messages: messages.as_u64().unwrap(),
+        messages: output.as_u64().unwrap_or(messages.sum()),
     }
 }
 
@@ -72,29 +88,47 @@ fn best_of<const N: usize>(turns: usize, mut commands: [Command; N]) -> [Cost; N
 }
 
 fn messages() {
+    let builds::Builds { on_madsim, plain } = builds::present();
+    let redlock = format!("{REDLOCK} --seeds 1250 --jobs 1");
     let cases = [
         ("stock madsim", peer("stock-madsim", 200)),
         ("turmoil", peer("turmoil", 4)),
         ("lean madsim, with no features", peer("lean-madsim", 1_000)),
         ("a bare event loop", peer("bare-loop", 5_000)),
-        ("**splitbrain**", one_job(&format!("{REDLOCK} --seeds 1250"))),
-        ("splitbrain, `gc-pause`", one_job("gc-pause --variant fencing --seeds 4000")),
-        (
-            "splitbrain, `raft-mixed-faults`",
-            one_job("raft-mixed-faults --variant raft --seeds 400"),
-        ),
-        (
-            "splitbrain, `saga-mixed-faults`",
-            one_job("saga-mixed-faults --variant orchestrated --seeds 1000"),
-        ),
+        ("**splitbrain on madsim**", run(on_madsim, &redlock)),
+        ("**splitbrain on the plain host**", run(plain, &redlock)),
     ];
     let names = cases.each_ref().map(|(name, _)| *name);
     let costs = best_of(TURNS, cases.map(|(_, command)| command));
-    println!("| Engine | ns a message | Against stock madsim |\n|---|--:|--:|");
+    println!("| Engine | ns a message | Times as fast as stock madsim |\n|---|--:|--:|");
     for (name, cost) in names.into_iter().zip(costs) {
         let nanos = cost.nanos_a_message();
-        println!("| {name} | {nanos:.0} | {:.3} |", nanos / costs[0].nanos_a_message());
+        println!("| {name} | {nanos:.0} | {:.2} |", costs[0].nanos_a_message() / nanos);
     }
+}
+
+/// Whole scenarios, with all their variants and seeds, as the release shipped them.
+fn mix() {
+    let (builds::Builds { on_madsim, plain }, (released, folder)) =
+        (builds::present(), builds::released());
+    println!("| Scenario | At `{}` | On madsim | On the plain host |", builds::RELEASE);
+    println!("|---|--:|--:|--:|");
+    let row = |name: &str, [before, madsim, plain]: [f64; 3]| {
+        let beside = |now: f64| format!("{now:.2} s (× {:.2})", now / before);
+        println!("| {name} | {before:.2} s | {} | {} |", beside(madsim), beside(plain));
+    };
+    let mut totals = [0.0; 3];
+    for (family, name) in MIX {
+        let commands = [&released, &on_madsim, &plain].map(|program| {
+            let mut command = run(program, "--jobs 1");
+            command.arg(folder.join(format!("{family}/{name}.toml")));
+            command
+        });
+        let seconds = best_of(9, commands).map(|cost| cost.seconds);
+        row(&format!("`{name}`"), seconds);
+        totals = std::array::from_fn(|at| totals[at] + seconds[at]);
+    }
+    row("**All seven**", totals);
 }
 
 fn jobs() {
@@ -141,7 +175,9 @@ fn main() {
     {
         return println!("{}", peers::run(engine, seeds.parse().unwrap()));
     }
-    for (name, table) in [("messages", messages as fn()), ("jobs", jobs), ("scale", scale)] {
+    for (name, table) in
+        [("mix", mix as fn()), ("messages", messages), ("jobs", jobs), ("scale", scale)]
+    {
         if args.is_empty() || args.iter().any(|arg| arg == name) {
             table();
             println!();

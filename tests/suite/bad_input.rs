@@ -116,7 +116,7 @@ fn every_kind_of_fault_in_the_schema_is_read_run_and_written_back() {
             toml::from_str(&with_file("check", &text, &["--resolved"]).ok()).unwrap();
         assert_eq!(resolved["variant"]["default"]["fault"]["f"], fault);
         let results = with_file("run", &text, &["--seeds", "1", "--format", "json"]).json();
-        assert_eq!(results["scenarios"][0]["variants"][0]["faults"][0]["kind"], kind["const"]);
+        assert_eq!(results["scenarios"][0]["variants"][0]["faults"]["f"]["kind"], kind["const"]);
     }
 }
 

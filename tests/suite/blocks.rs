@@ -208,3 +208,43 @@ fn money_sent_through_a_queue_is_conserved_only_if_repeats_are_recognised() {
     let requirement = "require.credits = ['min >= 20', 'max <= 20']";
     assert_care_matters::<Mine>(settings, &["conservation"], requirement);
 }
+
+mod mistakes_in_a_model {
+    use super::*;
+    use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+
+    messages! { "hello" struct Hello; }
+
+    model!(Mine {}, |_| {}, |mine, cluster| {
+        static RUNS: AtomicI64 = AtomicI64::new(0);
+        let solo = cluster.node("solo");
+        cluster.run(solo, "main", async move |node| {
+            let wait = if mine.careful { 1 } else { RUNS.fetch_add(1, Relaxed) };
+            node.sleep(Time::millis(wait)).await;
+            node.send(solo, Hello);
+        });
+    });
+
+    fn check(settings: &str) {
+        let registry = Registry::default().with::<Mine>().named("my-tool");
+        splitbrain::check_model(&registry, &format!("model = 'mine'\n{settings}"));
+    }
+
+    #[test]
+    #[should_panic = "seed 2 of variant default does not repeat"]
+    fn state_that_outlives_a_run_is_found() {
+        check("");
+    }
+
+    #[test]
+    #[should_panic = "uses `hello`, which is not declared"]
+    fn an_undeclared_message_is_found() {
+        check("params.careful = true");
+    }
+
+    #[test]
+    #[should_panic = "`my-tool describe mine`"]
+    fn a_suggested_command_starts_with_the_name_of_the_program() {
+        check("params.zzzzzz = 1");
+    }
+}

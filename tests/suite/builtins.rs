@@ -73,3 +73,17 @@ fn another_process_with_more_jobs_gives_the_same_bytes() {
     assert!(one.stdout == two.stdout);
     assert_eq!(one.json()["scenarios"].as_array().unwrap().len(), builtins("scenarios").len());
 }
+
+#[test]
+fn each_repeats_whether_traced_or_not_and_declares_all_that_it_uses() {
+    let registry = splitbrain::models::registry();
+    let files =
+        std::fs::read_dir("scenarios").unwrap().flat_map(|it| it.unwrap().path().read_dir());
+    let files = files.flatten().map(|file| file.unwrap().path());
+    let files: Vec<_> = files.filter(|it| it.extension().is_some_and(|it| it == "toml")).collect();
+    assert_eq!(files.len(), builtins("scenarios").len());
+    for file in files {
+        println!("{}", file.display());
+        splitbrain::check_model(&registry, &std::fs::read_to_string(file).unwrap());
+    }
+}

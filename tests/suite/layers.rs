@@ -18,11 +18,14 @@ const LAYERS: [(&str, &[&str]); 10] = [
     ("cli", &["kernel", "model", "scenario", "explore", "render"]),
 ];
 
+/// Each file, with its code on one line.
 fn sources(folder: &Path) -> Vec<(String, String)> {
     let read = |path: std::path::PathBuf| match path.is_dir() {
         true => sources(&path),
         false if path.extension().is_some_and(|it| it == "rs") => {
-            vec![(path.display().to_string(), fs::read_to_string(&path).unwrap())]
+            let text = fs::read_to_string(&path).unwrap();
+            let code = text.lines().map(str::trim).filter(|line| !line.starts_with("//"));
+            vec![(path.display().to_string(), code.collect())]
         }
         false => Vec::new(),
     };

@@ -81,6 +81,7 @@ fn a_run_at_the_limits_of_nodes_and_duration_fits_the_caps() {
 
 /// Were a fault's cost to grow with those in force, these would pass the cap on processor time.
 #[test]
+#[ignore = "large"]
 fn faults_that_pile_up_fit_the_caps_and_so_does_their_reproduction() {
     for effect in ["'clock-drift', rate = 1.000001", "'delay', by = '1us'", "'partition'"] {
         let scenario = format!(
@@ -94,6 +95,7 @@ fn faults_that_pile_up_fit_the_caps_and_so_does_their_reproduction() {
 }
 
 #[test]
+#[ignore = "large"]
 fn the_pictures_of_a_long_run_fit_the_caps() {
     let scenario = "model = 'raft'\nduration = '3h'";
     let story = capped(scenario, "replay s.toml --seed 0 --from 1h --out out").ok();

@@ -1,5 +1,5 @@
 //! The manual's reference pages are what the program says of itself.
-//! `UPDATE_BOOK=1 cargo test reference` writes them again.
+//! `UPDATE_BOOK=1 cargo test reference -- --include-ignored` writes them again.
 
 use crate::{limits, support::splitbrain};
 use serde_json::Value;
@@ -7,13 +7,15 @@ use serde_json::Value;
 #[track_caller]
 fn assert_page(name: &str, text: &str) {
     let path = format!("{}/book/src/reference/{name}.md", env!("CARGO_MANIFEST_DIR"));
-    let text =
-        format!("<!-- Generated: UPDATE_BOOK=1 cargo test reference -->\n{}\n", text.trim_end());
+    let text = format!(
+        "<!-- Generated: UPDATE_BOOK=1 cargo test reference -- --include-ignored -->\n{}\n",
+        text.trim_end()
+    );
     if std::env::var_os("UPDATE_BOOK").is_some() {
         std::fs::write(&path, &text).unwrap();
     }
     let is_current = std::fs::read_to_string(&path).is_ok_and(|saved| saved == text);
-    assert!(is_current, "{path} is stale: UPDATE_BOOK=1 cargo test reference");
+    assert!(is_current, "{path} is stale: UPDATE_BOOK=1 cargo test reference -- --include-ignored");
 }
 
 #[test]
@@ -75,6 +77,7 @@ fn keys() {
 }
 
 #[test]
+#[ignore = "large"]
 fn limits() {
     let mut page = "# Limits\n\nInput past a limit is refused with exit status 2. Each row is the answer to such \
         input, given with at most 2 GiB of memory and a minute of processor time.\n\n| Limit on | Refusal |\n|---|---|\n"

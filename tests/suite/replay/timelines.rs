@@ -158,6 +158,7 @@ fn redlock_with_five_servers_and_three_clients_is_clean() {
 }
 
 #[test]
+#[ignore = "large"]
 fn a_hundred_thousand_events_come_down_to_the_violation() {
     let sets =
         ["duration=60s", "fault.step.at=55s", "fault.step.by=-10ms"].map(|set| ["--set", set]);

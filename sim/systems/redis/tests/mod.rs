@@ -1,6 +1,8 @@
 //! The simulated Redis against the real one.
 
 mod live;
+#[path = "../../../../tests/suite/real_redis.rs"]
+#[expect(dead_code, reason = "the suite uses the rest")]
 mod real;
 mod recorded;
 
