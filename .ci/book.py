@@ -15,7 +15,7 @@ from urllib.parse import unquote, urlsplit
 
 ROOT = Path(__file__).resolve().parent.parent
 # .ci/run has a step for each of these.
-RUN_ELSEWHERE = re.compile(r"cargo test( +#.*)?$|RUSTFLAGS=.* cargo install |\.ci/run")
+RUN_ELSEWHERE = re.compile(r"cargo test( +#.*)?$|cargo install |\.ci/run")
 
 
 class Page(HTMLParser):

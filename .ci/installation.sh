@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Installs splitbrain in each way that the README gives, and uses it outside the checkout.
+# Usage: .ci/installation.sh PATH/TO/splitbrain, a build on madsim to compare with.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 checkout=$PWD
@@ -24,7 +25,7 @@ cargo install --locked --path splitbrain --root packaged
 runs_and_draws packaged
 
 echo "-- from a git URL, with the README's command"
-command=$(grep -m1 '^RUSTFLAGS=.* cargo install ' "$checkout/README.md")
+command=$(grep -m1 '^cargo install ' "$checkout/README.md")
 git init -q repository
 git -C "$checkout" archive HEAD | tar -x -C repository
 git -C repository add -A
@@ -32,29 +33,34 @@ git -C repository -c user.name=ci -c user.email=ci@localhost commit -qm 'A copy 
 CARGO_INSTALL_ROOT=$work/cloned bash -c "${command/URL/file://$work/repository}"
 runs_and_draws cloned
 
-echo "-- the tutorial's model, in a crate of its own"
-mkdir -p journal/src journal/.cargo
-cp "$checkout/book/examples/outside.toml" journal/Cargo.toml
-cp "$checkout/book/examples/journal.rs" journal/src/main.rs
-cp "$checkout/book/examples/journal.toml" journal/src/
-cp "$checkout/.cargo/config.toml" journal/.cargo/
-cp "$checkout/Cargo.lock" journal/
-(
-    cd journal
-    export CARGO_PROFILE_DEV_DEBUG=false
-    cargo test | grep 'test result: ok. 1 passed'
-    cargo run -q -- run src/journal.toml --out out | grep 'See why: journal replay '
-    find out -name '*.svg' | grep -q timeline
-    cargo run -q -- shrink src/journal.toml --seed 0 --out small.toml
-    cargo run -q -- replay small.toml | grep 'was acknowledged, and is gone'
-    cargo run -q -- sweep src/journal.toml --seeds 20 --out sweep
-)
+echo "-- that was the plain host, and every built-in variant has the same digest on madsim"
+grep -q madsim-0 "$1"
+if grep -q madsim-0 cloned/bin/splitbrain; then exit 1; fi
+same=(run "$checkout/scenarios" --seeds 5 --format json)
+"$1" "${same[@]}" > on-madsim.json || [ $? = 1 ]
+cloned/bin/splitbrain "${same[@]}" > plain.json || [ $? = 1 ]
+[ "$(grep -c '"digest"' plain.json)" -gt 400 ]
+cmp on-madsim.json plain.json
 
-echo "-- without the madsim flag"
-cd "$work/splitbrain"
-if RUSTFLAGS='' cargo check --locked 2> "$work/refusal.txt"; then
-    echo "it built without the flag" >&2
-    exit 1
-fi
-grep -F 'RUSTFLAGS="--cfg madsim" cargo install' "$work/refusal.txt"
-grep 'due to 1 previous error' "$work/refusal.txt"
+# Makes a crate of one example, with no flag and no configuration, and enters it.
+outside() {
+    echo "-- $1.rs, in a crate of its own"
+    mkdir -p "$work/$1/src"
+    cd "$work/$1"
+    cp "$checkout/book/examples/outside.toml" Cargo.toml
+    cp "$checkout/book/examples/$1.rs" src/main.rs
+    cp "$checkout/book/examples/$1.toml" src/
+    cp "$checkout/Cargo.lock" .
+    cargo test | grep 'test result: ok. 1 passed'
+}
+export CARGO_PROFILE_DEV_DEBUG=false
+
+outside journal
+cargo run -q -- run src/journal.toml --out out | grep 'See why: journal replay '
+find out -name '*.svg' | grep -q timeline
+cargo run -q -- shrink src/journal.toml --seed 0 --out small.toml
+cargo run -q -- replay small.toml | grep 'was acknowledged, and is gone'
+cargo run -q -- sweep src/journal.toml --seeds 20 --out sweep
+
+outside own_lock
+cargo run -q -- run src/own_lock.toml --out out | grep 'See why: own-lock replay '

@@ -45,6 +45,7 @@ async fn server(node: Node, sync_every: usize) {
 // ANCHOR_END: protocol
 
 // ANCHOR: checker
+/// The last entry that the client was promised.
 struct Promised(usize);
 
 impl Checker for Promised {
@@ -53,12 +54,9 @@ impl Checker for Promised {
             self.0 = *entry;
             judge.tested("durable");
         } else if seen.get().is_some_and(|Opened { entries }| *entries < self.0) {
-            let lost = std::mem::take(&mut self.0);
-            judge.violated(
-                "durable",
-                &[seen.node],
-                format_args!("entry {lost} was acknowledged, and is gone"),
-            );
+            let why = format!("entry {} was acknowledged, and is gone", self.0);
+            judge.violated("durable", &[seen.node], why);
+            self.0 = 0;
         }
     }
 }
@@ -96,9 +94,7 @@ fn main() -> std::process::ExitCode {
 // ANCHOR: test
 #[test]
 fn only_a_sync_for_each_entry_survives_a_power_loss() {
-    splitbrain::check_scenario(
-        &Registry::default().with::<Journal>(),
-        include_str!("journal.toml"),
-    );
+    let registry = Registry::default().with::<Journal>();
+    splitbrain::check_scenario(&registry, include_str!("journal.toml"));
 }
 // ANCHOR_END: test

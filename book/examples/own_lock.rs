@@ -11,21 +11,19 @@ impl Lock for DeadlineLock {
     async fn acquire(&mut self, node: Node, claim: Claim) -> Option<Grant<Rc<str>>> {
         let (Self(redis, params), now) = (self, node.wall());
         let deadline: Rc<str> = (now + params.workload.ttl).as_millis().to_string().into();
-        let (value, expired) = (deadline.clone(), (now - params.margin).as_millis());
+        let write = Command::set(claim.key.name(), deadline.clone());
+        let expired = (now - params.margin).as_millis();
         let take = Script::new("take", claim.key.name(), move |data, key| {
-            match data.call(Command::Get(key.clone()))? {
-                Reply::Bulk(held) if held.parse().is_ok_and(|at: i64| at > expired) => {
-                    Ok(Reply::Nil)
-                }
-                _ => data.call(Command::set(key.clone(), value.clone())),
-            }
+            let is_held = matches!(data.call(Command::Get(key.clone()))?,
+                Reply::Bulk(held) if held.parse().is_ok_and(|at: i64| at > expired));
+            if is_held { Ok(Reply::Nil) } else { data.call(write.clone()) }
         });
         (redis.call(Command::Eval(take)).await == Ok(Reply::Ok)).then(|| Grant::new(deadline))
     }
 
     async fn release(&mut self, _: Node, claim: Claim, deadline: Rc<str>) {
-        let _ =
-            self.0.call(Command::Eval(Script::compare_delete(claim.key.name(), deadline))).await;
+        let delete = Script::compare_delete(claim.key.name(), deadline);
+        let _ = self.0.call(Command::Eval(delete)).await;
     }
 }
 
@@ -42,9 +40,7 @@ impl Model for Deadline {
     const NAME: &'static str = "deadline-lock";
 
     fn declare(about: &mut About) {
-        about
-            .summary("A lock that ends by its clients' clocks.")
-            .message("take", "Takes the lock.");
+        about.summary("A lock that ends by its clients' clocks.").message("take", "Tries for it.");
         Workload::declare(about);
         Deployment::declare(about);
     }
@@ -71,8 +67,6 @@ fn main() -> std::process::ExitCode {
 
 #[test]
 fn a_margin_must_cover_the_difference_between_clocks() {
-    splitbrain::check_scenario(
-        &Registry::default().with::<Deadline>(),
-        include_str!("own_lock.toml"),
-    );
+    let registry = Registry::default().with::<Deadline>();
+    splitbrain::check_scenario(&registry, include_str!("own_lock.toml"));
 }
