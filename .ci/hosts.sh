@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 checkout=$PWD
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$checkout/target}/plain RUSTFLAGS=
-export CARGO_PROFILE_DEV_OPT_LEVEL=0 CARGO_PROFILE_DEV_DEBUG=false
+export CARGO_PROFILE_TEST_OPT_LEVEL=0 CARGO_PROFILE_DEV_DEBUG=false
 
 cargo test --locked --no-default-features --lib kernel::
 for features in '' cli; do

@@ -9,7 +9,7 @@ trap 'rm -rf "$work"' EXIT
 # Sharing the folder of builds spares compiling the dependencies again for each way.
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$checkout/target}/installation
 # What is checked here is that it installs. Optimising would add many minutes.
-export CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_LTO=off
+export CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16
 
 runs_and_draws() {
     (cd "$1" && bin/splitbrain run gc-pause --seeds 50 --out out --png && test -s out/index.html)

@@ -1,7 +1,7 @@
 //! The one queue of all that is due: deliveries, timers, syncs and faults.
 
 use super::{Time, choices::Site, digest::stable_hash};
-use std::{cmp::Reverse, collections::BinaryHeap, hash::Hash};
+use std::{cmp::Ordering, collections::BinaryHeap, hash::Hash};
 
 /// A link or a node, whose entries keep their order when they fall on one microsecond.
 #[derive(Clone, Copy)]
@@ -17,7 +17,7 @@ impl Lane {
 }
 
 /// Something due, as an index into the part of the world that owns it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Due {
     Boot(u32),
     Arrival(u32),
@@ -27,22 +27,45 @@ pub(super) enum Due {
     FaultEnd(u32),
 }
 
-/// Entries are carried out in the order of their fields.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// A rank has this many bits. A serial number has those that are left: a run would need hours to
+/// use them up.
+pub(super) const RANK_BITS: u32 = 25;
+const SERIAL_BITS: u32 = 62 - RANK_BITS;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Entry {
     pub time: Time,
-    /// Faults come first, ends before starts. So the order is the same whether a fault was drawn
-    /// or written out.
-    class: u8,
-    /// A fault's place among the faults, or a lane's among the lanes.
-    rank: u32,
-    pub serial: u64,
+    /// Its class, its rank and its serial number, packed so that entries compare with no branch.
+    /// By class, faults come first, ends before starts: so the order is the same whether a fault
+    /// was drawn or written out. A rank is a fault's place among the faults, or a lane's among the
+    /// lanes.
+    order: u64,
     pub due: Due,
+}
+
+impl Entry {
+    pub fn serial(&self) -> u64 {
+        self.order % (1 << SERIAL_BITS)
+    }
+}
+
+/// The greatest is due first.
+impl Ord for Entry {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let key = |it: &Self| i128::from(it.time.as_micros()) << 64 | i128::from(it.order);
+        key(other).cmp(&key(self))
+    }
+}
+
+impl PartialOrd for Entry {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 #[derive(Default)]
 pub(super) struct Agenda {
-    entries: BinaryHeap<Reverse<Entry>>,
+    entries: BinaryHeap<Entry>,
     serial: u64,
     /// How many entries there were after the last sweep.
     swept: usize,
@@ -57,18 +80,19 @@ impl Agenda {
             _ => 2,
         };
         self.serial += 1;
-        self.entries.push(Reverse(Entry { time, class, rank, serial: self.serial, due }));
+        let order = (class << RANK_BITS | u64::from(rank)) << SERIAL_BITS | self.serial;
+        self.entries.push(Entry { time, order, due });
         self.serial
     }
 
     pub fn pop(&mut self) -> Option<Entry> {
-        self.entries.pop().map(|Reverse(entry)| entry)
+        self.entries.pop()
     }
 
     /// Cancelled timers stay on the agenda. This sweeps them out before they outnumber the rest.
     pub fn tidy(&mut self, is_stale: impl Fn(&Entry) -> bool) {
         if self.entries.len() > 2 * self.swept + 16 {
-            self.entries.retain(|Reverse(entry)| !is_stale(entry));
+            self.entries.retain(|entry| !is_stale(entry));
             self.swept = self.entries.len();
         }
     }

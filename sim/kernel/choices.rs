@@ -5,7 +5,7 @@
 
 use super::{
     Dist, NodeId, Time,
-    agenda::Lane,
+    agenda::{Lane, RANK_BITS},
     digest::{fold, stable_hash},
     distribution::{below, fraction},
 };
@@ -119,6 +119,6 @@ impl Choices {
     pub fn tie(&mut self, Lane { site, key }: Lane, time: Time) -> u32 {
         let index = time.as_micros() as u64;
         let choice = Choice { site, purpose: "tie", index, law: Law::Rank };
-        (self.decide(choice, fold(key, fold(key, index))) >> 39) as u32
+        (self.decide(choice, fold(key, fold(key, index))) >> (64 - RANK_BITS)) as u32
     }
 }

@@ -143,5 +143,5 @@ impl World {
 /// Whether `entry` is for a timer that has since been cancelled or moved.
 pub(super) fn is_stale(timers: &Slab<Timer>, entry: &Entry) -> bool {
     matches!(entry.due, Due::Timer(slot)
-        if timers.get(slot as usize).is_none_or(|timer| timer.entry != Some(entry.serial)))
+        if timers.get(slot as usize).is_none_or(|timer| timer.entry != Some(entry.serial())))
 }

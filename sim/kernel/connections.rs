@@ -1,6 +1,6 @@
 //! Connections on top of the links: order without gaps, closing and resets.
 
-use super::{Connection, NodeId, Route, Time, network::Packet, wakers::Waiter, world::World};
+use super::{Connection, NodeId, Route, Time, packet::Packet, wakers::Waiter, world::World};
 use std::num::NonZeroU32;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -102,16 +102,16 @@ impl World {
     }
 
     fn send_reset(&mut self, from: NodeId, connection: Connection) {
-        self.transmit(Packet::new(from, connection.into(), None, None), false);
+        self.transmit(Packet::closing(from, connection.into()), false);
     }
 
     /// Whether the packet is the next message of a connection that is open at the receiver. If
     /// not, it is gone.
     pub fn accept_on_connection(&mut self, packet: &Packet, sending_end: EndId) -> bool {
-        let Packet { from, route: Route { to, .. }, sequence, ref body, .. } = *packet;
+        let Packet { from, route: Route { to, .. }, sequence, .. } = *packet;
         let connection = Connection { end: sending_end.other(), peer: from };
         let end = self.connections.end(connection.end);
-        let is_next = body.is_some() && sequence == end.received + 1;
+        let is_next = packet.message().is_some() && sequence == end.received + 1;
         if !(is_next && end.phase != Phase::Closed && self.truth.is_alive(to)) {
             self.refuse(packet, connection, to);
             return false;
@@ -125,7 +125,7 @@ impl World {
     }
 
     fn refuse(&mut self, packet: &Packet, connection: Connection, node: NodeId) {
-        let is_reset = packet.body.is_none();
+        let is_reset = packet.message().is_none();
         self.close(connection, false);
         self.lose(
             packet,

@@ -1,16 +1,11 @@
 //! Where arrived messages wait for a task: one queue for each type, and one slot for each call.
 
 use super::{
-    Message, NodeId, Received, Route, connections::EndId, message::CallId, network::Packet,
-    trace::What, wakers::Waiter, world::World,
+    NodeId, connections::EndId, message::CallId, packet::Packet, trace::What, wakers::Waiter,
+    world::World,
 };
 use slab::Slab;
-use std::{
-    any::{Any, TypeId, type_name},
-    collections::VecDeque,
-    num::NonZeroU32,
-    task::Context,
-};
+use std::{any::TypeId, collections::VecDeque, num::NonZeroU32, task::Context};
 
 /// One process's queues.
 #[derive(Default)]
@@ -71,8 +66,7 @@ impl World {
         if let Some(call) = packet.route.answers {
             return self.answer(call, packet);
         }
-        let Some(body): Option<&dyn Any> = packet.body.as_deref().map(|it| it as _) else { return };
-        let mailbox = self.machines[packet.route.to.index()].mailboxes.of(body.type_id());
+        let mailbox = self.machines[packet.route.to.index()].mailboxes.of(packet.kind());
         mailbox.packets.push_back(packet);
         mailbox.waiters.drain(..).for_each(|waiter| self.tasks.wake(waiter));
     }
@@ -125,17 +119,5 @@ impl World {
             calls.filter_map(|(_, call)| Some((call.serial, call.waiter.take()?))).collect();
         waiters.sort_unstable_by_key(|(serial, _)| *serial);
         waiters.into_iter().for_each(|(_, waiter)| self.tasks.wake(waiter));
-    }
-}
-
-impl Packet {
-    /// The message with its way back.
-    pub fn open<M: Message>(self) -> Received<M> {
-        let Self { from, route, call, body, .. } = self;
-        let Some(Ok(body)) = body.map(|body| <Box<dyn Any>>::downcast(body)) else {
-            panic!("{from} answered a call with something other than {}", type_name::<M>())
-        };
-        let reply_to = Route { to: from, end: route.end.map(EndId::other), answers: call };
-        Received { from, reply_to, body: *body }
     }
 }

@@ -1,7 +1,7 @@
 //! What nodes send each other, and the ways to address it.
 
 use super::{NodeId, connections::EndId};
-use std::{any::Any, fmt::Display, num::NonZeroU32};
+use std::{fmt::Display, num::NonZeroU32};
 
 /// A value that can cross the network. `Display` labels its arrow in a timeline.
 /// Declare one with [`messages!`](crate::messages).
@@ -16,10 +16,9 @@ pub trait Message: Clone + Display + 'static {
 }
 
 /// A [`Message`] of any type.
-pub(super) trait AnyMessage: Any + Display {
+pub(super) trait AnyMessage: Display {
     fn kind(&self) -> &'static str;
     fn is_routine(&self) -> bool;
-    fn copy(&self) -> Box<dyn AnyMessage>;
 }
 
 impl<M: Message> AnyMessage for M {
@@ -29,10 +28,6 @@ impl<M: Message> AnyMessage for M {
 
     fn is_routine(&self) -> bool {
         Message::is_routine(self)
-    }
-
-    fn copy(&self) -> Box<dyn AnyMessage> {
-        Box::new(self.clone())
     }
 }
 

@@ -30,6 +30,7 @@ mod message;
 mod message_macro;
 mod network;
 mod node;
+mod packet;
 pub(crate) mod plan;
 mod recorder;
 mod run;

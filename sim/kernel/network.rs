@@ -1,41 +1,15 @@
 //! A packet's journey, from its sending to its arrival or loss.
 
 use super::{
-    NodeId, Route, Time,
+    Route, Time,
     agenda::Due,
     links::{Fate, Links},
-    message::{AnyMessage, CallId},
+    packet::Packet,
     trace::{Transit, What},
     world::World,
 };
 use slab::Slab;
 use std::hash::Hasher;
-
-pub(super) struct Packet {
-    pub from: NodeId,
-    pub route: Route,
-    /// The call that it opens.
-    pub call: Option<CallId>,
-    /// Its number on its connection.
-    pub sequence: u32,
-    /// None for the news that a connection has closed.
-    pub body: Option<Box<dyn AnyMessage>>,
-    /// Its place among the trace's messages.
-    pub transit: Option<u32>,
-    /// Whether a partition has begun since it was sent.
-    is_cut: bool,
-}
-
-impl Packet {
-    pub fn new(
-        from: NodeId,
-        route: Route,
-        call: Option<CallId>,
-        body: Option<Box<dyn AnyMessage>>,
-    ) -> Box<Self> {
-        Box::new(Self { from, route, call, sequence: 0, body, transit: None, is_cut: false })
-    }
-}
 
 pub(super) struct Network {
     links: Links,
@@ -53,17 +27,12 @@ impl Network {
 
 impl World {
     /// Sends a model's message.
-    pub fn send(
-        &mut self,
-        from: NodeId,
-        route: Route,
-        call: Option<CallId>,
-        body: Box<dyn AnyMessage>,
-    ) {
+    pub fn send(&mut self, packet: Box<Packet>) {
         self.step();
-        if self.truth.is_alive(from) && route.end.is_none_or(|end| self.connections.is_open(end)) {
+        let is_open = packet.route.end.is_none_or(|end| self.connections.is_open(end));
+        if is_open && self.truth.is_alive(packet.from) {
             self.network.messages += 1;
-            self.transmit(Packet::new(from, route, call, Some(body)), true);
+            self.transmit(packet, true);
         }
     }
 
@@ -83,8 +52,7 @@ impl World {
         if let Some(end) = end {
             (packet.sequence, arrival) = self.connections.enqueue(end, arrival);
         }
-        let copy = (packet.body.as_ref().filter(|_| fate.is_duplicated))
-            .map(|body| Packet::new(from, packet.route, packet.call, Some(body.copy())));
+        let copy = (fate.is_duplicated && packet.message().is_some()).then(|| packet.copy());
         if let Some(reason) = fate.lost {
             self.lose(&packet, reason);
         } else {
@@ -98,7 +66,7 @@ impl World {
 
     fn meet_faults(&mut self, packet: &Packet, fate: &mut Fate) {
         let (from, to) = (packet.from, packet.route.to);
-        let kind = packet.body.as_ref().map(|body| body.kind());
+        let kind = packet.message().map(|body| body.kind());
         fate.latency += self.faults.network.delay(from, to, kind);
         fate.lost = (fate.lost)
             .or_else(|| self.faults.network.cuts(from, to, false).then_some("partition"))
@@ -106,8 +74,8 @@ impl World {
     }
 
     fn trace_sending(&mut self, packet: &mut Packet) {
-        let Some(body) = &packet.body else { return };
         let added = self.recorder.write(|trace, sent| {
+            let body = packet.message()?;
             trace.window.is_open().then(|| {
                 trace.messages.push(Transit {
                     from: packet.from.index(),

@@ -9,8 +9,7 @@ use super::{
     cluster::TaskFuture,
     current::with_world,
     felt::Use,
-    message::AnyMessage,
-    network::Packet,
+    packet::{Packet, kind_of},
     race,
     tasks::TaskId,
     trace::What,
@@ -187,22 +186,31 @@ impl Node {
     }
 }
 
+fn post(packet: Box<Packet>) {
+    with_world(|world| world.send(packet));
+}
+
+fn open_call(mut request: Box<Packet>) -> Pending {
+    with_world(|world| {
+        let id = world.calls.open(request.route.end);
+        request.call = Some(id);
+        world.send(request);
+        Pending(id)
+    })
+}
+
 /// The network.
 impl Node {
     /// Sends a message to a node, over a connection, or back along a `reply_to`.
     pub fn send(self, to: impl Into<Route>, message: impl Message) {
-        self.post(to.into(), Box::new(message));
-    }
-
-    fn post(self, route: Route, message: Box<dyn AnyMessage>) {
-        with_world(|world| world.send(self.id, route, None, message));
+        post(Packet::new(self.id, to.into(), message));
     }
 
     /// Waits for the oldest message of type `M`. Dropping the future loses nothing.
     ///
     /// Each type has its own queue: messages whose order matters belong in one enum.
     pub fn receive<M: Message>(self) -> impl Future<Output = Received<M>> + Unpin {
-        poll_fn(move |context| self.poll_mailbox(TypeId::of::<M>(), context).map(|it| it.open()))
+        poll_fn(move |context| self.poll_mailbox(kind_of::<M>(), context).map(|it| it.open()))
     }
 
     fn poll_mailbox(self, kind: TypeId, context: &Context) -> Poll<Box<Packet>> {
@@ -211,20 +219,13 @@ impl Node {
 
     /// The oldest message of type `M`, if one has arrived.
     pub fn try_receive<M: Message>(self) -> Option<Received<M>> {
-        with_world(|world| world.next_packet(self.id, TypeId::of::<M>(), None)).map(|it| it.open())
+        with_world(|world| world.next_packet(self.id, kind_of::<M>(), None)).map(|it| it.open())
     }
 
     /// Sends a request now. The receiver answers by sending to its `reply_to`.
     pub fn request<R: Request>(self, to: impl Into<Route>, request: R) -> Call<R::Reply> {
-        Call(self.open_call(to.into(), Box::new(request)), PhantomData)
-    }
-
-    fn open_call(self, route: Route, request: Box<dyn AnyMessage>) -> Pending {
-        with_world(|world| {
-            let id = world.calls.open(route.end);
-            world.send(self.id, Route { answers: None, ..route }, Some(id), request);
-            Pending(id)
-        })
+        let route = Route { answers: None, ..to.into() };
+        Call(open_call(Packet::new(self.id, route, request)), PhantomData)
     }
 
     /// Sends a request and waits up to `limit` for the answer.

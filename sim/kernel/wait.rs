@@ -5,7 +5,7 @@ use super::{
     clock::Deadline,
     current::{tidy_world, with_world},
     message::CallId,
-    network::Packet,
+    packet::Packet,
     tasks::TaskId,
     wakers::Waiter,
     world::World,

@@ -4,7 +4,7 @@ use crate::{
     checks::exclusion::{Key, Mode},
     prelude::*,
 };
-use std::rc::Rc;
+use std::{fmt::Write, rc::Rc};
 
 /// What a client asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +22,12 @@ pub struct Claim {
 impl Claim {
     /// A value by which this thread of this client can know its own lock.
     pub fn owner(self, node: Node) -> Rc<str> {
-        format!("{}:{:016x}", node.id(), self.thread).into()
+        // `{:016x}` would take a tenth of a whole run.
+        let digit = |place: u32| char::from_digit((self.thread >> (4 * place)) as u32 % 16, 16);
+        let mut owner = String::with_capacity(48);
+        let _ = write!(owner, "{}:", node.id());
+        owner.extend((0..16).rev().filter_map(digit));
+        owner.into()
     }
 }
 
