@@ -20,9 +20,5 @@ for revision; do
         printf '| %s | `%s` | ' "$revision" "$command"
         { time bash -c "$command" > log 2>&1; } 2>&1 || { echo "It failed: see $copy/log"; exit 1; }
     done
-    # `cargo bench` would have to build this again.
-    if [ -x target/release/splitbrain ]; then
-        install -D target/release/splitbrain "$checkout/target/tmp/$revision/release/splitbrain"
-    fi
     rm -rf "$copy"
 done

@@ -103,7 +103,7 @@ fn messages() {
     println!("| Engine | ns a message | Times as fast as stock madsim |\n|---|--:|--:|");
     for (name, cost) in names.into_iter().zip(costs) {
         let nanos = cost.nanos_a_message();
-        println!("| {name} | {nanos:.0} | {:.2} |", costs[0].nanos_a_message() / nanos);
+        println!("| {name} | {nanos:.0} | {:.3} |", costs[0].nanos_a_message() / nanos);
     }
 }
 
