@@ -210,7 +210,7 @@ impl Node {
     ///
     /// Each type has its own queue: messages whose order matters belong in one enum.
     pub fn receive<M: Message>(self) -> impl Future<Output = Received<M>> + Unpin {
-        poll_fn(move |context| self.poll_mailbox(kind_of::<M>(), context).map(|it| it.open()))
+        poll_fn(move |context| self.poll_mailbox(kind_of::<M>(), context).map(|mut it| it.open()))
     }
 
     fn poll_mailbox(self, kind: TypeId, context: &Context) -> Poll<Box<Packet>> {
@@ -219,7 +219,7 @@ impl Node {
 
     /// The oldest message of type `M`, if one has arrived.
     pub fn try_receive<M: Message>(self) -> Option<Received<M>> {
-        with_world(|world| world.next_packet(self.id, kind_of::<M>(), None)).map(|it| it.open())
+        with_world(|world| world.next_packet(self.id, kind_of::<M>(), None)).map(|mut it| it.open())
     }
 
     /// Sends a request now. The receiver answers by sending to its `reply_to`.

@@ -81,8 +81,8 @@ impl Packet {
         self.payload.copy(self)
     }
 
-    /// The message with its way back.
-    pub fn open<M: Message>(mut self: Box<Self>) -> Received<M> {
+    /// Takes out the message, with its way back.
+    pub fn open<M: Message>(&mut self) -> Received<M> {
         let Self { from, route, call, .. } = *self;
         let payload: &mut dyn Any = &mut self.payload;
         let Some(body) = payload.downcast_mut().and_then(Option::take) else {

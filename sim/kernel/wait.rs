@@ -102,7 +102,7 @@ impl<R: Message> Future for Call<R> {
 impl<R: Message> Call<R> {
     /// The answer, if it has come.
     pub fn answer(self) -> Option<R> {
-        with_world(|world| world.take_answer(self.0.0)).map(|packet| packet.open().body)
+        with_world(|world| world.take_answer(self.0.0)).map(|mut packet| packet.open().body)
     }
 }
 

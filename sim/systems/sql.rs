@@ -92,9 +92,10 @@ impl Database {
     }
 
     /// Adds the node `db`, with its program.
-    pub fn add(self, cluster: &mut Cluster) -> NodeId {
+    pub fn add(&self, cluster: &mut Cluster) -> NodeId {
+        let settings = *self;
         let server = cluster.node("db");
-        cluster.run(server, "server", move |node| Server::run(node, self));
+        cluster.run(server, "server", move |node| Server::run(node, settings));
         server
     }
 }
