@@ -2,7 +2,7 @@
 
 use crate::{
     explore::{Body, Heading, Progress, Results, Runner},
-    kernel::trace::What,
+    kernel::trace::{What, is_kernel_event},
     model::Registry,
     render::{failure::Failure, tables},
     scenario::{Options, Scenario, Variant},
@@ -59,13 +59,13 @@ fn check_variant(scenario: &Scenario, variant: &Variant) -> Result<(), Failure> 
         }
         let about = &model.entry.about;
         let events = trace.records.iter().filter_map(|record| match record.what {
+            What::Event { name, is_remark: true, .. } => Some((name, &about.remarks)),
             What::Event { name, .. } => Some((name, &about.events)),
             _ => None,
         });
         let messages = trace.messages.iter().map(|message| (message.kind, &about.messages));
         for (used, declared) in events.chain(messages) {
-            let is_kernels = used.starts_with("node.") || used == "task.cancelled";
-            if !is_kernels && declared.iter().all(|term| term.name != used) {
+            if !is_kernel_event(used) && declared.iter().all(|term| term.name != used) {
                 let message = format!("variant {name} uses `{used}`, which is not declared");
                 return Err(Failure::input(message, "add it in the model's `declare`"));
             }

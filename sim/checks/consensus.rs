@@ -73,6 +73,8 @@ impl Leaders {
         judge.measure("elections", 1.0);
         judge.tested("one-leader-per-term");
         if let Some(rival) = self.winners.insert(term, node).filter(|&rival| rival != node) {
+            let now = judge.now();
+            judge.about("term", term).cite::<Elected>(rival, now).cite::<Elected>(node, now);
             judge.violated(
                 "one-leader-per-term",
                 &[rival, node],
@@ -107,8 +109,8 @@ impl Checker for Leaders {
 
 #[derive(Default)]
 struct Commits {
-    /// The first commit at each index, and who made it.
-    entries: BTreeMap<u64, (NodeId, Committed)>,
+    /// The first commit at each index, with who made it and when.
+    entries: BTreeMap<u64, (NodeId, Time, Committed)>,
     /// How many entries had been committed when each server was last elected.
     inherited: BTreeMap<NodeId, u64>,
     /// The first leader to serve without them all. It is reported only if nothing is overwritten,
@@ -128,13 +130,14 @@ impl Commits {
     fn commit(&mut self, seen: &Seen, entry: &Committed, judge: &mut Judge) {
         let Committed { index, term, fingerprint } = *entry;
         judge.tested("committed-stays");
-        let (node, first) = self.entries.entry(index).or_insert_with(|| {
+        let (node, time, first) = self.entries.entry(index).or_insert_with(|| {
             judge.measure("commits", 1.0);
-            (seen.node, entry.clone())
+            (seen.node, seen.time, entry.clone())
         });
         if (first.term, first.fingerprint) != (term, fingerprint) {
             let culprits = if *node == seen.node { &[*node][..] } else { &[*node, seen.node] };
-            judge.violated(
+            judge.about("index", index).cite::<Committed>(*node, *time);
+            judge.cite::<Committed>(seen.node, seen.time).violated(
                 "committed-stays",
                 culprits,
                 format_args!(
@@ -144,7 +147,7 @@ impl Commits {
                 ),
             );
             // One loss is one violation, however many servers follow suit.
-            (*node, *first) = (seen.node, entry.clone());
+            (*node, *time, *first) = (seen.node, seen.time, entry.clone());
             self.is_overwritten = true;
         }
     }

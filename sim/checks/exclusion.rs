@@ -60,7 +60,7 @@ events! {
         clause(", token ", *token)
     );
     /// A client no longer relies on the lock, and is about to give it back.
-    "lock.releasing" pub struct Releasing { key: Key } => ("releases {key}");
+    "lock.releasing" pub struct Releasing { key: Key } => ("begins to release {key}");
 }
 
 events! {
@@ -149,7 +149,8 @@ impl Exclusion {
                     let (first, second) =
                         if other.since < hold.since { (other, &hold) } else { (&hold, other) };
                     let length = judge.now() - second.since;
-                    judge.violated_since(
+                    judge.about("key", hold.key).cite::<Acquired>(first.client, first.since);
+                    judge.cite::<Acquired>(second.client, second.since).violated_since(
                         second.since,
                         "mutual-exclusion",
                         &[first.client, second.client],
@@ -177,6 +178,8 @@ impl Checker for Exclusion {
             judge.tested("own-release");
             if holder != by {
                 let summary = format_args!("{by}'s release removes {holder}'s hold on {key}");
+                judge.about("key", key).cite::<Releasing>(by, seen.time);
+                judge.cite::<Acquired>(holder, seen.time).cite::<Removed>(seen.node, seen.time);
                 judge.violated("own-release", &[by, holder, seen.node], summary);
             }
         } else if let Some(&step @ (Work::Starts | Work::Ends)) = seen.get() {

@@ -26,6 +26,7 @@ pub enum Step<S: Specification> {
 struct Open<S: Specification> {
     pending: Pending<S>,
     operation: S::Operation,
+    follows: Option<(NodeId, Time)>,
 }
 
 struct Told<S: Specification> {
@@ -33,6 +34,8 @@ struct Told<S: Specification> {
     time: Time,
     operation: S::Operation,
     answer: S::Answer,
+    /// The last answer that anyone had before it was asked, which every order must put first.
+    follows: Option<(NodeId, Time)>,
 }
 
 /// Judges `linearizable` from the clients' [`Step`]s. It reports the first answer that no order
@@ -41,6 +44,7 @@ pub struct Linearizable<S: Specification> {
     history: History<S, Told<S>>,
     task: &'static str,
     open: BTreeMap<NodeId, Open<S>>,
+    last_answer: Option<(NodeId, Time)>,
     has_concluded: bool,
 }
 
@@ -60,7 +64,8 @@ where
 
     /// For an object that starts as `initial`, whose clients call it from the task named `task`.
     pub fn new(initial: S, task: &'static str) -> Self {
-        Self { history: History::new(initial), task, open: BTreeMap::new(), has_concluded: false }
+        let (open, last_answer, has_concluded) = Default::default();
+        Self { history: History::new(initial), task, open, last_answer, has_concluded }
     }
 
     /// See [`History::with_bound`].
@@ -74,11 +79,13 @@ where
             (Step::Invoked(operation), earlier) => {
                 earlier.into_iter().for_each(|open| self.history.abandon(open.pending));
                 let pending = self.history.invoke(operation.clone());
-                self.open.insert(client, Open { pending, operation: operation.clone() });
+                let (operation, follows) = (operation.clone(), self.last_answer);
+                self.open.insert(client, Open { pending, operation, follows });
             }
-            (Step::Returned(answer), Some(Open { pending, operation })) => {
+            (Step::Returned(answer), Some(Open { pending, operation, follows })) => {
+                self.last_answer = Some((client, time));
                 judge.tested(NAME);
-                let told = Told { client, time, operation, answer: answer.clone() };
+                let told = Told { client, time, operation, answer: answer.clone(), follows };
                 self.history.answer(pending, answer.clone(), told);
             }
             (Step::Refused, Some(open)) => self.history.refuse(open.pending),
@@ -91,7 +98,10 @@ where
             _ if self.has_concluded => {}
             Verdict::Linearizable => return,
             Verdict::Inconclusive => judge.inconclusive(NAME),
-            Verdict::Violated(Told { client, time, operation, answer }) => {
+            Verdict::Violated(Told { client, time, operation, answer, follows }) => {
+                for &(client, time) in follows.iter().chain([&(*client, *time)]) {
+                    judge.cite_any(client, time);
+                }
                 let summary = format_args!(
                     "{client} asked to {operation} and is told {answer}, which no order of the \
                      operations explains"

@@ -26,8 +26,8 @@ struct Origin {
 pub struct Uniqueness {
     /// Ranges that do not overlap, by their start.
     issued: BTreeMap<u64, Origin>,
-    /// Each node's latest id. A restart does not clear it: the ids are still out there.
-    latest: BTreeMap<NodeId, u64>,
+    /// Each node's latest id, and when it was issued. A restart does not clear it: the ids are still out there.
+    latest: BTreeMap<NodeId, (u64, Time)>,
 }
 
 impl Uniqueness {
@@ -49,6 +49,7 @@ impl Uniqueness {
         judge.tested("unique-ids");
         if let Some(&(id, Origin { node, time, .. })) = earlier.last() {
             let culprits = if node == seen.node { vec![node] } else { vec![node, seen.node] };
+            judge.about("id", id).cite::<Issued>(node, time).cite::<Issued>(seen.node, seen.time);
             judge.violated(
                 "unique-ids",
                 &culprits,
@@ -76,9 +77,11 @@ impl Checker for Uniqueness {
         if let Some(&Issued { id, count }) = seen.get() {
             judge.measure("ids_issued", count as f64);
             self.check_unique(seen, id, id + count, judge);
-            if let Some(last) = self.latest.insert(seen.node, id + count - 1) {
+            if let Some((last, time)) = self.latest.insert(seen.node, (id + count - 1, seen.time)) {
                 judge.tested("increasing-ids");
                 if id <= last {
+                    judge.about("id", id).about("id", last);
+                    judge.cite::<Issued>(seen.node, time).cite::<Issued>(seen.node, seen.time);
                     judge.violated(
                         "increasing-ids",
                         &[seen.node],

@@ -1,11 +1,14 @@
 //! How figures look, and the files that hold them.
 
 use super::{Failure, out::Out};
+#[cfg(feature = "png")]
+use crate::render::png::{SCALE, Typeset};
 use crate::render::style::{Figure, Style, Theme};
 use std::{collections::BTreeSet, ops::RangeInclusive};
 
 const WIDTHS: RangeInclusive<u32> = 640..=8000;
 const HEIGHTS: RangeInclusive<u32> = 300..=8000;
+const SLIDE_WIDTH: u32 = 1280;
 /// At four bytes each, with a suffix, this is within every file system's 255 bytes.
 const LONGEST_NAME: usize = 56;
 
@@ -16,7 +19,7 @@ pub(super) struct FigureArgs {
     #[cfg(feature = "png")]
     #[arg(long, requires = "out")]
     png: bool,
-    /// The size of figures in pixels: 1600, or 1600x900 [default: 1100, and as tall as needed]
+    /// The size of figures in pixels: 1600, or 1600x900 [default: 1100, and as tall as needed; slides 1280x720]
     #[arg(long, value_name = "WIDTH[xHEIGHT]", requires = "out", value_parser = size)]
     size: Option<(u32, Option<u32>)>,
     /// The colours of figures [default: light]
@@ -53,23 +56,51 @@ impl FigureArgs {
         }
         #[cfg(feature = "png")]
         if self.png {
-            save_as_png(out, &paths)?;
+            save_as_png(out, &paths, SCALE)?;
         }
         Ok(())
     }
+
+    /// A slide has exactly the size that is given, and 16:9 where that leaves its height open.
+    pub fn slide_style(&self) -> Style {
+        let (width, height) = self.size.unwrap_or((SLIDE_WIDTH, None));
+        Style { width, height: height.or(Some(width * 9 / 16)), ..self.style() }
+    }
+}
+
+/// Writes `slides/01.svg` and on, each as PNG too, and all as `slides.pdf`.
+pub(super) fn save_slides(out: &mut Out, title: &str, slides: &[Figure]) -> Result<(), Failure> {
+    let paths: Vec<_> = slides.iter().map(|slide| (format!("slides/{}", slide.name), slide)).collect();
+    for (path, slide) in &paths {
+        out.write(&format!("{path}.svg"), &slide.svg)?;
+    }
+    #[cfg(feature = "png")]
+    {
+        let pages = save_as_png(out, &paths, 1.0)?;
+        out.write("slides.pdf", crate::render::pdf::pdf(title, &pages))?;
+    }
+    #[cfg(not(feature = "png"))]
+    let _ = title;
+    Ok(())
 }
 
 #[cfg(feature = "png")]
-fn save_as_png(out: &mut Out, figures: &[(String, &Figure)]) -> Result<(), Failure> {
-    let mut missing = BTreeSet::new();
+fn save_as_png(
+    out: &mut Out,
+    figures: &[(String, &Figure)],
+    scale: f32,
+) -> Result<Vec<Typeset>, Failure> {
+    let mut all = Vec::new();
     for (path, figure) in figures {
-        let png = crate::render::png::render(&figure.svg).map_err(|why| Failure {
+        let failure = |why| Failure {
             message: format!("cannot make {path}.png: {why}; this is a bug in splitbrain"),
             status: 3,
-        })?;
-        out.write(&format!("{path}.png"), png.bytes)?;
-        missing.extend(png.missing);
+        };
+        let typeset = Typeset::new(&figure.svg).map_err(failure)?;
+        out.write(&format!("{path}.png"), typeset.png(scale).map_err(failure)?)?;
+        all.push(typeset);
     }
+    let missing: BTreeSet<_> = all.iter().flat_map(|typeset| &typeset.missing).collect();
     if !missing.is_empty() {
         let some: Vec<_> = missing.iter().take(8).map(|char| format!("{char:?}")).collect();
         super::progress::note(&format!(
@@ -78,7 +109,7 @@ fn save_as_png(out: &mut Out, figures: &[(String, &Figure)]) -> Result<(), Failu
             some.join(", ")
         ));
     }
-    Ok(())
+    Ok(all)
 }
 
 /// Names for the entries of one folder. None leaves the folder, hides, or reads as a flag or a

@@ -116,8 +116,8 @@ impl Presentation {
                 let own = folders.claim(&run.heading.name) + "/";
                 self.figures.save(out, if runs.len() > 1 { &own } else { "" }, &drawn)?;
                 figures.push(drawn);
-                let cast = pictures::Cast::contrast(run);
-                openings.push((cast.variants[0], cast.seed));
+                let cast = scenarios.get(index).map(|it| pictures::Cast::opening(it, run));
+                openings.extend(cast.map(|cast| (cast.variants[0], cast.seed)));
             }
         } else {
             figures.push(charts::of_search(&style, results));

@@ -1,15 +1,26 @@
 //! `replay`: one seed, told as a story, drawn, exported or saved.
 
-use super::{Failure, args::Overlay, figures::FigureArgs, files, out::Out, progress::note};
+use super::{
+    Failure,
+    args::Overlay,
+    figures::{FigureArgs, save_slides},
+    files,
+    out::Out,
+    pictures::{self, Cast},
+    progress::{Jobs, note},
+};
 use crate::{
     kernel::{Outcome, Time},
     model::Registry,
     render::{
-        charts, export, report,
-        story::{self, Detail, Replayed, View},
-        timeline::timeline,
+        export,
+        replayed::{Replayed, Take},
+        report,
+        story::{self, Detail},
+        style::Figure,
+        timeline::slides,
     },
-    scenario::{Scenario, Variant, quoted},
+    scenario::{Condition, Problem, Scenario, Variant, View, quoted},
 };
 use std::{
     fs,
@@ -37,9 +48,12 @@ enum Format {
 pub(super) struct Args {
     /// A scenario file, a reproduction, or the name of a built-in scenario
     scenario: String,
-    /// The seed to replay [default: a reproduction's own]
+    /// The seed to replay [default: that of a reproduction or of [figure]]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    /// Replay the first seed with this violated invariant, outcome or metric, as in 'split_vote > 0' (repeatable)
+    #[arg(long = "where", value_name = "CONDITION", conflicts_with = "seed")]
+    conditions: Vec<String>,
     #[command(flatten)]
     overlay: Overlay,
     /// Replay every variant on this seed, not just the first
@@ -60,6 +74,9 @@ pub(super) struct Args {
     /// Show only this node, or these, as in 'client-*' (repeatable)
     #[arg(long = "node", value_name = "NAME", value_delimiter = ',')]
     nodes: Vec<String>,
+    /// Explain only this invariant's first violation
+    #[arg(long, value_name = "NAME")]
+    invariant: Option<String>,
     /// How to print the run
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
@@ -69,49 +86,54 @@ pub(super) struct Args {
     /// Also write the timeline and the other figures to this folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Also write slides there, a step each, as SVG, PNG and slides.pdf
+    #[arg(long, requires = "out")]
+    slides: bool,
     #[command(flatten)]
     figures: FigureArgs,
+    #[command(flatten)]
+    jobs: Jobs,
 }
 
 pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> {
     let scenario = args.overlay.load(registry, &args.scenario)?;
-    let seed = args.seed.or(scenario.replay.as_ref().map(|replay| replay.seed));
-    let seed =
-        seed.ok_or_else(|| Failure::input("there is no seed", "add --seed N, as `run` prints it"))?;
-    let takes_all = args.compare || !args.overlay.variants.is_empty();
-    let variants = if takes_all { &scenario.variants[..] } else { &scenario.variants[..1] };
+    let (told, drawn) = choose_variants(&args, &scenario);
+    let variants: Vec<_> = told.iter().map(|&index| &scenario.variants[index]).collect();
     if variants.len() > 1 && (args.save.is_some() || args.format != Format::Text) {
         return Err(Failure::input("--save and --format take one run", "give --variant once"));
     }
-    let view = view(&args, variants)?;
+    let view = view(&args, &variants)?;
     if let Some(file) = &args.save {
         check_target(file, &args.scenario)?;
     }
+    let seed = choose_seed(&args, &scenario, variants[0])?;
 
     let is_brief = args.format == Format::Text && !args.all && !args.messages;
-    let run = |variant: &Variant| {
-        let outcome =
-            if is_brief { variant.excerpt(seed, args.from) } else { variant.run(seed, true) };
-        outcome.map_err(|abort| Failure::aborted(abort, &scenario, &variant.name, seed))
+    let take = |variant: &&Variant| match is_brief {
+        true => pictures::excerpt(&scenario, variant, seed, args.from),
+        false => {
+            let outcome = variant.run(seed, true);
+            let aborted = |abort| Failure::aborted(abort, &scenario, &variant.name, seed);
+            Ok(Take::new(variant, outcome.map_err(aborted)?))
+        }
     };
-    let outcomes = variants.iter().map(run).collect::<Result<Vec<_>, _>>()?;
-    let runs = variants.iter().zip(&outcomes);
-    let runs: Vec<_> = runs.map(|(variant, it)| Replayed::new(&scenario, variant, it)).collect();
-    let end = outcomes.iter().map(|outcome| outcome.end).max().unwrap_or_default();
+    let takes = variants.iter().map(take).collect::<Result<Vec<_>, _>>()?;
+    let runs: Vec<_> = takes.iter().map(|take| take.of(&scenario)).collect();
+    let end = runs.iter().map(|run| run.outcome.end).max().unwrap_or_default();
     if let Some(from) = args.from.filter(|from| *from > end) {
         return Err(Failure::input(
             format!("--from {from} is too late"),
             format!("the run ends at {end}"),
         ));
     }
-    warn_of_another_digest(&scenario, &outcomes[0]);
+    warn_of_another_digest(&scenario, runs[0].outcome);
     // A story tells these itself.
     if args.format != Format::Text {
         runs[0].warnings().iter().for_each(|warning| note(&format!("warning: {warning}")));
     }
 
     if let Some(file) = &args.save {
-        files::write(file, variants[0].reproduction(&scenario, &outcomes[0])?)?;
+        files::write(file, variants[0].reproduction(&scenario, runs[0].outcome)?)?;
         // On a device, such as standard output itself, the file must stand alone.
         if !file.is_file() {
             return Ok(ExitCode::SUCCESS);
@@ -119,15 +141,7 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
         note(&format!("Wrote {}.", file.display()));
     }
     if let Some(folder) = &args.out {
-        let style = args.figures.style();
-        let mut figures = vec![timeline(&runs, &view, &style, &redraw(&args, &runs))];
-        figures.extend(charts::of_runs(&style, &runs));
-        let report = report::of_replay(&scenario, &variants[0].name, seed, &figures, style.theme);
-        Out::fill(folder, |out| {
-            args.figures.save(out, "", &figures)?;
-            out.write("index.html", report)
-        })?;
-        note(&format!("Wrote the figures and index.html to {}.", folder.display()));
+        draw(&args, &scenario, &Cast { variants: drawn, seed }, &view, folder)?;
     }
     let detail = match (args.messages, args.all) {
         (true, _) => Detail::Messages,
@@ -145,17 +159,80 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
     Ok(ExitCode::SUCCESS)
 }
 
-/// The command that draws the same timeline.
-fn redraw(args: &Args, runs: &[Replayed]) -> String {
-    let mut command = runs[0].command();
-    let variants = runs[1..].iter().map(|run| ("variant", run.variant.name.clone()));
+/// The variants that are printed, and those that are drawn. Unless flags name them, `[figure]`
+/// chooses those that are drawn, and those that are told too if it also chooses the seed.
+fn choose_variants(args: &Args, scenario: &Scenario) -> (Vec<usize>, Vec<usize>) {
+    if args.compare || !args.overlay.variants.is_empty() {
+        let all = Vec::from_iter(0..scenario.variants.len());
+        return (all.clone(), all);
+    }
+    let mut drawn = pictures::staged_variants(scenario);
+    drawn.extend(drawn.is_empty().then_some(0));
+    let is_staged = args.seed.is_none() && args.conditions.is_empty() && scenario.replay.is_none();
+    let told = match args.format == Format::Text && args.save.is_none() {
+        true if is_staged || args.out.is_some() => drawn.clone(),
+        _ => vec![if is_staged { drawn[0] } else { 0 }],
+    };
+    (told, drawn)
+}
+
+fn choose_seed(args: &Args, scenario: &Scenario, variant: &Variant) -> Result<u64, Failure> {
+    if args.conditions.is_empty() {
+        let seed = args.seed.or(scenario.replay.as_ref().map(|it| it.seed)).or(scenario.figure.seed);
+        return seed.ok_or_else(|| Failure::input("there is no seed", "add --seed N, as `run` prints it"));
+    }
+    let conditions = args.conditions.iter().map(|text| Condition::parse(text, variant));
+    let (conditions, seeds) = (conditions.collect::<Result<Vec<_>, _>>()?, &scenario.seeds);
+    let found = args.jobs.watch(|runner| {
+        runner.first_seed(variant, seeds.clone(), &conditions).map_err(|stop| Failure::stopped(stop, scenario))
+    })?;
+    found.ok_or_else(|| {
+        let (wanted, name) = (args.conditions.join(" and "), &variant.name);
+        Failure::input(
+            format!("no seed in {}..{} of variant `{name}` has {wanted}", seeds.start, seeds.end),
+            "try another --variant, or more seeds with --set seeds=N",
+        )
+    })
+}
+
+fn draw(args: &Args, scenario: &Scenario, cast: &Cast, view: &View, folder: &Path) -> Result<(), Failure> {
+    let (style, footage) = (args.figures.style(), cast.shoot(scenario, view)?);
+    let figures = footage.figures(scenario, &style, &view_flags(args));
+    let first = &scenario.variants[cast.variants[0]];
+    let report = report::of_replay(scenario, &first.name, cast.seed, &figures, style.theme);
+    let deck = match args.slides {
+        true => deck(args, scenario, cast, view)?,
+        false => Vec::new(),
+    };
+    Out::fill(folder, |out| {
+        args.figures.save(out, "", &figures)?;
+        if args.slides {
+            save_slides(out, &scenario.title_of(first), &deck)?;
+        }
+        out.write("index.html", report)
+    })?;
+    let slides = if args.slides { format!(", {} slides", deck.len()) } else { String::new() };
+    note(&format!("Wrote the figures{slides} and index.html to {}.", folder.display()));
+    Ok(())
+}
+
+/// Slides end with the fix, which is looked for if nothing has named the variants.
+fn deck(args: &Args, scenario: &Scenario, cast: &Cast, view: &View) -> Result<Vec<Figure>, Failure> {
+    let mut cast = Cast { variants: cast.variants.clone(), ..*cast };
+    if args.overlay.variants.is_empty() && !args.compare && scenario.figure.variants.is_empty() {
+        cast.variants.extend(cast.fix(scenario));
+    }
+    let footage = cast.shoot(scenario, view)?;
+    Ok(slides(&footage.runs(scenario), &footage.view, &args.figures.slide_style()))
+}
+
+/// The flags that choose the same view again.
+fn view_flags(args: &Args) -> String {
     let times = [("from", args.from), ("to", args.to)].into_iter();
     let times = times.filter_map(|(flag, time)| Some((flag, time?.to_string())));
     let nodes = args.nodes.iter().map(|node| ("node", node.clone()));
-    for (flag, value) in variants.chain(times).chain(nodes) {
-        command += &format!(" --{flag} {}", quoted(&value));
-    }
-    command + " --out DIR"
+    let flags = times.chain(nodes).chain(args.invariant.clone().map(|name| ("invariant", name)));
+    flags.map(|(flag, value)| format!(" --{flag} {}", quoted(&value))).collect()
 }
 
 fn stories(runs: &[Replayed], view: &View, detail: Detail) -> String {
@@ -166,7 +243,7 @@ fn stories(runs: &[Replayed], view: &View, detail: Detail) -> String {
     stories.join("\n")
 }
 
-fn view(args: &Args, variants: &[Variant]) -> Result<View, Failure> {
+fn view(args: &Args, variants: &[&Variant]) -> Result<View, Failure> {
     let from = args.from.unwrap_or(Time::ZERO);
     if from < Time::ZERO {
         return Err(Failure::input(format!("--from {from} is before the run"), "it starts at 0s"));
@@ -185,7 +262,12 @@ fn view(args: &Args, variants: &[Variant]) -> Result<View, Failure> {
             ));
         }
     }
-    Ok(View { from: args.from, to: args.to, nodes: args.nodes.clone() })
+    let invariants = variants.iter().flat_map(|it| &it.model.criteria.invariants).map(|it| it.name);
+    if let Some(name) = args.invariant.as_ref().filter(|name| invariants.clone().all(|it| it != *name)) {
+        return Err(Problem::unknown("invariant", name, invariants).into());
+    }
+    let (nodes, invariant) = (args.nodes.clone(), args.invariant.clone());
+    Ok(View { from: args.from, to: args.to, nodes, invariant, ..View::default() })
 }
 
 fn check_target(file: &Path, scenario: &str) -> Result<(), Failure> {

@@ -2,6 +2,7 @@
 
 mod demands;
 mod encoding;
+mod needs;
 mod results;
 mod runner;
 mod saved;
@@ -14,12 +15,13 @@ mod sweep;
 mod threshold;
 
 pub(crate) use demands::Demand;
+pub(crate) use needs::{Needs, needs};
 pub(crate) use results::*;
 pub(crate) use runner::{Progress, Runner, Stop};
 pub(crate) use saved::MAX_SAVED_BYTES;
 pub(crate) use scan::{Scan, scan};
 pub(crate) use shards::{Shard, merge};
-pub(crate) use shrink::{Shrunk, shrink};
+pub(crate) use shrink::{Shrunk, fewest_faults, shrink};
 pub(crate) use summary::*;
 pub(crate) use sweep::{saved_size, sweep};
 pub(crate) use threshold::{Search, Span, seeds_to_locate, seeds_to_support, threshold};

@@ -3,9 +3,9 @@
 use super::{Heading, ScenarioResult, Summary, VariantHeading, VariantResult, setting};
 use crate::{
     kernel::{Abort, Observer, Outcome},
-    scenario::{Problem, Scenario, Variant},
+    scenario::{Condition, Problem, Scenario, Variant},
 };
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
 use serde_json::Value;
 use std::{
     ops::Range,
@@ -129,6 +129,27 @@ impl<'a> Runner<'a> {
             variants.push(VariantResult { heading: VariantHeading::new(variant), summary });
         }
         Ok(ScenarioResult { heading, variants })
+    }
+
+    /// The first of `seeds` whose run meets every condition.
+    pub fn first_seed(
+        &self,
+        variant: &Variant,
+        seeds: Range<u64>,
+        conditions: &[Condition],
+    ) -> Result<Option<u64>, Stop> {
+        self.expect(seeds.end - seeds.start);
+        let test = |seed| match self.once(variant, seed, false) {
+            _ if self.is_interrupted() => Some(Err(Stop::Interrupted)),
+            Ok(outcome) => conditions.iter().all(|it| it.is_met(&outcome)).then_some(Ok(seed)),
+            Err(abort) => Some(Err(Stop::aborted(abort, variant, seed))),
+        };
+        let mut batches = seeds.clone().step_by(SEARCH_BATCH as usize);
+        let search = |start: u64| {
+            let batch = start..seeds.end.min(start.saturating_add(SEARCH_BATCH));
+            self.with_jobs(|| batch.into_par_iter().find_map_first(test))
+        };
+        batches.find_map(search).transpose()
     }
 
     pub(super) fn once(

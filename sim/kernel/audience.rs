@@ -1,7 +1,7 @@
 //! Who hears of an event: the digest, the trace and the checkers.
 
 use super::{
-    Checker, Disks, Event, Judge, NodeId, Seen, digest::Digest, trace::What, world::World,
+    Checker, Disks, Event, Judge, NodeId, Seen, digest::Digest, trace::{What, is_kernel_event}, world::World,
 };
 use std::{any::Any, hash::Hash};
 
@@ -21,7 +21,7 @@ impl Audience {
 pub(super) trait AnyEvent: Any {
     fn name(&self) -> &'static str;
     fn add_to(&self, digest: &mut Digest);
-    fn describe(&self) -> What;
+    fn describe(&self, is_remark: bool) -> What;
 }
 
 impl<E: Event> AnyEvent for E {
@@ -33,12 +33,13 @@ impl<E: Event> AnyEvent for E {
         (E::NAME, self).hash(digest);
     }
 
-    fn describe(&self) -> What {
+    fn describe(&self, is_remark: bool) -> What {
         What::Event {
             name: E::NAME,
             text: self.to_string(),
             fields: serde_json::to_value(self).expect("an event's fields have a JSON form"),
             routine: E::ROUTINE,
+            is_remark,
         }
     }
 }
@@ -53,7 +54,19 @@ impl World {
     ) -> Option<usize> {
         (self.now(), node).hash(&mut self.audience.digest);
         event.add_to(&mut self.audience.digest);
-        let record = self.recorder.record(Some(node), cause, || event.describe());
+                // The kernel's own events are not those that a model has words for.
+        let detail = self.recorder.shown(node, |shown| {
+            (!is_kernel_event(event.name())).then(|| std::mem::take(&mut shown.detail))
+        });
+        let record = self.recorder.record(Some(node), cause, || {
+            let mut what = event.describe(false);
+            if let (What::Event { text, .. }, Some(detail)) = (&mut what, detail.flatten())
+                && !detail.is_empty()
+            {
+                *text += &format!(" ({detail})");
+            }
+            what
+        });
         self.show_checkers(node, event);
         record
     }

@@ -15,10 +15,15 @@ pub(super) struct Disk {
     durable: Vec<(&'static str, Vec<Box<dyn Any>>)>,
     unsynced: VecDeque<Write>,
     /// How many writes were ever made. The last of them are the unsynced ones.
-    writes: u64,
+    pub writes: u64,
 }
 
 impl Disk {
+    /// How many of the writes a power loss would leave.
+    pub fn durable_writes(&self) -> u64 {
+        self.writes - self.unsynced.len() as u64
+    }
+
     pub fn write(&mut self, name: &'static str, replaces: bool, record: Box<dyn Any>) {
         let file = self.file(name).unwrap_or_else(|| {
             self.durable.push((name, Vec::new()));
@@ -59,8 +64,11 @@ impl Disk {
         }
     }
 
-    pub fn lose_unsynced(&mut self) {
+    /// Gives how many of the writes are left.
+    pub fn lose_unsynced(&mut self) -> u64 {
+        let left = self.durable_writes();
         self.unsynced.clear();
+        left
     }
 
     pub fn lose_all(&mut self) {

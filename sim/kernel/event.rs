@@ -76,6 +76,7 @@ macro_rules! events {
 }
 
 events! {
+    pub(super) const KERNEL_EVENTS;
     /// The process died, by a crash, a power loss or a disk loss.
     "node.crashed" pub struct Crashed {} => ("goes down");
     /// The process started again.

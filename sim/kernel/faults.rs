@@ -97,11 +97,15 @@ impl World {
                     self.announce(node, cause, &Crashed {});
                 }
                 let disk = &mut self.machines[node.index()].disk;
-                match effect {
-                    Effect::PowerLoss => disk.lose_unsynced(),
-                    Effect::DiskLoss => disk.lose_all(),
-                    _ => {}
-                }
+                let kept = match effect {
+                    Effect::PowerLoss => Some(disk.lose_unsynced()),
+                    Effect::DiskLoss => {
+                        disk.lose_all();
+                        None
+                    }
+                    _ => Some(disk.writes),
+                };
+                self.show_losses(node, kept, cause);
             }
             Effect::ClockStep { by } => self.adjust_clocks(node, by.longest(), None, cause),
             Effect::ClockDrift { .. } => self.apply_drift(node, cause),

@@ -5,7 +5,7 @@ use super::{
     backlog::Backlog,
     criteria::{Criteria, Metric, Tally},
     recorder::Recorder,
-    trace::{Record, Violation, What},
+    trace::{Evidence, Record, Violation, What},
     truth::Truth,
 };
 use std::{
@@ -74,12 +74,15 @@ pub struct Judge {
     pub(super) tallies: Vec<Tally>,
     measured: Vec<(f64, u64)>,
     pub(super) label: Option<usize>,
+    /// For the next violation. None if the run has no trace.
+    pub(super) evidence: Option<Evidence>,
 }
 
 impl Judge {
     pub(super) fn new(criteria: Arc<Criteria>, truth: Rc<Truth>, recorder: Recorder) -> Self {
         Self {
             truth,
+            evidence: recorder.write(|_, _| Evidence::default()),
             recorder,
             backlog: Backlog::default(),
             tallies: vec![Tally::default(); criteria.invariants.len()],
@@ -171,6 +174,7 @@ impl Judge {
         nodes: &[NodeId],
         summary: impl Display,
     ) {
+        let evidence = self.evidence.as_mut().map(std::mem::take).unwrap_or_default();
         let tally = self.tally(invariant);
         tally.violations += 1;
         if tally.violations > VIOLATIONS_KEPT {
@@ -180,7 +184,7 @@ impl Judge {
             let past =
                 &trace.records[..trace.records.partition_point(|record| record.time <= since)];
             let by_culprit = |record: &Record| {
-                matches!(record.what, What::Event { .. })
+                matches!(record.what, What::Event { is_remark: false, .. })
                     && nodes.iter().any(|node| Some(node.index()) == record.node)
             };
             trace.violations.push(Violation {
@@ -190,6 +194,7 @@ impl Judge {
                 nodes: nodes.iter().map(|node| node.index()).collect(),
                 summary: summary.to_string(),
                 record: past.iter().rposition(by_culprit).or(past.len().checked_sub(1)),
+                evidence,
             });
         });
     }

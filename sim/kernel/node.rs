@@ -1,7 +1,7 @@
 //! All that protocol code can do. It cannot read true time, or see which faults are on.
 
 use super::{
-    Bar, Call, Connection, Dist, Either, Event, Message, NoReply, NodeId, Received, Request, Route,
+    Call, Connection, Dist, Either, Event, Message, NoReply, NodeId, Received, Request, Route,
     Sleep, Task, Time,
     audience::AnyEvent,
     choices::Law,
@@ -12,18 +12,15 @@ use super::{
     packet::{Packet, kind_of},
     race,
     tasks::TaskId,
-    trace::What,
     wait::{Ender, Ending, Pending, Signal, Syncing, poll_world},
 };
 use futures_util::FutureExt;
 use std::{
     any::{Any, TypeId},
     cell::Cell,
-    fmt::Display,
     future::poll_fn,
     marker::PhantomData,
     rc::Rc,
-    sync::Arc,
     task::{Context, Poll},
 };
 
@@ -337,54 +334,5 @@ impl Node {
             let (choices, stream) = world.stream(self.id, purpose);
             choices.duration(stream, purpose, dist)
         })
-    }
-}
-
-/// Reports for results and pictures. None of them changes the run. Text is displayed only in a
-/// replay, so `format_args!` costs a search nothing.
-impl Node {
-    /// Adds one measurement to a metric that the model declares.
-    pub fn measure(self, metric: &str, value: f64) {
-        with_world(|world| world.audience.judge.measure(metric, value));
-    }
-
-    /// Sets one named part of this node's state, as the player shows it.
-    pub fn show(self, name: &'static str, value: impl Display) {
-        self.record(&|| What::State { name, value: value.to_string() });
-    }
-
-    /// Adds a point to this node's curve of `name` over time.
-    pub fn plot(self, name: &'static str, value: f64) {
-        self.record(&|| What::Value { name, value });
-    }
-
-    fn record(self, what: &dyn Fn() -> What) {
-        with_world(|world| world.recorder.record(Some(self.id), world.running.cause, what));
-    }
-
-    /// Gives the trace a value for some picture, in place of any earlier one of its type.
-    pub(crate) fn attach<T: Any + Send + Sync>(self, value: impl FnOnce() -> T) {
-        with_world(|world| {
-            world.recorder.write(|trace, _| {
-                trace.attachments.retain(|earlier| !earlier.is::<T>());
-                trace.attachments.push(Arc::new(value()));
-            })
-        });
-    }
-
-    /// Starts a bar on this node's lane, in place of any open bar with the same `key`.
-    /// If that one says the same, it just goes on.
-    pub fn begin(self, key: impl Display, bar: Bar, label: impl Display) {
-        self.set_bar(&key, Some((bar, &label)));
-    }
-
-    /// Ends the bar with this `key`, if one is open.
-    pub fn end(self, key: impl Display) {
-        self.set_bar(&key, None);
-    }
-
-    fn set_bar(self, key: &dyn Display, next: Option<(Bar, &dyn Display)>) {
-        let describe = || (key.to_string(), next.map(|(bar, label)| (bar, label.to_string())));
-        with_world(|world| world.recorder.set_interval(self.id, describe));
     }
 }

@@ -2,11 +2,12 @@
 
 use super::{
     Bar, NodeId, Time,
+    showing::Shown,
     trace::{Interval, Record, Trace, What},
     truth::Truth,
     window::Window,
 };
-use std::{cell::RefCell, rc::Rc};
+use std::{cell::RefCell, fmt::Display, rc::Rc};
 
 /// Without a trace it does nothing, and calls none of the closures that it is given.
 #[derive(Clone)]
@@ -15,17 +16,26 @@ pub(super) struct Recorder(Option<Rc<Recording>>);
 struct Recording {
     truth: Rc<Truth>,
     trace: RefCell<Trace>,
-    /// For each node, its open intervals.
-    open: RefCell<Vec<Vec<usize>>>,
+    shown: RefCell<Vec<Shown>>,
 }
 
 impl Recorder {
     pub fn new(truth: &Rc<Truth>, nodes: &[String], window: Option<Window>) -> Self {
         Self(window.map(|window| {
             let trace = Trace { nodes: nodes.to_vec(), window, ..Trace::default() };
-            let open = vec![Vec::new(); nodes.len()];
-            Rc::new(Recording { truth: truth.clone(), trace: trace.into(), open: open.into() })
+            let shown = vec![Shown::default(); nodes.len()].into();
+            Rc::new(Recording { truth: truth.clone(), trace: trace.into(), shown })
         }))
+    }
+
+    /// Whether anything more will be recorded.
+    pub fn is_on(&self) -> bool {
+        self.write(|trace, _| !trace.window.has_closed()) == Some(true)
+    }
+
+    /// Calls `change` with what the node is showing.
+    pub fn shown<T>(&self, node: NodeId, change: impl FnOnce(&mut Shown) -> T) -> Option<T> {
+        Some(change(&mut self.0.as_deref()?.shown.borrow_mut()[node.index()]))
     }
 
     /// Calls `write` with the trace and true time.
@@ -51,8 +61,8 @@ impl Recorder {
         node: NodeId,
         describe: impl FnOnce() -> (String, Option<(Bar, String)>),
     ) {
-        let Some(Recording { truth, trace, open }) = self.0.as_deref() else { return };
-        let (trace, open) = (&mut *trace.borrow_mut(), &mut open.borrow_mut()[node.index()]);
+        let Some(Recording { truth, trace, shown }) = self.0.as_deref() else { return };
+        let (trace, open) = (&mut *trace.borrow_mut(), &mut shown.borrow_mut()[node.index()].bars);
         let (now, (key, next)) = (truth.now.get(), describe());
         if let Some(at) = open.iter().position(|&index| trace.intervals[index].key == key) {
             let last = &mut trace.intervals[open[at]];
@@ -64,21 +74,31 @@ impl Recorder {
         }
         if let Some((bar, label)) = next.filter(|_| !trace.window.has_closed()) {
             open.push(trace.intervals.len());
-            let node = node.index();
-            trace.intervals.push(Interval { node, bar, key, label, start: now, end: None });
+            let (node, result, start, end) = (node.index(), None, now, None);
+            trace.intervals.push(Interval { node, bar, key, label, result, start, end });
+        }
+    }
+
+    pub fn set_result(&self, node: NodeId, key: &dyn Display, result: &dyn Display) {
+        let Some(Recording { trace, shown, .. }) = self.0.as_deref() else { return };
+        let (key, intervals) = (key.to_string(), &mut trace.borrow_mut().intervals);
+        for &open in &shown.borrow()[node.index()].bars {
+            if intervals[open].key == key {
+                intervals[open].result = Some(result.to_string());
+            }
         }
     }
 
     pub fn end_intervals(&self, node: NodeId) {
-        let Some(Recording { truth, trace, open }) = self.0.as_deref() else { return };
-        for index in open.borrow_mut()[node.index()].drain(..) {
+        let Some(Recording { truth, trace, shown }) = self.0.as_deref() else { return };
+        for index in shown.borrow_mut()[node.index()].bars.drain(..) {
             trace.borrow_mut().intervals[index].end = Some(truth.now.get());
         }
     }
 
     pub fn end_stretch(&self) {
-        let Some(Recording { truth, trace, open }) = self.0.as_deref() else { return };
-        trace.borrow_mut().end_stretch(truth.now.get(), &mut open.borrow_mut());
+        let Some(Recording { truth, trace, shown }) = self.0.as_deref() else { return };
+        trace.borrow_mut().end_stretch(truth.now.get(), &mut shown.borrow_mut());
     }
 
     pub fn finish(self) -> Option<Trace> {

@@ -1,7 +1,20 @@
 //! The record of one run, which stories, pictures and exports read. Nodes are named by their index.
 
-use super::{Time, plan::Fault, window::Window};
+pub(crate) use super::evidence::{Evidence, concerns};
+use super::{Sketch, Time, event::KERNEL_EVENTS, plan::Fault, window::Window};
 use std::{any::Any, sync::Arc};
+
+/// The kernel's remark on what a crash has taken from a node's memory or its disk.
+pub(crate) const STATE_LOST: &str = "state.lost";
+
+/// The names of the events and the remark that every model has.
+pub(crate) fn kernel_events() -> impl Iterator<Item = &'static str> {
+    KERNEL_EVENTS.iter().map(|(name, _)| *name).chain([STATE_LOST])
+}
+
+pub(crate) fn is_kernel_event(name: &str) -> bool {
+    kernel_events().any(|known| known == name)
+}
 
 /// All that happened in one run, in true time.
 #[derive(Clone, Debug, Default)]
@@ -42,6 +55,8 @@ pub(crate) enum What {
         fields: serde_json::Value,
         /// A retry, a renewal or the like, which a story may fold or leave out.
         routine: bool,
+        /// Only for stories and pictures: no checker sees it, and it sets off no fault.
+        is_remark: bool,
     },
     /// The numbers from here on index [`Trace::messages`] and [`Trace::firings`].
     Sent(usize),
@@ -50,10 +65,12 @@ pub(crate) enum What {
     Lost(usize),
     FaultBegan(usize),
     FaultEnded(usize),
-    /// One named part of the node's state changed. A crash clears them all.
+    /// One named part of the node's state changed. A crash clears those that are not on disk.
     State {
         name: &'static str,
+        /// The sketch in words.
         value: String,
+        sketch: Box<Sketch>,
     },
     /// A point of a curve over time.
     Value {
@@ -106,6 +123,8 @@ pub(crate) struct Interval {
     /// A node has one open interval for each key.
     pub key: String,
     pub label: String,
+    /// What came of it, such as an operation's answer.
+    pub result: Option<String>,
     pub start: Time,
     /// None if it was still open at the end. A crash ends a node's intervals.
     pub end: Option<Time>,
@@ -132,4 +151,5 @@ pub(crate) struct Violation {
     pub summary: String,
     /// The last record at `time` when the checker spoke.
     pub record: Option<usize>,
+    pub evidence: Evidence,
 }

@@ -2,6 +2,7 @@
 
 use super::{
     Crashed, Event, Time,
+    showing::Shown,
     trace::{Record, Trace, What},
 };
 use std::{collections::BTreeSet, ops::Range};
@@ -30,6 +31,11 @@ impl Window {
     /// An excerpt from the start, which is the whole of most runs.
     pub fn opening() -> Self {
         Self { kept: 0..EXCERPT, ends: Vec::new() }
+    }
+
+    /// No part of the run, which leaves its firings and its violations.
+    pub fn shut() -> Self {
+        Self { kept: 0..0, ends: Vec::new() }
     }
 
     /// For a second go at the run that this one has seen: an excerpt that starts at `time`, or
@@ -68,15 +74,15 @@ impl Trace {
         self.window.is_open().then(|| self.records.len() - 1)
     }
 
-    pub(super) fn end_stretch(&mut self, now: Time, open: &mut [Vec<usize>]) {
+    pub(super) fn end_stretch(&mut self, now: Time, shown: &mut [Shown]) {
         if self.window.ends.len() < self.window.kept.start {
-            self.keep_only_the_scene(open);
+            self.keep_only_the_scene(shown);
         }
         self.window.ends.push(now);
     }
 
     /// Forgets all but what is still so: states, clocks, open bars and the faults in force.
-    fn keep_only_the_scene(&mut self, open: &mut [Vec<usize>]) {
+    fn keep_only_the_scene(&mut self, shown: &mut [Shown]) {
         let (mut told, mut crashed) = (BTreeSet::new(), BTreeSet::new());
         self.records.reverse();
         self.records.retain(|Record { node, what, .. }| match what {
@@ -84,8 +90,8 @@ impl Trace {
                 crashed.insert(*node);
                 false
             }
-            What::State { name, .. } => {
-                !crashed.contains(node) && told.insert((*node, Some(*name)))
+            What::State { name, sketch, .. } => {
+                (sketch.is_on_disk || !crashed.contains(node)) && told.insert((*node, Some(*name)))
             }
             What::Clock { .. } => told.insert((*node, None)),
             What::FaultBegan(firing) => self.firings[*firing].end.is_none(),
@@ -95,7 +101,7 @@ impl Trace {
         self.violations.iter_mut().for_each(|violation| violation.record = None);
 
         let intervals = std::mem::take(&mut self.intervals);
-        let mut open: Vec<_> = open.iter_mut().flatten().collect();
+        let mut open: Vec<_> = shown.iter_mut().flat_map(|it| &mut it.bars).collect();
         open.sort_unstable();
         for index in open {
             self.intervals.push(intervals[*index].clone());

@@ -18,6 +18,9 @@ pub struct About {
     pub(crate) tasks: Vec<Term>,
     pub(crate) messages: Vec<Term>,
     pub(crate) events: Vec<Term>,
+    pub(crate) remarks: Vec<Term>,
+    /// Words of shared parts, each with the protocol's own word for it.
+    pub(crate) own_words: Vec<(&'static str, &'static str)>,
     pub(crate) criteria: Criteria,
 }
 
@@ -102,6 +105,18 @@ impl About {
     /// Declares an event, which can then trigger faults.
     pub fn event<E: Event>(&mut self) -> &mut Self {
         add(&mut self.events, E::NAME, E::DOC);
+        self
+    }
+
+    /// Declares events that are only [remarked](crate::kernel::Node::remark) on.
+    pub fn remarks(&mut self, list: &[(&'static str, &'static str)]) -> &mut Self {
+        list.iter().for_each(|(name, doc)| add(&mut self.remarks, name, doc));
+        self
+    }
+
+    /// Has stories and pictures say `own` wherever a shared part says `usual`.
+    pub(crate) fn calls(&mut self, usual: &'static str, own: &'static str) -> &mut Self {
+        self.own_words.push((usual, own));
         self
     }
 

@@ -216,6 +216,8 @@ impl Configured {
 
     /// Runs one seed.
     pub fn run(&self, plan: &Arc<Plan>, seed: u64, observer: Observer) -> Result<Outcome, Abort> {
-        kernel::run(&*self.build, &self.criteria, plan, seed, observer)
+        let mut outcome = kernel::run(&*self.build, &self.criteria, plan, seed, observer)?;
+        outcome.trace.iter_mut().for_each(|trace| trace.reword(&self.entry.about.own_words));
+        Ok(outcome)
     }
 }

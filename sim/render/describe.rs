@@ -98,6 +98,7 @@ fn sections(entry: &Entry) -> Vec<(&'static str, Vec<(String, String)>)> {
         ),
         ("Outcomes", terms(&criteria.labels)),
         ("Events", terms(&about.events)),
+        ("Remarks", terms(&about.remarks)),
         ("Messages", terms(&about.messages)),
         ("Tasks", terms(&about.tasks)),
     ];

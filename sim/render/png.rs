@@ -10,7 +10,7 @@ use std::{
 };
 
 /// Pixels for each unit of the SVG: enough for a projector or a dense screen.
-const SCALE: f32 = 2.0;
+pub(crate) const SCALE: f32 = 2.0;
 /// A figure that would have more pixels than this is drawn at a smaller scale.
 const MOST_PIXELS: f32 = 64e6;
 
@@ -41,25 +41,31 @@ static FONTS: LazyLock<FontdbResolver> = LazyLock::new(|| {
     })
 });
 
-pub(crate) struct Png {
-    pub bytes: Vec<u8>,
+/// A figure with its text set, from which pixels or a page of a PDF can be made.
+pub(crate) struct Typeset {
+    pub(super) tree: usvg::Tree,
     /// The characters that no font has. Each is drawn as a box.
     pub missing: BTreeSet<char>,
 }
 
-pub(crate) fn render(svg: &str) -> Result<Png, String> {
-    let fonts = Watched::default();
-    let resolvers = usvg::Resolvers { font: &fonts, ..Default::default() };
-    let tree = usvg::Tree::from_str(svg, &usvg::Options::default(), &resolvers)
-        .map_err(|error| error.to_string())?;
-    let (width, height) = (tree.size().width(), tree.size().height());
-    let scale = SCALE.min((MOST_PIXELS / (width * height)).sqrt());
-    let mut pixels = Pixmap::new((width * scale).ceil() as u32, (height * scale).ceil() as u32)
-        .ok_or("it has no area")?;
-    resvg::render(&tree, Transform::from_scale(scale, scale), &mut pixels.as_mut());
-    let bytes = pixels.encode_png().map_err(|error| error.to_string())?;
-    let missing = fonts.missing.lock().map(|missing| missing.clone()).unwrap_or_default();
-    Ok(Png { bytes, missing })
+impl Typeset {
+    pub fn new(svg: &str) -> Result<Self, String> {
+        let fonts = Watched::default();
+        let resolvers = usvg::Resolvers { font: &fonts, ..Default::default() };
+        let tree = usvg::Tree::from_str(svg, &usvg::Options::default(), &resolvers)
+            .map_err(|error| error.to_string())?;
+        let missing = fonts.missing.lock().map(|missing| missing.clone()).unwrap_or_default();
+        Ok(Self { tree, missing })
+    }
+
+    pub fn png(&self, scale: f32) -> Result<Vec<u8>, String> {
+        let (width, height) = (self.tree.size().width(), self.tree.size().height());
+        let scale = scale.min((MOST_PIXELS / (width * height)).sqrt());
+        let mut pixels = Pixmap::new((width * scale).ceil() as u32, (height * scale).ceil() as u32)
+            .ok_or("it has no area")?;
+        resvg::render(&self.tree, Transform::from_scale(scale, scale), &mut pixels.as_mut());
+        pixels.encode_png().map_err(|error| error.to_string())
+    }
 }
 
 /// [`FONTS`], with a note of each character that they lack.

@@ -122,6 +122,18 @@ impl Bound {
         if value == self.limit { or_equal } else { is_upper == (value < self.limit) }
     }
 
+    /// Refuses a bound that is not in its metric's unit.
+    pub(super) fn of(self, metric: &str, unit: Unit) -> Result<Self, Problem> {
+        let (what, help) = match (unit, self.unit) {
+            _ if unit == self.unit => return Ok(self),
+            (Unit::Fraction, Unit::Count) if self.limit <= 1.0 => return Ok(self),
+            (Unit::Seconds, _) => ("a time", "write its bound with a unit, as in 10s"),
+            (Unit::Fraction, _) => ("a share", "write its bound as a percentage, as in 5%"),
+            (Unit::Count, _) => ("a plain number", "write its bound with no unit"),
+        };
+        Err(Problem::new(format!("`{metric}` is {what}"), help))
+    }
+
     /// Whether it asks something of every run, so that one run can break it for good.
     pub fn binds_each_run(&self) -> bool {
         self.statistic == if self.relation.is_upper { Statistic::Max } else { Statistic::Min }
@@ -202,15 +214,8 @@ fn bounds(setting: &Setting, metric: &str, unit: Unit) -> Result<Vec<Bound>, Pro
         let Value::String(text) = value else {
             return Err(setting.expected("a bound such as \"max < 10s\", or a list of them"));
         };
-        let bound = Bound::try_from(text).map_err(|why| why.or_at(&setting.place))?;
-        let (what, help) = match (unit, bound.unit) {
-            _ if unit == bound.unit => return Ok(bound),
-            (Unit::Fraction, Unit::Count) if bound.limit <= 1.0 => return Ok(bound),
-            (Unit::Seconds, _) => ("a time", "write its bound with a unit, as in 10s"),
-            (Unit::Fraction, _) => ("a share", "write its bound as a percentage, as in 5%"),
-            (Unit::Count, _) => ("a plain number", "write its bound with no unit"),
-        };
-        Err(setting.place.problem(format!("`{metric}` is {what}"), help))
+        let bound = Bound::try_from(text).and_then(|bound| bound.of(metric, unit));
+        bound.map_err(|why| why.or_at(&setting.place))
     };
     match setting.json() {
         Value::Array(list) => list.into_iter().map(read).collect(),

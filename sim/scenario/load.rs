@@ -1,7 +1,7 @@
 //! From a file's settings and the command line's to a scenario.
 
 use super::{
-    Axis, MAX_POINTS, Options, Problem, Replay, Scenario, Variant, find,
+    Axis, MAX_POINTS, Options, Problem, Replay, Scenario, Staging, Variant, find,
     measured::Measurements,
     overlay::{Change, merge, overlay},
     problem::Source,
@@ -14,8 +14,8 @@ use serde_json::Value;
 use std::{ops::Range, path::Path, sync::Arc};
 
 /// The keys that belong to the file as a whole.
-const FILE_KEYS: [&str; 9] =
-    ["format", "title", "description", "seeds", "variant", "row", "column", "sweep", "replay"];
+const FILE_KEYS: [&str; 10] =
+    ["format", "title", "description", "seeds", "variant", "row", "column", "sweep", "replay", "figure"];
 const DEFAULT_SEEDS: u64 = 1_000;
 const MAX_SEEDS: u64 = 1_000_000_000;
 
@@ -136,7 +136,7 @@ impl Scenario {
             files: Measurements::default(),
             max_steps: options.max_steps,
         };
-        let variants =
+        let variants: Vec<_> =
             names.iter().map(|name| layers.resolve(name, &[])).collect::<Result<_, _>>()?;
         // A `--set` may rightly put a sweep's values out of reach of a command that does not sweep.
         if changes.is_empty() {
@@ -148,13 +148,19 @@ impl Scenario {
         let replay = file.read("replay", replay)?;
         let default_seeds =
             replay.as_ref().map_or(0..DEFAULT_SEEDS, |replay| replay.seed..replay.seed + 1);
+        // A `--set` or a `--variant` may rightly take away what the figure names.
+        let is_whole = changes.is_empty() && options.variants.is_empty();
+        let all: Vec<_> = layers.variants.iter().map(|(name, _)| name.as_str()).collect();
+        let figure = |table| Staging::read(table, &all, if is_whole { &variants } else { &[] });
+        let title = file.read("title", Setting::text)?.unwrap_or(&name).to_owned();
+        let description = file.read("description", Setting::text)?.unwrap_or_default().trim();
+        // A caption may name a fault or a parameter that only some variants have.
+        let caption = |text: &str| variants.iter().fold(text.into(), |it: String, of| of.caption(&it));
         Ok(Self {
-            title: file.read("title", Setting::text)?.unwrap_or(&name).to_owned(),
-            description: file
-                .read("description", Setting::text)?
-                .unwrap_or_default()
-                .trim()
-                .to_owned(),
+            figure: file.read("figure", figure)?.unwrap_or_default(),
+            title: caption(&title),
+            description: caption(description),
+            written: [title, description.into()],
             origin: source.name.clone(),
             seeds: file.read("seeds", seeds)?.unwrap_or(default_seeds),
             sets: options.sets.clone(),
@@ -198,13 +204,16 @@ fn check_axes(layers: &Layers, variants: &[String]) -> Result<(), Problem> {
 
 fn replay(table: &Setting) -> Result<Replay, Problem> {
     table.only("replay key", &["seed", "digest", "version"])?;
-    let Some(seed) = table.get("seed") else {
+    let Some(seed) = table.read("seed", seed)? else {
         return Err(table.key.problem("[replay] has no `seed`", "add one, as in seed = 7"));
     };
-    let number = seed.json().as_u64().filter(|seed| *seed < u64::MAX);
-    let seed = number.ok_or_else(|| seed.expected("a whole number of 0 or more"))?;
     let text = |key| table.read(key, Setting::text).map(|it| it.unwrap_or_default().to_owned());
     Ok(Replay { seed, digest: text("digest")?, version: text("version")? })
+}
+
+pub(super) fn seed(setting: &Setting) -> Result<u64, Problem> {
+    let number = setting.json().as_u64().filter(|seed| *seed < u64::MAX);
+    number.ok_or_else(|| setting.expected("a whole number of 0 or more"))
 }
 
 fn seeds(setting: &Setting) -> Result<Range<u64>, Problem> {

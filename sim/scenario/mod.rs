@@ -1,8 +1,11 @@
 //! The scenario file format: parse, overlay, validate, resolve.
 
 mod axis;
+mod captions;
+mod condition;
 mod expect;
 mod faults;
+mod figure;
 mod find;
 mod gc_log;
 mod kinds;
@@ -18,9 +21,13 @@ mod setting;
 mod tests;
 mod text_file;
 mod variants;
+mod view;
 mod written;
 
 pub(crate) use axis::{Axis, MAX_POINTS};
+pub(crate) use condition::Condition;
+pub(crate) use figure::{FIGURES, Staging};
+pub(crate) use view::{Selector, View};
 pub(crate) use expect::{Bound, Expect, Statistic};
 pub(crate) use find::{Builtin, builtin, builtins, expand};
 pub(crate) use load::parse_seeds;
@@ -61,8 +68,11 @@ impl Default for Options {
 #[derive(Clone)]
 pub(crate) struct Scenario {
     pub name: String,
+    /// These two have the first variant's values in them.
     pub title: String,
     pub description: String,
+    /// The title and the description as they were written.
+    written: [String; 2],
     /// How a command line names it.
     pub origin: String,
     pub seeds: Range<u64>,
@@ -71,6 +81,7 @@ pub(crate) struct Scenario {
     /// At most two axes, less those that a `--set` pins.
     pub sweep: Vec<Axis>,
     pub replay: Option<Replay>,
+    pub figure: Staging,
     pub sets: Vec<String>,
     layers: Arc<load::Layers>,
 }
@@ -79,6 +90,12 @@ impl Scenario {
     /// The variant with the settings of one sweep point laid over it.
     pub fn variant_at(&self, variant: &str, point: &[(&str, &Value)]) -> Result<Variant, Problem> {
         self.layers.resolve(variant, point)
+    }
+
+    /// The title, with the values of one variant in it.
+    pub fn title_of(&self, variant: &Variant) -> String {
+        let title = variant.caption(if self.title.is_empty() { &self.name } else { &self.written[0] });
+        self.variants.iter().fold(title, |title, other| other.caption(&title))
     }
 
     /// The start of a command that does `verb` to this scenario with the same settings.
@@ -123,6 +140,8 @@ pub(crate) struct Replay {
 pub(crate) struct Variant {
     pub name: String,
     pub description: String,
+    /// The description as it was written.
+    written: String,
     pub model: Configured,
     pub plan: Arc<Plan>,
     /// The NAME of `[fault.NAME]`, for each of the plan's faults.

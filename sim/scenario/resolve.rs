@@ -76,9 +76,10 @@ pub(super) fn resolve(
             fault_keys.push((*name).clone());
         }
     }
-    Ok(Variant {
+    let variant = Variant {
         name: name.to_owned(),
-        description: settings.read("description", Setting::text)?.unwrap_or_default().to_owned(),
+        description: String::new(),
+        written: settings.read("description", Setting::text)?.unwrap_or_default().to_owned(),
         expect: expectations(settings, &resolver.model.criteria)?,
         require: requirements(settings, &resolver.model.criteria)?,
         is_strict: settings.read("strict", Setting::flag)?.unwrap_or(false),
@@ -86,7 +87,8 @@ pub(super) fn resolve(
         plan: Arc::new(plan),
         fault_keys,
         measured: resolver.notes.into_inner(),
-    })
+    };
+    Ok(Variant { description: variant.caption(&variant.written), ..variant })
 }
 
 /// The tables `[section.NAME]`.

@@ -94,6 +94,7 @@ pub(crate) fn schema(registry: &Registry) -> Value {
         "row": named(joined(closed(variant(registry)), &by_model)),
         "column": named(joined(closed(variant(registry)), &by_model)),
         "sweep": named(json!({ "type": ["array", "object"], "description": "A list of values, or { from, to, steps }." })),
+        "figure": closed(super::figure::KEYS.clone()),
         "replay": closed(json!({
             "seed": { "type": "integer", "minimum": 0, "description": "The seed that `replay` takes." },
             "digest": { "type": "string", "description": "The digest of that run when it was saved." },

@@ -37,6 +37,7 @@ impl Scenario {
             "seeds": format!("{}..{}", self.seeds.start, self.seeds.end),
             "variant": variants.collect::<Value>(),
             "sweep": sweep.collect::<Value>(),
+            "figure": self.figure.settings(),
         })))
     }
 }
@@ -92,14 +93,17 @@ impl Variant {
             .map(|tally| (tally.violations > 0).then_some(Expect::Violated))
             .collect();
         (pinned.require, pinned.is_strict) = (Vec::new(), false);
+        let caption = |text| self.caption_for(&pinned, text);
         let mut file = table(json!({
             "format": 1,
-            "title": scenario.title,
-            "description": scenario.description,
+            "title": caption(&scenario.written[0]),
+            "description": caption(&scenario.written[1]),
             "replay": { "seed": traced.seed, "digest": format!("{:016x}", traced.digest), "version": env!("CARGO_PKG_VERSION") },
         }));
         file.extend(table(pinned.settings()));
-        file.insert("variant".into(), json!({ &self.name: { "description": self.description } }));
+        file.insert("variant".into(), json!({ &self.name: { "description": caption(&self.written) } }));
+        let figure = scenario.figure.for_reproduction(&pinned, traced.seed);
+        file.extend(table(json!({ "figure": figure.settings() })));
         let text = to_toml(&file.into())?;
         if text.len() as u64 > MAX_FILE || pinned.plan.faults.len() > super::resolve::MAX_FAULTS {
             let message = "the reproduction would be past the limit of 16 MiB or 100000 faults";

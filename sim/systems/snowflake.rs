@@ -7,7 +7,7 @@
 //! `SnowflakeIDGenImpl.java` in Meituan-Dianping/Leaf.
 
 use crate::prelude::*;
-use std::ops::Range;
+use std::{fmt, ops::Range};
 
 /// How many values the datacenter and worker bits have together.
 pub(crate) const WORKER_IDS: usize = 1 << 10;
@@ -127,6 +127,23 @@ pub(crate) struct Generator {
     /// Under `periodic`, when to save next, by the monotonic clock.
     next_save: Time,
     is_behind: bool,
+}
+
+/// An id, read as its three fields. Its time counts from the start of the run.
+pub(crate) struct Fields(pub u64);
+
+impl Fields {
+    pub fn each(&self) -> [(&'static str, String); 3] {
+        let time = Time::millis((self.0 >> 22) as i64 + EPOCH) - Time::WALL_START;
+        let (worker, sequence) = ((self.0 >> 12) % WORKER_IDS as u64, self.0 % SEQUENCES);
+        [("time", time.to_string()), ("worker", worker.to_string()), ("sequence", sequence.to_string())]
+    }
+}
+
+impl fmt::Display for Fields {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.each().map(|(name, value)| format!("{name} {value}")).join(", "))
+    }
 }
 
 /// Puts the three fields together. The timestamp wraps after 69 years, as it does in 41 bits.

@@ -61,6 +61,7 @@ fn keys() {
         ("`[link.NAME]`", "/properties/link/additionalProperties"),
         ("`[disk]`", "/properties/disk"),
         ("`[replay]`", "/properties/replay"),
+        ("`[figure]`", "/properties/figure"),
         ("`[fault.NAME]`", "/properties/fault/additionalProperties"),
     ] {
         page += &format!("\n### {heading}\n\n| Key | Meaning |\n|---|---|\n");

@@ -1,33 +1,18 @@
 //! Runs one scenario, and chooses its figures.
 
 use crate::{
-    cli::{
-        Failure,
-        pictures::{self, Cast},
-    },
+    cli::{Failure, pictures::Cast},
     explore::{self, Body, Heading, Results, Runner, Scan, ScenarioResult},
     kernel::{plan::Trigger, trace::What},
     render::{
         charts::{self, Metrics},
-        story::{Replayed, focus::is_notable},
+        replayed::Replayed,
+        story::is_notable,
         style::{Figure, Style},
     },
-    scenario::Scenario,
+    scenario::{FIGURES, Problem, Scenario, View},
 };
 
-/// The figures that a gallery keeps, in the order of its index.
-const SHOWN: [&str; 10] = [
-    "matrix",
-    "timeline",
-    "rates",
-    "sweep",
-    "sweep-curves",
-    "scan",
-    "metrics",
-    "values",
-    "ring",
-    "clocks",
-];
 /// A longer scan is for study, not for a slide.
 const MOST_SCANNED: usize = 24;
 const SEEDS_TRIED: usize = 8;
@@ -42,7 +27,7 @@ impl Exhibit {
     /// About how many runs [`Self::of`] takes.
     pub fn runs(scenario: &Scenario) -> u64 {
         let points =
-            scenario.sweep.iter().map(|axis| axis.values.len()).reduce(usize::saturating_mul);
+            scenario.sweep.iter().filter(|_| keeps(scenario, "sweep")).map(|axis| axis.values.len()).reduce(usize::saturating_mul);
         let each_seed =
             points.unwrap_or(0).saturating_add(1).saturating_mul(scenario.variants.len());
         (scenario.seeds.end - scenario.seeds.start).saturating_mul(each_seed as u64)
@@ -57,19 +42,16 @@ impl Exhibit {
             runner.scenario(scenario, heading("run", &[]), seeds.clone(), false).map_err(failed)?;
         // Where nothing breaks, the lesson is in the numbers more than in one run.
         let is_measured = run.variants.iter().all(|variant| variant.summary.first_seed().is_none());
-        let mut cast = Cast::contrast(&run);
-        if is_measured {
+        let mut cast = Cast::staged(scenario, &run);
+        if is_measured && scenario.figure.seed.is_none() {
             cast.seed = liveliest_seed(scenario)?;
         }
-        let mut figures = cast.draw(scenario, |runs| {
-            let mut figures = pictures::of_runs(&style, runs);
-            figures.retain(|figure| !teaches_nothing(runs, &figure.name));
-            figures
-        })?;
+        let footage = cast.shoot(scenario, &View::default())?;
+        let mut figures = footage.figures(scenario, &style, "");
         let results = Results::new(Body::Run(vec![run.clone()]));
         figures.extend(charts::of_scenario(&style, &results, &run, Metrics::Telling));
 
-        if !scenario.sweep.is_empty() {
+        if !scenario.sweep.is_empty() && keeps(scenario, "sweep") {
             let sweep = explore::sweep(
                 runner,
                 scenario,
@@ -82,7 +64,7 @@ impl Exhibit {
                 &Results::new(Body::Sweep(sweep.map_err(failed)?)),
             ));
         }
-        if let Some(fault) = fault_to_scan(scenario) {
+        if let Some(fault) = fault_to_scan(scenario).filter(|_| keeps(scenario, "scan")) {
             let flags = ["--fault".into(), fault.clone(), "--seed".into(), seeds.start.to_string()];
             let scan = Scan { fault, seed: seeds.start, keep_faults: false };
             let scan =
@@ -92,11 +74,27 @@ impl Exhibit {
             }
         }
 
-        let rank = |figure: &Figure| SHOWN.iter().position(|name| *name == figure.name);
-        figures.retain(|figure| rank(figure).is_some());
+        let named = |name: &String| {
+            figures.iter().find(|figure| figure.name == *name).cloned().ok_or_else(|| {
+                let message = format!("{} has nothing to draw as `{name}`", scenario.origin);
+                Problem::new(message, "take it out of `gallery` in [figure]")
+            })
+        };
+        if !scenario.figure.gallery.is_empty() {
+            let figures = scenario.figure.gallery.iter().map(named).collect::<Result<_, _>>()?;
+            return Ok(Self { run, figures });
+        }
+        let rank = |figure: &Figure| FIGURES.iter().position(|name| *name == figure.name);
+        figures.retain(|it| rank(it).is_some() && !teaches_nothing(&footage.runs(scenario), &it.name));
         figures.sort_by_key(|figure| (!(is_measured && figure.name == "sweep"), rank(figure)));
         Ok(Self { run, figures })
     }
+}
+
+/// Whether the gallery may keep a figure whose name starts so.
+fn keeps(scenario: &Scenario, start: &str) -> bool {
+    let named = &scenario.figure.gallery;
+    named.is_empty() || named.iter().any(|name| name.starts_with(start))
 }
 
 fn notable_records(run: &Replayed) -> usize {
@@ -107,8 +105,8 @@ fn notable_records(run: &Replayed) -> usize {
 fn liveliest_seed(scenario: &Scenario) -> Result<u64, Failure> {
     let mut best = (0, scenario.seeds.start);
     for seed in scenario.seeds.clone().take(SEEDS_TRIED) {
-        let count =
-            Cast { variants: vec![0], seed }.draw(scenario, |runs| notable_records(&runs[0]))?;
+        let footage = Cast { variants: vec![0], seed }.shoot(scenario, &View::default())?;
+        let count = notable_records(&footage.runs(scenario)[0]);
         if count > best.0 {
             best = (count, seed);
         }
@@ -127,7 +125,7 @@ fn teaches_nothing(runs: &[Replayed], figure: &str) -> bool {
     };
     match (figure, runs) {
         ("values", [one, other]) => values(one) == values(other),
-        ("timeline", _) => {
+        ("timeline" | "storyboard", _) => {
             runs.iter().all(|run| run.trace.violations.is_empty() && notable_records(run) < 2)
         }
         ("ring", [one, other]) => {

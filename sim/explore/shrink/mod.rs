@@ -79,6 +79,21 @@ pub(crate) fn shrink(
     }
 }
 
+/// The run with only the firings that it needs to break the invariant, and all else as it was.
+pub(crate) fn fewest_faults(
+    runner: &Runner,
+    variant: &Variant,
+    seed: u64,
+    invariant: Option<&str>,
+) -> Result<Variant, Stop> {
+    let traced = runner.once(variant, seed, true).map_err(|it| Stop::aborted(it, variant, seed))?;
+    let (target, best) = (choose(variant, &traced, invariant)?, variant.pinned(&traced));
+    let mut shrinker = Shrinker { runner, seed, target, best, gains: 0, runs: 1 };
+    shrinker.remove_faults();
+    let outcome = shrinker.traced()?;
+    Ok(shrinker.best.pinned(&outcome))
+}
+
 /// The index of the invariant to keep broken.
 fn choose(variant: &Variant, traced: &Outcome, wanted: Option<&str>) -> Result<usize, Stop> {
     let names = || variant.model.criteria.invariants.iter().map(|invariant| invariant.name);

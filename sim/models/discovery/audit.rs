@@ -112,7 +112,8 @@ impl Audit {
         judge.measure("dead_calls", 1.0);
         judge.measure("stale_for", dead_for.as_secs());
         if dead_for > self.max_staleness {
-            judge.violated(
+            judge.about("instance", instance).cite::<Crashed>(instance, since);
+            judge.cite::<Sent>(caller, seen.time).violated(
                 "dead-forgotten",
                 &[caller, instance],
                 format_args!("{caller} calls {instance}, which has been down for {dead_for:#}"),
@@ -126,7 +127,7 @@ impl Audit {
         let has_just_returned = history.returned.is_some_and(|time| seen.time - time < self.grace);
         if judge.is_running(instance) && !has_just_returned {
             judge.measure("healthy_evictions", 1.0);
-            judge.violated(
+            judge.about("instance", instance).cite::<Evicted>(registry, seen.time).violated(
                 "healthy-listed",
                 &[registry, instance],
                 format_args!("{registry} stops listing {instance}, which is running"),
@@ -150,7 +151,7 @@ impl Audit {
                 history.last_evicted.max(history.returned).is_some_and(|time| time >= told_since)
             });
             if judge.is_running(instance) && !is_explained {
-                judge.violated(
+                judge.about("instance", instance).cite::<Answered>(caller, seen.time).violated(
                     "healthy-listed",
                     &[caller, instance],
                     format_args!("{caller} is no longer told of {instance}, which is running"),

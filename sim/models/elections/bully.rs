@@ -266,6 +266,7 @@ impl Leaders {
             let since = start.max(rival_start);
             let length = judge.now() - since;
             let summary = format_args!("{node} and {rival} both lead, for {length:#}");
+            judge.cite::<Elected>(node, start).cite::<Elected>(rival, rival_start);
             judge.violated_since(since, "single-leader", &[node, rival], summary);
         }
     }

@@ -5,7 +5,6 @@ use crate::{
     checks::consensus,
     prelude::*,
     systems::raft::{self, Rules, Settings},
-    workloads::register::Workload,
 };
 use std::rc::Rc;
 
@@ -51,7 +50,7 @@ impl Model for Raft {
             .task("server", "A server's loop.");
         SplitVotes::declare(about);
         raft::declare(about);
-        Workload::declare(about);
+        Service::declare(about);
     }
 
     fn build(self: Rc<Self>, cluster: &mut Cluster) {

@@ -29,6 +29,12 @@ parameters! {
     }
 }
 
+events! {
+    const REMARKS;
+    /// A server answers a read without asking the others.
+    "read.local" routine struct ReadLocally { value: u64 } => ("answers {value} from its own memory");
+}
+
 /// The state machine.
 pub(super) struct Machine {
     reads: Reads,
@@ -63,6 +69,7 @@ impl StateMachine for Machine {
             Reads::Local => true,
         };
         if is_trusted && matches!(operation, Operation::Read) {
+            context.node.remark(ReadLocally { value: self.contents.value });
             caller.reply(context, self.contents);
             return Handling::Done;
         }
@@ -77,6 +84,11 @@ impl Register for Client<Machine> {
 }
 
 impl Service {
+    pub fn declare(about: &mut About) {
+        Workload::declare(about);
+        about.remarks(REMARKS);
+    }
+
     pub fn validate(&self) -> Result<(), Invalid> {
         require_timeouts(&[("request_timeout", self.request_timeout)])
     }

@@ -5,7 +5,6 @@ use crate::{
     checks::consensus,
     prelude::*,
     systems::zab::{self, Settings},
-    workloads::register::Workload,
 };
 use std::rc::Rc;
 
@@ -36,7 +35,7 @@ impl Model for Zab {
             .node("observer-N", "A server that is sent what is committed, and never votes.")
             .task("zab", "A server's elections, log and register.");
         zab::declare(about);
-        Workload::declare(about);
+        Service::declare(about);
     }
 
     fn build(self: Rc<Self>, cluster: &mut Cluster) {

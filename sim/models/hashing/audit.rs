@@ -4,7 +4,7 @@ use super::{
     client::{ReadBegan, ReadDone, ReadFailed, WriteDone},
     keys::{Content, Version},
 };
-use crate::{prelude::*, systems::cache::capacity::Arrived};
+use crate::{prelude::*, systems::cache::capacity::{Arrived, Overloaded}};
 use std::collections::BTreeMap;
 
 /// Curves and peaks are averages over windows this long.
@@ -105,7 +105,7 @@ impl Load {
         // One spell of shedding is one violation.
         if shed && self.last_shed.insert(server, now).is_none_or(|last| now - last > WINDOW) {
             let summary = format_args!("{server} gets more than it can serve, and sheds requests");
-            judge.violated(invariant, &[server], summary);
+            judge.cite::<Overloaded>(server, now).violated(invariant, &[server], summary);
         }
     }
 
@@ -192,7 +192,8 @@ impl Checker for Freshness {
             let (reader, age) = (seen.node, seen.time - missed.time);
             judge.measure("stale_reads", 1.0);
             judge.measure("staleness", age.as_secs());
-            judge.violated(
+            judge.about("item", item).cite::<WriteDone>(missed.writer, missed.time);
+            judge.cite::<ReadDone>(reader, seen.time).violated(
                 "fresh-reads",
                 &[reader],
                 format_args!(

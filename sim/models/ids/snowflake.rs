@@ -7,7 +7,7 @@ use crate::{
     },
     model::validation::require_period,
     prelude::*,
-    systems::snowflake::{ClockBehind, Generator, Settings, WORKER_IDS},
+    systems::snowflake::{ClockBehind, Fields, Generator, Settings, WORKER_IDS},
     workloads::ids::{
         self, every,
         waits::{Waits, demand, wait_for},
@@ -71,7 +71,8 @@ impl Snowflake {
                     let count = ids.end - ids.start;
                     wanted -= count;
                     node.begin("ids", Bar::Belief, "issues ids");
-                    node.show("last id", ids.end - 1);
+                    node.sketch("last id", || Sketch::record(Fields(ids.end - 1).each()));
+                    node.detail(Fields(ids.start));
                     node.emit(Issued { id: ids.start, count }).await;
                 }
                 Err(ClockBehind) => {

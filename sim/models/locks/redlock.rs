@@ -77,12 +77,17 @@ impl Lock for Client {
         let calls = self.send_to_all(node, Command::set_nx_px(name.clone(), value.clone(), ttl));
         node.emit(Requested { key }).await;
         let grants = count_grants(calls, node.sleep_until(started + node_timeout)).await;
+        let count = format_args!("{grants} of {} grants", self.servers.len());
+        node.detail(count);
         if grants >= self.servers.majority() {
             // This looks back at the asking. It says nothing of a pause that comes after it.
             let elapsed = node.monotonic() - started;
             let validity = ttl - elapsed - ttl.scaled(drift_factor) - EXPIRY_PRECISION;
             if validity > Time::ZERO || !check_elapsed {
-                node.show("validity", format_args!("{validity:#}"));
+                if validity > Time::ZERO {
+                    node.detail(format_args!("{count}, valid for {validity:#}"));
+                }
+                node.sketch("validity", || Sketch::until(started + elapsed + validity));
                 return Some(Grant::new((name, value)));
             }
             node.emit(TooLate { key, elapsed }).await;
@@ -93,6 +98,7 @@ impl Lock for Client {
     }
 
     async fn release(&mut self, node: Node, _: Claim, (name, value): Self::Handle) {
+        node.sketch("validity", Sketch::default);
         let calls = self.send_to_all(node, Command::Eval(Script::compare_delete(name, value)));
         count_grants(calls, node.sleep(self.settings.node_timeout)).await;
     }

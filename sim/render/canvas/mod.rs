@@ -3,9 +3,11 @@
 //! It uses no ids, classes or filters, so that a figure can be pasted into a page or a slide.
 
 mod area;
+mod badge;
 mod text;
 
 use super::style::{Colour, Palette, Style};
+pub(super) use badge::BADGE;
 pub(super) use area::{Area, Point};
 use std::{cell::RefCell, rc::Rc};
 pub(super) use text::Font;
@@ -67,6 +69,8 @@ struct Sheet {
 pub(super) struct Canvas {
     sheet: Rc<RefCell<Sheet>>,
     layer: Layer,
+    /// Pixels for each unit in which it is drawn.
+    scale: f64,
     pub palette: &'static Palette,
 }
 
@@ -85,7 +89,11 @@ fn through(points: &[Point]) -> String {
 
 impl Canvas {
     pub fn new(palette: &'static Palette) -> Self {
-        Self { sheet: Rc::default(), layer: Layer::Ground, palette }
+        Self::scaled(palette, 1.0)
+    }
+
+    pub fn scaled(palette: &'static Palette, scale: f64) -> Self {
+        Self { sheet: Rc::default(), layer: Layer::Ground, scale, palette }
     }
 
     /// The same picture, to draw in another of its layers.
@@ -125,7 +133,9 @@ impl Canvas {
     pub fn finish(self, style: &Style, height: f64, title: &str) -> String {
         let Sheet { mut shapes, texts } = self.sheet.take();
         shapes.sort_by_cached_key(|it| (it.0, (it.0 != Layer::Ground).then(|| it.1.clone())));
-        let mut body = String::from("<g stroke-linejoin=\"round\">\n");
+        // Text is set at its true size, so that a slide program reports that size.
+        let scale = (self.scale != 1.0).then(|| format!(" transform=\"scale({:.5})\"", self.scale));
+        let mut body = format!("<g stroke-linejoin=\"round\"{}>\n", scale.unwrap_or_default());
         for alike in shapes.chunk_by(|one, other| one.1 == other.1) {
             let data: String = alike.iter().map(|(.., data)| data.as_str()).collect();
             body += &format!("<path {} d=\"{data}\"/>\n", alike[0].1.0);

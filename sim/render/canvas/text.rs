@@ -31,6 +31,10 @@ impl Font {
         Self { is_bold: true, ..self }
     }
 
+    pub fn coloured(self, colour: Colour) -> Self {
+        Self { colour, ..self }
+    }
+
     pub fn centred(self) -> Self {
         Self { anchor: Some("middle"), ..self }
     }
@@ -100,11 +104,12 @@ impl Canvas {
         if text.is_empty() {
             return;
         }
-        let mut style = format!("font-size=\"{}\" fill=\"{}\"", font.size, font.colour);
+        let size = snap(font.size * self.scale);
+        let mut style = format!("font-size=\"{size}\" fill=\"{}\"", font.colour);
         style.extend(font.is_bold.then_some(" font-weight=\"bold\""));
         style.extend(font.anchor.map(|anchor| format!(" text-anchor=\"{anchor}\"")));
         // Slide programs ignore `dy` and `dominant-baseline`, so text is placed by its baseline.
-        let (x, y, text) = (snap(x), snap(y + 0.35 * font.size), escape(text));
+        let (x, y, text) = (snap(x * self.scale), snap(y * self.scale + 0.35 * size), escape(text));
         let element = format!("<text x=\"{x}\" y=\"{y}\"{attributes}>{text}</text>\n");
         self.sheet.borrow_mut().texts.push((style, element));
     }

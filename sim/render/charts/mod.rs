@@ -18,7 +18,7 @@ mod sweep;
 mod threshold;
 
 use super::{
-    story::Replayed,
+    replayed::Replayed,
     style::{Colour, Figure, Palette, Style},
     tables::{
         self, distinct,
@@ -110,13 +110,13 @@ pub(crate) fn is_matrix(run: &ScenarioResult) -> bool {
 /// The charts of some variants on one seed, of those that have anything to show: `values` and
 /// `ring`, with the runs side by side; and `clocks`, of the first run in which one was wrong.
 pub(crate) fn of_runs(style: &Style, runs: &[Replayed]) -> Vec<Figure> {
-    let Some(Replayed { scenario, outcome, .. }) = runs.first() else { return Vec::new() };
+    let Some(Replayed { outcome, .. }) = runs.first() else { return Vec::new() };
     let page = |what: &str, runs: &[Replayed]| {
         let names: Vec<_> = runs.iter().map(|run| run.variant.name.as_str()).collect();
         Page {
-            title: if scenario.title.is_empty() { &scenario.name } else { &scenario.title }.clone(),
+            title: runs[0].title(),
             subtitle: format!("{what} · {} · seed {}", names.join(", "), outcome.seed),
-            command: redraw(runs),
+            command: redraw(runs, ""),
             ..Page::default()
         }
     };
@@ -135,13 +135,14 @@ pub(crate) fn of_runs(style: &Style, runs: &[Replayed]) -> Vec<Figure> {
 }
 
 /// The command that draws the figures of these runs, of which there must be one at least.
-pub(crate) fn redraw(runs: &[Replayed]) -> String {
+/// Each of `flags` has a space before it.
+pub(crate) fn redraw(runs: &[Replayed], flags: &str) -> String {
     let flag = |name: &str| {
         format!(" --variant{}{}", if name.starts_with('-') { '=' } else { ' ' }, quoted(name))
     };
     let variants: String = runs.iter().map(|run| flag(&run.variant.name)).collect();
     format!(
-        "{}{variants} --seed {} --out DIR",
+        "{}{variants} --seed {}{flags} --out DIR",
         runs[0].scenario.command("replay"),
         runs[0].outcome.seed
     )

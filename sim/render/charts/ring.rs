@@ -9,7 +9,7 @@ use crate::{
     model::{Dial, Face},
     render::{
         canvas::{Area, Canvas, Font, Point},
-        story::Replayed,
+        replayed::Replayed,
         style::{Colour, Figure, Palette, Style},
         tables::distinct,
     },

@@ -14,7 +14,7 @@ use crate::{
     },
     render::{
         canvas::{Area, Point},
-        story::Replayed,
+        replayed::Replayed,
         style::{Figure, Style},
         tables::distinct,
     },

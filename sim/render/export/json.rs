@@ -3,17 +3,18 @@
 use crate::{
     kernel::{
         Bar,
-        trace::{Firing, Record, Trace, Violation, What},
+        trace::{Firing, Record, Trace, What},
     },
-    render::story::{Replayed, View, faults, sentence},
+    render::{account::{Account, Role}, replayed::Replayed, story::{faults, folded_sentence, sentence}},
+    scenario::View,
 };
 use serde_json::{Value, json};
 
 /// The verdict, the faults that fired and the events in view; with `messages`, those too.
 pub(crate) fn json(run: Replayed, view: &View, messages: bool) -> String {
     let (trace, criteria) = (run.trace, &run.variant.model.criteria);
-    let events = view.records(trace).filter(|(_, record)| match record.what {
-        What::Event { .. } => true,
+    let events = run.records(view).filter(|(_, record)| match record.what {
+        What::Event { is_remark, .. } => !is_remark,
         What::Sent(_) | What::Received(_) | What::Lost(_) => messages,
         _ => false,
     });
@@ -40,7 +41,7 @@ pub(crate) fn json(run: Replayed, view: &View, messages: bool) -> String {
         "nodes": trace.nodes,
         "outcome": run.outcome.label.map(|label| criteria.labels[label].name),
         "metrics": metrics.map(|(metric, value)| (metric.name, *value)).collect::<Value>(),
-        "violations": trace.violations.iter().map(|it| violation(trace, it)).collect::<Value>(),
+        "violations": (0..trace.violations.len()).map(|it| violation(run, it)).collect::<Value>(),
         "faults": trace.firings.iter().map(|it| firing(trace, it)).collect::<Value>(),
         "intervals": intervals.collect::<Value>(),
         "events": events.map(|(id, it)| record(trace, id, it)).collect::<Value>(),
@@ -52,11 +53,11 @@ pub(crate) fn json(run: Replayed, view: &View, messages: bool) -> String {
 pub(crate) fn jsonl(run: Replayed, view: &View) -> String {
     let trace = run.trace;
     let mut lines: Vec<_> =
-        view.records(trace).map(|(id, it)| (it.time, record(trace, id, it).to_string())).collect();
-    for found in trace.violations.iter().filter(|it| view.has_time(it.time)) {
+        run.records(view).map(|(id, it)| (it.time, record(trace, id, it).to_string())).collect();
+    for (index, found) in trace.violations.iter().enumerate().filter(|it| view.has_time(it.1.time)) {
         lines.push((
             found.time,
-            joined(json!({ "type": "violation" }), violation(trace, found)).to_string(),
+            joined(json!({ "type": "violation" }), violation(run, index)).to_string(),
         ));
     }
     lines.sort_by_key(|(time, _)| *time);
@@ -74,7 +75,16 @@ fn names(trace: &Trace, nodes: &[usize]) -> Value {
     nodes.iter().map(|&node| trace.nodes[node].as_str()).collect()
 }
 
-fn violation(trace: &Trace, violation: &Violation) -> Value {
+fn violation(run: Replayed, index: usize) -> Value {
+    let (trace, violation, needs) = (run.trace, &run.trace.violations[index], &run.needs[index]);
+    let because = Account::of_violation(run, index).steps.into_iter().map(|step| {
+        let ((node, text), id) = (folded_sentence(trace, &step.records), step.records[0]);
+        json!({
+            "time_us": trace.records[id].time.as_micros(), "node": node.map(|it| &trace.nodes[it]),
+            "text": text, "id": id, "witness": step.role == Role::Witness,
+        })
+    });
+    let subject = violation.evidence.subject.iter().map(|(field, value)| json!({ "field": field, "value": value }));
     json!({
         "invariant": violation.invariant,
         "time_us": violation.time.as_micros(),
@@ -82,6 +92,10 @@ fn violation(trace: &Trace, violation: &Violation) -> Value {
         "nodes": names(trace, &violation.nodes),
         "summary": violation.summary,
         "cause": violation.record,
+        "subject": Value::from_iter(subject),
+        "because": Value::from_iter(because),
+        "needs": needs.needed,
+        "bystanders": needs.bystanders,
     })
 }
 
@@ -108,15 +122,15 @@ fn record(trace: &Trace, id: usize, record: &Record) -> Value {
         json!({ "name": firing.fault.name, "kind": firing.fault.effect.kind(), "nodes": nodes })
     };
     let (kind, details) = match &record.what {
-        What::Event { name, fields, routine, .. } => {
-            ("event", json!({ "name": name, "fields": fields, "routine": routine }))
+        What::Event { name, fields, routine, is_remark, .. } => {
+            (if *is_remark { "remark" } else { "event" }, json!({ "name": name, "fields": fields, "routine": routine }))
         }
         What::Sent(index) => ("sent", message(index)),
         What::Received(index) => ("received", message(index)),
         What::Lost(index) => ("lost", message(index)),
         What::FaultBegan(index) => ("fault-began", fault(index)),
         What::FaultEnded(index) => ("fault-ended", fault(index)),
-        What::State { name, value } => ("state", json!({ "name": name, "value": value })),
+        What::State { name, value, .. } => ("state", json!({ "name": name, "value": value })),
         What::Value { name, value } => ("value", json!({ "name": name, "value": value })),
         What::Clock { wall, monotonic, rate } => (
             "clock",

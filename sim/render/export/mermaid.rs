@@ -3,27 +3,30 @@
 use crate::{
     kernel::trace::What,
     render::{
-        story::{Detail, Replayed, View, faults, focus, folded_sentence},
-        timeline::Scene,
+        account::Account,
+        replayed::Replayed,
+        story::{Detail, faults, folded_sentence, is_notable},
+        timeline::{MOST_LANES, Scene},
     },
+    scenario::View,
 };
-
-/// A diagram grows downwards, so it has room for more events than a timeline.
-const EVENTS: usize = 24;
 
 /// What the timeline would show; or, with more `detail`, every event or message in view.
 pub(crate) fn mermaid(run: Replayed, view: &View, detail: Detail) -> String {
     let trace = run.trace;
-    let Scene { mut lanes, mut events, mut messages, mut violations, moments, .. } =
-        Scene::new(run, view, EVENTS, true);
+    let account = Account::side_by_side(&[run], view).swap_remove(0);
+    let scene = Scene::new(run, &account, view, MOST_LANES);
+    let mut violations: Vec<_> = scene.violations().collect();
+    let is_event = |what: &What| matches!(what, What::Event { name, .. } if !faults::is_echo(name));
+    let steps = account.steps.iter().map(|step| step.records.clone());
+    let mut events: Vec<_> = steps.filter(|it| is_event(&trace.records[it[0]].what)).collect();
+    let Scene { mut lanes, mut messages, moments, .. } = scene;
     let (mut start, mut end) = (moments.first().copied(), moments.last().copied());
     if detail != Detail::Brief {
-        let chosen = view.chosen(trace);
+        let chosen = run.chosen(view);
         lanes = (0..chosen.len()).filter(|&node| chosen[node]).collect();
-        let is_event =
-            |what: &What| matches!(what, What::Event { name, .. } if !faults::is_echo(name));
-        events = view
-            .records(trace)
+        events = run
+            .records(view)
             .filter(|(_, it)| is_event(&it.what))
             .map(|(at, _)| vec![at])
             .collect();
@@ -58,9 +61,9 @@ pub(crate) fn mermaid(run: Replayed, view: &View, detail: Detail) -> String {
         let (node, text) = folded_sentence(trace, group);
         note(group[0], trace.records[group[0]].time, node.as_slice(), &text);
     }
-    for (index, record) in view.records(trace) {
+    for (index, record) in run.records(view) {
         if let What::FaultBegan(firing) | What::FaultEnded(firing) = record.what
-            && focus::is_notable(trace, record)
+            && is_notable(trace, record)
             && start.is_none_or(|start| trace.firings[firing].end.is_none_or(|it| start <= it))
             && end.is_none_or(|end| record.time <= end)
         {

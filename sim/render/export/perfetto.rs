@@ -7,7 +7,8 @@ use crate::{
         Bar, Time,
         trace::{Trace, What},
     },
-    render::story::{Replayed, View, faults, sentence},
+    render::{replayed::Replayed, story::{faults, sentence}},
+    scenario::View,
 };
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -63,7 +64,7 @@ impl Tracks<'_> {
 
 /// Every record, bar, fault and violation in view.
 pub(crate) fn perfetto(run: Replayed, view: &View) -> String {
-    let (trace, chosen) = (run.trace, view.chosen(run.trace));
+    let (trace, chosen) = (run.trace, run.chosen(view));
     let mut tracks = Tracks { trace, rows: BTreeMap::new(), threads: 0, entries: Vec::new() };
     let nodes = (0..chosen.len()).filter(|&node| chosen[node]);
     for (node, name) in
@@ -114,17 +115,17 @@ pub(crate) fn perfetto(run: Replayed, view: &View) -> String {
             );
         }
     }
-    add_records(&mut tracks, view);
+    add_records(&mut tracks, run, view);
 
     let lines: Vec<_> = tracks.entries.iter().map(Value::to_string).collect();
     format!("{{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n{}\n]}}\n", lines.join(",\n"))
 }
 
-fn add_records(tracks: &mut Tracks, view: &View) {
+fn add_records(tracks: &mut Tracks, run: Replayed, view: &View) {
     let trace = tracks.trace;
     // The thread of each sending in view.
     let mut sendings = BTreeMap::new();
-    for (_, record) in view.records(trace) {
+    for (_, record) in run.records(view) {
         let (node, time, text) = (record.node, record.time, sentence(trace, record).1);
         let moment = (time, time);
         match &record.what {

@@ -6,7 +6,8 @@
 
 use crate::{
     kernel::trace::What,
-    render::story::{Replayed, View, faults, sentence},
+    render::{replayed::Replayed, story::{faults, sentence}},
+    scenario::View,
 };
 use std::collections::BTreeMap;
 
@@ -14,10 +15,10 @@ const PATTERN: &str = r"(?<host>\S+) (?<clock>{.*})\n(?<time>\S+) (?<event>.*)";
 
 /// The events, faults, violations and messages in view; routine ones only if `all`.
 pub(crate) fn shiviz(run: Replayed, view: &View, all: bool) -> String {
-    let (trace, chosen) = (run.trace, view.chosen(run.trace));
+    let (trace, chosen) = (run.trace, run.chosen(view));
     // Each entry's time, record, node and words, and the message that it sends or takes.
     let mut entries = Vec::new();
-    for (index, record) in view.records(trace) {
+    for (index, record) in run.records(view) {
         let mut add = |node: usize, text: String, message: Option<usize>| {
             entries.extend(chosen[node].then_some((record.time, index, node, text, message)));
         };

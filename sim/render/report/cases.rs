@@ -1,11 +1,13 @@
 //! Which runs the player holds. A case is one seed, with the same settings, for each variant.
 
-use super::{pack, recording::Recording};
+use super::{pack, pages::Pictures, recording::Recording};
 use crate::{
     explore::{Heading, setting},
     kernel::{Outcome, Time},
-    scenario::{Scenario, Variant},
+    render::{account::Account, replayed},
+    scenario::{Scenario, Variant, View},
 };
+use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -16,6 +18,12 @@ const MAX_COMPARED: usize = 64;
 const FEWEST_RECORDS: usize = 600;
 /// A browser takes a second or two to open this many.
 const MOST_RECORDS: usize = 250_000;
+
+/// A run has a page of each level of detail for every so many records that it has room for.
+const RECORDS_A_PAGE: usize = 4_000;
+const FEWEST_PAGES: usize = 2;
+/// Laying out a page takes a few milliseconds, so only the run that a page opens with has many.
+const MOST_PAGES: [usize; 2] = [40, 6];
 
 /// A run that a table would link to.
 pub(super) struct Wanted<'a> {
@@ -112,13 +120,14 @@ impl<'a> Cases<'a> {
 
     /// Replays every run, and keeps about `budget` records in all. The first case has half of it.
     pub fn record(&self, heading: &Heading, budget: usize) -> Vec<Recorded> {
+        let Some(scenario) = self.scenario else { return Vec::new() };
         let record = |(number, case): (usize, &Case)| {
             let share = match (number, self.cases.len()) {
                 (0, 1) => budget / case.runs.len(),
                 (0, _) => budget / 2 / case.runs.len(),
                 _ => budget / 2 / (self.runs() - self.cases[0].runs.len()),
             };
-            case.record(heading, share.clamp(FEWEST_RECORDS, MOST_RECORDS))
+            case.record(scenario, heading, share.clamp(FEWEST_RECORDS, MOST_RECORDS), number == 0)
         };
         self.cases.iter().enumerate().map(record).collect()
     }
@@ -134,32 +143,48 @@ impl Case {
             })
     }
 
-    fn record(&self, heading: &Heading, most: usize) -> Recorded {
+    fn record(&self, scenario: &Scenario, heading: &Heading, most: usize, is_first: bool) -> Recorded {
         let sets: Vec<_> = self.point.iter().map(|(path, value)| setting(path, value)).collect();
         let opening = self.runs.iter().position(|(variant, _)| variant.name == self.opening);
         let opening = opening.expect("a case holds the run that it is there for");
+        let shoot = |at: usize| {
+            let variant = &self.runs[at].0;
+            let traced = variant.excerpt(self.seed, None).expect("a run that ended once ends again");
+            let view = scenario.figure.view(&[variant], self.seed);
+            // The player has the run whole, and not shrunk, so no window or lane is left out.
+            let View { show, hide, notes, names, .. } = view;
+            let take = replayed::Take::new(variant, traced).renamed(&names);
+            (take, View { show, hide, notes, ..View::default() })
+        };
+        let (first, first_view) = shoot(opening);
+        let lead = first.of(scenario);
+        let lead_account = Account::chapters(lead, &first_view).swap_remove(0);
         // An excerpt of a run with no violation covers the time of the opening run's.
-        let mut shared_focus = None;
-        let mut take = |(variant, outcome): &(Variant, Outcome)| {
-            let traced = variant.excerpt(self.seed, None).ok().and_then(|it| it.trace);
-            let trace = traced.expect("a run that ended once ends again, with its trace");
-            let own_focus = trace.violations.first().map(|violation| violation.time);
-            let first_fault = trace.firings.first().map_or(Time::ZERO, |firing| firing.time);
-            let shared = *shared_focus.get_or_insert(own_focus.unwrap_or(first_fault));
-            let recording = Recording::new(&trace, outcome.end, own_focus.unwrap_or(shared), most);
+        let first_fault = lead.trace.firings.first().map_or(Time::ZERO, |firing| firing.time);
+        let shared_focus = lead.trace.violations.first().map_or(first_fault, |it| it.time);
+        let take = |at: usize| {
+            let own = (at != opening).then(|| shoot(at));
+            let (take, view) = own.as_ref().map_or((&first, &first_view), |it| (&it.0, &it.1));
+            let (run, (variant, outcome)) = (take.of(scenario), &self.runs[at]);
+            let mut chapters = Account::chapters(run, view);
+            if at != opening {
+                chapters[0] = Account::against(run, (lead, &lead_account), view);
+            }
+            let focus = run.trace.violations.first().map_or(shared_focus, |it| it.time);
+            let recording = Recording::new(run.trace, outcome.end, focus, most);
+            let limit = MOST_PAGES[usize::from(!is_first || at != opening)];
+            let pages = (most / RECORDS_A_PAGE).clamp(FEWEST_PAGES, limit);
+            let pictures = Pictures::new(run, &chapters, view, recording.held.clone(), focus, pages);
             Take {
                 variant: variant.name.clone(),
                 description: variant.description.clone(),
                 command: heading.replay(&variant.name, &sets, self.seed),
                 violated: violated(variant, outcome),
                 outcome: outcome.label.map(|label| variant.model.criteria.labels[label].name),
-                packed: pack(&serde_json::to_vec(&recording).expect("a recording has a JSON form")),
+                packed: pack(&serde_json::to_vec(&(recording, pictures)).expect("a recording has a JSON form")),
             }
         };
-        let first = take(&self.runs[opening]);
-        let others = self.runs.iter().enumerate().filter(|(at, _)| *at != opening);
-        let mut takes: Vec<_> = others.map(|(_, run)| take(run)).collect();
-        takes.insert(opening, first);
+        let takes = (0..self.runs.len()).into_par_iter().map(take).collect();
         let label = [vec![format!("seed {}", self.seed)], sets].concat().join(" · ");
         Recorded { label, opening, takes }
     }

@@ -2,6 +2,7 @@
 
 mod cases;
 mod page;
+mod pages;
 mod recording;
 mod sheets;
 
@@ -18,15 +19,14 @@ use rayon::prelude::*;
 const TEMPLATE: &str = include_str!("report.html");
 const STYLES: &str = concat!(include_str!("page.css"), include_str!("player.css"));
 /// The script's modules, each after those that it imports.
-const MODULES: [&str; 13] = [
+const MODULES: [&str; 12] = [
     include_str!("script/dom.js"),
     include_str!("script/numbers.js"),
     include_str!("script/run.js"),
-    include_str!("script/axis.js"),
+    include_str!("script/steps.js"),
     include_str!("script/instant.js"),
-    include_str!("script/labels.js"),
-    include_str!("script/lanes.js"),
-    include_str!("script/timeline.js"),
+    include_str!("script/sketches.js"),
+    include_str!("script/stage.js"),
     include_str!("script/panels.js"),
     include_str!("script/player.js"),
     include_str!("script/controls.js"),

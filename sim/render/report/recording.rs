@@ -3,7 +3,8 @@
 use crate::{
     kernel::{
         Bar, Time,
-        plan::{Effect, Target},
+        plan::Target,
+        sketch::Form,
         trace::{Firing, Interval, Record, Trace, Violation, What},
     },
     render::story::faults,
@@ -22,6 +23,10 @@ pub(super) struct Recording<'a> {
     excerpt: bool,
     entries: Vec<Entry>,
     bars: Vec<Stretch>,
+    /// The record that each entry stands for, less the one before. A violation has its last.
+    records: Vec<i64>,
+    #[serde(skip)]
+    pub held: Range<usize>,
 }
 
 /// A record or a violation. Times and causes are relative, because small numbers pack well.
@@ -44,6 +49,10 @@ struct Entry {
     lost: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     clock: Option<(i64, i64, f64)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sketch: Option<Form>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    disk: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     lasts: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -91,6 +100,7 @@ impl<'a> Recording<'a> {
                 writer.push(violation(due), due.time, due.record);
             }
             writer.places.insert(index, writer.entries.len());
+            writer.record = index;
             writer.push(entry(trace, record), record.time, record.cause);
         }
         violations.for_each(|late| writer.push(violation(late), late.time, late.record));
@@ -103,6 +113,8 @@ impl<'a> Recording<'a> {
             first: scene.len(),
             excerpt: excerpt.is_some() || window.len() < records.len(),
             entries: writer.entries,
+            records: writer.records,
+            held: window,
             bars: trace.intervals.iter().filter(is_within).map(stretch).collect(),
         }
     }
@@ -113,7 +125,11 @@ struct Writer {
     entries: Vec<Entry>,
     /// Where in `entries` each record went.
     places: BTreeMap<usize, usize>,
+    records: Vec<i64>,
+    /// The record that is being written, and the time and the record of the last entry.
+    record: usize,
     time: Time,
+    last: usize,
 }
 
 impl Writer {
@@ -121,7 +137,8 @@ impl Writer {
         let cause = cause.and_then(|cause| self.places.get(&cause));
         let back = cause.map(|place| self.entries.len() - place);
         self.entries.push(Entry { after: (time - self.time).as_micros(), back, ..entry });
-        self.time = time;
+        self.records.push(self.record as i64 - self.last as i64);
+        (self.time, self.last) = (time, self.record);
     }
 }
 
@@ -183,7 +200,7 @@ fn entry(trace: &Trace, record: &Record) -> Entry {
             Entry {
                 node: faults::subject(trace, firing),
                 nodes: troubled(trace, firing),
-                name: trouble(&firing.fault.effect),
+                name: faults::trouble(&firing.fault.effect),
                 text: Some(faults::beginning(trace, firing)),
                 lasts: lasts(firing.end),
                 ..plain("fault")
@@ -195,8 +212,9 @@ fn entry(trace: &Trace, record: &Record) -> Entry {
             let text = Some(faults::ending(trace, firing));
             Entry { node: faults::subject(trace, firing), text, ..plain("healed") }
         }
-        What::State { name, value } => {
-            Entry { name: (*name).into(), text: Some(value.clone()), ..plain("state") }
+        What::State { name, sketch, .. } => {
+            let (disk, sketch) = (sketch.is_on_disk, Some(sketch.form.clone()));
+            Entry { name: (*name).into(), sketch, disk, ..plain("state") }
         }
         What::Value { name, value } => {
             let text = ((value * 1e6).round() / 1e6).to_string();
@@ -214,22 +232,6 @@ fn troubled(trace: &Trace, firing: &Firing) -> Vec<usize> {
     match (&firing.fault.nodes, &firing.fault.peers) {
         (Target::All, Target::These(peers)) => peers.clone(),
         _ => faults::victims(trace, firing),
-    }
-}
-
-/// How a node is while the fault lasts.
-fn trouble(effect: &Effect) -> String {
-    match effect {
-        Effect::Pause { task: None } => "paused".into(),
-        Effect::Pause { task: Some(task) } => format!("{task} task paused"),
-        Effect::Cancel { task } => format!("{task} task cancelled"),
-        Effect::Crash | Effect::PowerLoss | Effect::DiskLoss => "down".into(),
-        Effect::SlowDisk { .. } => "slow disk".into(),
-        Effect::ClockStep { by } => format!("wall clock stepped by {:#}", by.longest()),
-        Effect::ClockDrift { rate } => format!("clocks at {rate}× true speed"),
-        Effect::Partition { .. } => "links cut".into(),
-        Effect::Delay { .. } => "messages delayed".into(),
-        Effect::Drop { .. } => "messages dropped".into(),
     }
 }
 

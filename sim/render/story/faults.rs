@@ -1,16 +1,13 @@
 //! Faults in words.
 
 use super::listed;
-use crate::{
-    kernel::{
-        Time,
-        plan::{Effect, Fault, Target},
-        trace::{Firing, Trace},
-    },
-    render::style::shorten,
+use crate::kernel::{
+    Time,
+    plan::{Effect, Fault, Target},
+    trace::{Firing, Trace},
 };
 
-fn covered(trace: &Trace, target: &Target) -> Vec<usize> {
+pub(crate) fn covered(trace: &Trace, target: &Target) -> Vec<usize> {
     (0..trace.nodes.len()).filter(|&node| target.covers(node)).collect()
 }
 
@@ -107,13 +104,6 @@ pub(crate) fn lane_caption(trace: &Trace, firing: &Firing, node: usize) -> Strin
     named(format!("{verb} {}{}{held}", side(trace, others, "all others"), length(firing)), firing)
 }
 
-/// The fewest words that tell it from other faults.
-pub(crate) fn brief_caption(firing: &Firing) -> String {
-    let name = shorten(&firing.fault.name, 1.0, 12.0);
-    let kind = firing.fault.effect.kind();
-    if kind.contains(&name) { kind.into() } else { format!("{kind} ({name})") }
-}
-
 /// Adds the name that the scenario gives it, unless that only repeats its kind.
 fn named(action: String, firing: &Firing) -> String {
     let Fault { name, effect, .. } = &firing.fault;
@@ -161,4 +151,20 @@ pub(crate) fn stops_process(firing: &Firing) -> bool {
 /// Whether it is the kernel's event for what [`beginning`] says already.
 pub(crate) fn is_echo(event: &str) -> bool {
     matches!(event, "node.crashed" | "node.paused" | "task.cancelled")
+}
+
+/// How a node is while the fault lasts.
+pub(crate) fn trouble(effect: &Effect) -> String {
+    match effect {
+        Effect::Pause { task: None } => "paused".into(),
+        Effect::Pause { task: Some(task) } => format!("{task} task paused"),
+        Effect::Cancel { task } => format!("{task} task cancelled"),
+        Effect::Crash | Effect::PowerLoss | Effect::DiskLoss => "down".into(),
+        Effect::SlowDisk { .. } => "slow disk".into(),
+        Effect::ClockStep { by } => format!("wall clock stepped by {:#}", by.longest()),
+        Effect::ClockDrift { rate } => format!("clocks run at {rate}×"),
+        Effect::Partition { .. } => "links cut".into(),
+        Effect::Delay { .. } => "messages delayed".into(),
+        Effect::Drop { .. } => "messages dropped".into(),
+    }
 }

@@ -1,46 +1,56 @@
-//! Which messages to draw: the exchanges that led to the events shown, and those that they began.
+//! Which messages to draw: the exchanges that led to the steps shown.
 
-use crate::kernel::trace::{Trace, What};
-use std::collections::{BTreeMap, BTreeSet};
+use crate::kernel::trace::{Record, Trace, What};
+use std::collections::BTreeSet;
 
 /// How many messages back an event's causes are followed.
 const HOPS: usize = 2;
 /// How many records of one task may lie between a cause and its effect.
 const STEPS: usize = 24;
 
-/// At most `most` messages between `lanes`, for `records` in falling order of importance.
-pub(super) fn choose(trace: &Trace, records: &[usize], lanes: &[usize], most: usize) -> Vec<usize> {
-    let effects = Effects::new(trace);
+/// At most `most` messages between the nodes that `has_lane`, for `steps` in falling order of
+/// importance. Each is a record, and whether what it sends is part of what it says.
+pub(super) fn choose(
+    trace: &Trace,
+    steps: &[(usize, bool)],
+    has_lane: impl Fn(usize) -> bool,
+    most: usize,
+) -> Vec<usize> {
     let is_drawable = |&message: &usize| {
         let (from, to) = (trace.messages[message].from, trace.messages[message].to);
-        from != to && lanes.contains(&from) && lanes.contains(&to)
+        from != to && has_lane(from) && has_lane(to)
     };
     let mut chosen = BTreeSet::new();
-    let mut add = |exchange: Vec<usize>, most: usize| {
+    for &(record, sends) in steps {
+        let (exchange, most) = match trace.records[record].what {
+            // It is the step itself.
+            What::Lost(message) | What::Sent(message) => (vec![message], usize::MAX),
+            _ if sends => ([exchange(trace, &causes(trace, record)), sent_with(trace, record)].concat(), most),
+            _ => (exchange(trace, &causes(trace, record)), most),
+        };
         let new: BTreeSet<_> =
             exchange.into_iter().filter(is_drawable).filter(|it| !chosen.contains(it)).collect();
         // Half of an exchange would read as if the rest had not been sent.
         if chosen.len() + new.len() <= most {
             chosen.extend(new);
         }
-    };
-    for &record in records {
-        add(effects.exchange(&causes(trace, record)), most);
-    }
-    for &record in records {
-        let sent = effects.by_record.get(&record).into_iter().flatten().copied();
-        let first: Vec<_> = sent.filter(|&it| !trace.messages[it].routine).take(1).collect();
-        // Consequences are drawn only while the picture is still sparse.
-        add(effects.exchange(&first), most / 2);
     }
     chosen.into_iter().collect()
 }
 
+/// The messages that a node sent just before or just after one of its events.
+fn sent_with(trace: &Trace, record: usize) -> Vec<usize> {
+    let own = &trace.records[record];
+    let sent = |other: &Record| match other.what {
+        What::Sent(message) if (other.node, other.time) == (own.node, own.time) => Some(message),
+        _ => None,
+    };
+    let before = trace.records[..record].iter().rev().map_while(sent);
+    before.chain(trace.records[record + 1..].iter().map_while(sent)).collect()
+}
+
 /// The messages that led straight to a record, the latest first.
-fn causes(trace: &Trace, record: usize) -> Vec<usize> {
-    if let What::Lost(message) = trace.records[record].what {
-        return vec![message];
-    }
+pub(super) fn causes(trace: &Trace, record: usize) -> Vec<usize> {
     let mut messages = Vec::new();
     let (mut at, mut time) = (record, trace.records[record].time);
     for _ in 0..STEPS {
@@ -69,59 +79,32 @@ fn causes(trace: &Trace, record: usize) -> Vec<usize> {
     messages
 }
 
-/// What each record made its task send.
-struct Effects<'a> {
-    trace: &'a Trace,
-    /// By the last event that is not routine, or the last receipt, before the sending.
-    by_record: BTreeMap<usize, Vec<usize>>,
-    /// By the request: the first message back to its sender from the task that took it.
-    replies: BTreeMap<usize, usize>,
+/// The first message back to a request's sender, if it was sent soon after the request came.
+fn reply(trace: &Trace, request: usize) -> Option<usize> {
+    let asked = &trace.messages[request];
+    let soon = asked.ended? + (asked.ended? - asked.sent) * 4;
+    let later = (request + 1..trace.messages.len()).take_while(|&it| trace.messages[it].sent <= soon);
+    let mut back = later.filter(|&it| (trace.messages[it].from, trace.messages[it].to) == (asked.to, asked.from));
+    back.find(|&it| {
+        let chain = std::iter::successors(Some(trace.messages[it].record), |&at| trace.records[at].cause);
+        let mut taken = chain.take(STEPS).filter_map(|at| match trace.records[at].what {
+            What::Received(message) => Some(message),
+            _ => None,
+        });
+        taken.next() == Some(request)
+    })
 }
 
-impl<'a> Effects<'a> {
-    fn new(trace: &'a Trace) -> Self {
-        let (mut by_record, mut replies) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
-        for (index, message) in trace.messages.iter().enumerate() {
-            let earlier = |&record: &usize| trace.records[record].cause;
-            let mut is_claimed = false;
-            for cause in std::iter::successors(Some(message.record), earlier).take(STEPS) {
-                let record = &trace.records[cause];
-                match record.what {
-                    What::Event { routine: false, .. }
-                        if !is_claimed && record.time == message.sent =>
-                    {
-                        by_record.entry(cause).or_default().push(index);
-                        is_claimed = true;
-                    }
-                    What::Received(request) => {
-                        let asked = &trace.messages[request];
-                        let journey = asked.ended.unwrap_or(record.time) - asked.sent;
-                        if asked.from == message.to && message.sent - record.time <= journey * 4 {
-                            replies.entry(request).or_insert(index);
-                        }
-                        break;
-                    }
-                    _ => {}
-                }
-            }
-        }
-        Self { trace, by_record, replies }
+/// `messages`, and if they are a request and its answer, the same with every node that was asked.
+fn exchange(trace: &Trace, messages: &[usize]) -> Vec<usize> {
+    let all = &trace.messages;
+    let &[answer, request] = messages else { return messages.to_vec() };
+    let first = &all[request];
+    if all[answer].to != first.from {
+        return vec![answer];
     }
-
-    /// `messages`, the rest of the earliest one's broadcast, and the replies to it.
-    fn exchange(&self, messages: &[usize]) -> Vec<usize> {
-        let Some(&earliest) = messages.last() else { return Vec::new() };
-        let all = &self.trace.messages;
-        let first = &all[earliest];
-        let at_once = all.partition_point(|it| it.sent < first.sent)
-            ..all.partition_point(|it| it.sent <= first.sent);
-        let broadcast =
-            at_once.filter(|&it| (all[it].from, all[it].kind) == (first.from, first.kind));
-        let replied = |request| {
-            let reply =
-                self.replies.get(&request).copied().filter(|&it| !all[it].routine || first.routine);
-            [Some(request), reply]
-        };
-        broadcast.flat_map(replied).flatten().chain(messages.iter().copied()).collect()
-    }
+    let at_once = all.partition_point(|it| it.sent < first.sent)..all.partition_point(|it| it.sent <= first.sent);
+    let broadcast = at_once.filter(|&it| (all[it].from, all[it].kind) == (first.from, first.kind));
+    let replied = broadcast.flat_map(|request| [Some(request), reply(trace, request)]);
+    replied.flatten().chain([answer]).collect()
 }

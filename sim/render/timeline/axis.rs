@@ -1,161 +1,172 @@
-//! From time to place: one scale for all the busy stretches, and breaks between them.
+//! From time to place. Long waits are shortened, but never to less than a shorter one gets.
 
 use crate::kernel::Time;
 
-/// A gap between two things drawn becomes a break if it would take more than this share of the axis,
-const WIDEST_GAP: f64 = 0.11;
-/// and is this many times as long as the short gaps that need the room.
-const CONTRAST: i64 = 8;
-const NARROWEST_BREAK: f64 = 36.0;
-const WIDEST_BREAK: f64 = 110.0;
-/// The room on each side of a stretch's outermost moments.
-const MARGIN: f64 = 12.0;
+/// The width that the usual gap between two moments needs.
+const USUAL_WIDTH: f64 = 13.0;
+/// What lasts longer is wider by at least this power of the ratio: ten times as long, 1.4 as wide.
+const GROWTH: f64 = 0.15;
+/// The room before the first moment, and after the last.
+const MARGINS: [f64; 2] = [14.0, 26.0];
 
-/// Time in which the scale is constant.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Stretch {
-    pub start: Time,
-    pub end: Time,
+pub(crate) struct Axis {
+    /// At least two, in order, each with its place. Between two of them time runs evenly.
+    pub knots: Vec<(Time, f64)>,
     pub left: f64,
     pub right: f64,
+    pub is_linear: bool,
+    usual: Time,
 }
 
-pub(super) struct Axis {
-    /// In order, and never empty. What lies between two of them is compressed.
-    pub stretches: Vec<Stretch>,
-    pub left: f64,
-    pub right: f64,
-    /// Pixels for each microsecond.
-    scale: f64,
+/// The gap between moments that a third of the gaps are shorter than.
+pub(super) fn usual_gap<'a>(lists: impl Iterator<Item = &'a [Time]>) -> Time {
+    let gaps = lists.flat_map(|moments| moments.windows(2).map(|pair| pair[1] - pair[0]));
+    let mut gaps: Vec<_> = gaps.filter(|gap| *gap > Time::ZERO).collect();
+    gaps.sort_unstable();
+    gaps.get(gaps.len() / 3).copied().unwrap_or(Time::millis(1))
 }
 
 impl Axis {
-    /// An axis that gives room to each of `moments`, of which there must be one.
-    pub fn new(mut moments: Vec<Time>, left: f64, right: f64) -> Self {
+    /// An axis that gives room to each of `moments`, of which there must be one. `spans` are the
+    /// starts and ends of the bars.
+    pub fn new(mut moments: Vec<Time>, usual: Time, spans: &[[Time; 2]], [left, right]: [f64; 2]) -> Self {
+        moments.extend(spans.as_flattened());
         moments.sort_unstable();
         moments.dedup();
         if let [only] = moments[..] {
-            moments.push(only + Time::millis(1));
+            moments.push(only + usual);
         }
-        let width = right - left;
-        let gap = |index: usize| (moments[index + 1] - moments[index]).as_micros();
-        let mut gaps: Vec<usize> = (0..moments.len() - 1).collect();
-        gaps.sort_by_key(|&index| -gap(index));
-        let short = gap(gaps[gaps.len() * 2 / 3]);
-
-        // A few moments are easy to tell apart, and best seen in proportion.
-        let contrast = if gaps.len() < 5 { 40 * CONTRAST } else { CONTRAST };
-
-        let break_width = |breaks: usize| {
-            (0.25 * width / breaks.max(1) as f64).clamp(NARROWEST_BREAK, WIDEST_BREAK)
+        let gaps: Vec<_> = moments.windows(2).map(|it| (it[1] - it[0]).as_secs()).collect();
+        let room = right - left - MARGINS[0] - MARGINS[1];
+        let is_linear = usual.as_secs() / gaps.iter().sum::<f64>() * room >= USUAL_WIDTH / 2.0;
+        let widths = match is_linear {
+            true => gaps,
+            false => {
+                let place = |time: Time| moments.partition_point(|&it| it < time);
+                let bars = spans.iter().map(|&[start, end]| place(start)..place(end));
+                let all = (0..gaps.len()).map(|gap| gap..gap + 1).chain(bars);
+                in_order(shortened(&gaps, usual.as_secs(), room), &gaps, all.collect())
+            }
         };
-        let room = |breaks: usize| {
-            width - 2.0 * MARGIN - breaks as f64 * (break_width(breaks) + 2.0 * MARGIN)
-        };
-        let mut kept: i64 = gaps.iter().map(|&index| gap(index)).sum();
-        let mut breaks = 0;
-        while let Some(&index) = gaps.get(breaks)
-            && gap(index) as f64 > WIDEST_GAP * kept as f64
-            && gap(index) / contrast > short
-            && gap(index) as f64 / kept as f64 * room(breaks) > break_width(breaks) + 2.0 * MARGIN
-            && room(breaks + 1) > 0.3 * width
-        {
-            kept -= gap(index);
-            breaks += 1;
-        }
-        let mut scale = room(breaks) / kept as f64;
-        // Room that the stretches have no use for goes to the breaks, where the long bars are.
-        let mut break_width = break_width(breaks);
-        if let Some(&widest) = gaps.get(breaks).filter(|_| breaks > 0) {
-            scale = scale.min(WIDEST_GAP * width / gap(widest) as f64);
-            break_width += (room(breaks) - scale * kept as f64) / breaks as f64;
-        }
-
-        let mut ends = gaps[..breaks].to_vec();
-        ends.sort_unstable();
-        ends.push(moments.len() - 1);
-        let (mut stretches, mut first, mut x) = (Vec::new(), 0, left + MARGIN);
-        for last in ends {
-            let (start, end) = (moments[first], moments[last]);
-            let right = x + (end - start).as_micros() as f64 * scale;
-            stretches.push(Stretch { start, end, left: x, right });
-            (first, x) = (last + 1, right + break_width + 2.0 * MARGIN);
-        }
-        Self { stretches, left, right, scale }
+        let scale = room / widths.iter().sum::<f64>();
+        let places = [0.0].iter().chain(&widths).scan(left + MARGINS[0], |x, width| {
+            *x += width * scale;
+            Some(*x)
+        });
+        Self { knots: moments.into_iter().zip(places).collect(), left, right, is_linear, usual }
     }
 
     pub fn start(&self) -> Time {
-        self.stretches[0].start
+        self.knots[0].0
     }
 
     pub fn end(&self) -> Time {
-        self.stretches[self.stretches.len() - 1].end
+        self.knots[self.knots.len() - 1].0
     }
 
     /// A time that is off the axis is at its edge.
     pub fn x(&self, time: Time) -> f64 {
-        let next = self.stretches.partition_point(|stretch| stretch.start <= time);
-        let Some(stretch) = next.checked_sub(1).map(|index| &self.stretches[index]) else {
-            let before = (self.start() - time).as_micros() as f64 * self.scale;
-            return (self.stretches[0].left - before).max(self.left);
-        };
-        let linear = stretch.left + (time - stretch.start).as_micros() as f64 * self.scale;
-        match self.stretches.get(next) {
-            Some(next) if time > stretch.end => {
-                let share = (time - stretch.end).as_secs() / (next.start - stretch.end).as_secs();
-                stretch.right + share * (next.left - stretch.right)
+        if time < self.start() || time > self.end() {
+            return if time < self.start() { self.left } else { self.right };
+        }
+        let next = self.knots.partition_point(|knot| knot.0 <= time).min(self.knots.len() - 1);
+        let [(start, left), (end, right)] = [self.knots[next - 1], self.knots[next]];
+        left + (right - left) * (time - start).as_secs() / (end - start).as_secs()
+    }
+
+    /// Each gap that has been shortened much: its left, its right, and the time that passes in it.
+    pub fn waits(&self) -> impl Iterator<Item = (f64, f64, Time)> {
+        let gaps = self.knots.windows(2).map(|it| (it[0].1, it[1].1, it[1].0 - it[0].0));
+        gaps.filter(|gap| !self.is_linear && gap.2 > self.usual * 8)
+    }
+
+    /// The round times of an axis that is to scale.
+    pub fn round_times(&self) -> Vec<Time> {
+        let (start, end) = (self.start().as_micros(), self.end().as_micros());
+        let least = (end - start) as f64 * 90.0 / (self.right - self.left);
+        let mut steps = (0..17).flat_map(|power| [1, 2, 5].map(|digit| digit * 10i64.pow(power)));
+        let step = steps.find(|&step| step as f64 >= least).unwrap_or(end.max(1));
+        ((start + step - 1) / step..=end / step).map(|count| Time::micros(count * step)).collect()
+    }
+
+    /// A time, with as many places as tell the usual moments apart.
+    pub fn label(&self, time: Time) -> String {
+        let grain = 10i64.pow(self.usual.as_micros().max(1).ilog10().min(3));
+        Time::micros(time.as_micros() / grain * grain).to_string()
+    }
+}
+
+/// Widths that grow as the logarithm of the gaps, and as nearly in proportion as `room` allows.
+fn shortened(gaps: &[f64], usual: f64, room: f64) -> Vec<f64> {
+    let width = |gap: f64, knee: f64| libm::log1p(gap / knee);
+    let fits = |&knee: &f64| {
+        width(usual, knee) / gaps.iter().map(|&gap| width(gap, knee)).sum::<f64>() * room >= USUAL_WIDTH
+    };
+    let mut knees = [1000.0, 300.0, 100.0, 30.0, 10.0, 3.0].into_iter().map(|it| it * usual);
+    let knee = knees.find(fits).unwrap_or(usual);
+    gaps.iter().map(|&gap| width(gap, knee)).collect()
+}
+
+/// Widens gaps until, of any two `spans` of them, the longer is the wider.
+fn in_order(mut widths: Vec<f64>, gaps: &[f64], mut spans: Vec<std::ops::Range<usize>>) -> Vec<f64> {
+    let sum = |of: &[f64], span: &std::ops::Range<usize>| of[span.clone()].iter().sum::<f64>();
+    spans.retain(|span| !span.is_empty());
+    spans.sort_by(|one, other| sum(gaps, one).total_cmp(&sum(gaps, other)));
+    // Each change brings the axis nearer to scale, which meets every demand.
+    for _ in 0..200 {
+        let (mut level, mut is_settled) = (0.0, true);
+        for span in &spans {
+            let length = sum(gaps, span);
+            let weight = libm::pow(length, GROWTH);
+            let lack = level * weight - sum(&widths, span);
+            if lack > 0.0 {
+                is_settled &= lack < 1e-4 * level * weight;
+                span.clone().for_each(|gap| widths[gap] += lack * gaps[gap] / length);
             }
-            _ => linear.min(self.right),
+            level = sum(&widths, span) / weight;
+        }
+        if is_settled {
+            return widths;
+        }
+    }
+    gaps.to_vec()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 64, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn a_longer_wait_is_never_narrower(
+            gaps in prop::collection::vec((1..10i64, 0..8u32), 2..40),
+            picks in prop::collection::vec((0..40usize, 0..40usize), 0..12),
+        ) {
+            let moments: Vec<_> = gaps.iter().scan(Time::ZERO, |time, &(digit, power)| {
+                *time += Time::micros(digit * 10i64.pow(power));
+                Some(*time)
+            }).collect();
+            let at = |pick: usize| moments[pick % moments.len()];
+            let mut spans: Vec<_> = picks.iter().map(|&(a, b)| [at(a).min(at(b)), at(a).max(at(b))]).collect();
+            let usual = usual_gap([&moments[..]].into_iter());
+            let axis = Axis::new(moments.clone(), usual, &spans, [0.0, 1000.0]);
+            spans.extend(moments.windows(2).map(|it| [it[0], it[1]]));
+            spans.sort_by_key(|[start, end]| *end - *start);
+            let widths: Vec<_> = spans.iter().map(|&[start, end]| axis.x(end) - axis.x(start)).collect();
+            prop_assert!(widths.is_sorted_by(|shorter, longer| *shorter <= longer + 0.25), "{widths:?}");
         }
     }
 
-    pub fn is_to_scale(&self, time: Time) -> bool {
-        self.stretches.iter().any(|stretch| (stretch.start..=stretch.end).contains(&time))
-    }
-
-    /// Whether all of the time from `start` to `end` is inside one break.
-    pub fn compresses(&self, start: Time, end: Time) -> bool {
-        self.stretches.windows(2).any(|pair| pair[0].end < start && end < pair[1].start)
-    }
-
-    /// Each break's left and right, and the time that passes in it.
-    pub fn breaks(&self) -> impl Iterator<Item = (f64, f64, Time)> {
-        self.stretches.windows(2).map(|pair| {
-            (pair[0].right + MARGIN, pair[1].left - MARGIN, pair[1].start - pair[0].end)
-        })
-    }
-
-    /// The round interval between ticks.
-    fn step(&self) -> i64 {
-        let least = 80.0 / self.scale;
-        let steps = (0..17).flat_map(|power| [1, 2, 5].map(|digit| digit * 10i64.pow(power)));
-        steps.into_iter().find(|&step| step as f64 >= least).unwrap_or(i64::MAX)
-    }
-
-    /// Round times inside the stretches. One that is too short to have any gives its start.
-    pub fn ticks(&self) -> Vec<Time> {
-        let step = self.step();
-        let within = |stretch: &Stretch| {
-            let first = (stretch.start.as_micros() + step - 1) / step;
-            let round = first..=stretch.end.as_micros() / step;
-            match round.is_empty() {
-                true => vec![stretch.start],
-                false => round.map(|count| Time::micros(count * step)).collect(),
-            }
-        };
-        self.stretches.iter().flat_map(within).collect()
-    }
-
-    /// A time, with as many places as this scale can tell apart.
-    pub fn label(&self, time: Time) -> String {
-        let (unit, digits) = if time < Time::secs(1) { ("ms", 3) } else { ("s", 6) };
-        let (micros, size) = (time.as_micros(), 10i64.pow(digits as u32));
-        // Below a millisecond, only the ticks' own places are worth reading.
-        let finest = self.step().ilog10() as i32;
-        let places =
-            (digits - if finest > 3 { finest - 1 } else { finest }).clamp(0, digits) as usize;
-        let fraction = format!("{:01$}", micros % size, digits as usize);
-        let number = format!("{}.{}", micros / size, fraction[..places].trim_end_matches('0'));
-        number.trim_end_matches('.').to_owned() + unit
+    #[test]
+    fn milliseconds_keep_their_room_beside_half_a_minute() {
+        let moments = [0, 4, 9, 15, 30_000, 30_005, 30_011].map(Time::millis).to_vec();
+        let axis = Axis::new(moments, Time::millis(5), &[], [0.0, 1000.0]);
+        let width = |from, to| axis.x(Time::millis(to)) - axis.x(Time::millis(from));
+        assert!(width(4, 9) >= USUAL_WIDTH && width(15, 30_000) > 500.0);
     }
 }

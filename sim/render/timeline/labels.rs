@@ -1,19 +1,20 @@
 //! Places a lane's labels in rows over its line, so that none meets another or another's stem.
 
-use crate::render::canvas::{Area, Font};
+use crate::render::canvas::{Area, BADGE, Font};
 
-pub(super) const LABEL_ROW: f64 = 16.0;
-const MOST_ROWS: usize = 6;
+pub(super) const LABEL_ROW: f64 = 18.0;
 /// From a stem to its label.
 const INDENT: f64 = 4.0;
 /// How many partial layouts the search keeps. A greedy choice would wall in later stems.
-const BEAM: usize = 120;
+const BEAM: usize = 60;
 
 /// Words that want a place over `x`.
 pub(super) struct Wish {
     pub x: f64,
     pub text: String,
     pub font: Font,
+    /// Whether a number stands before them. It may stand alone where they have no room.
+    pub has_badge: bool,
     /// The cost of leaving them out, where a row of height costs about 10.
     pub worth: u32,
 }
@@ -30,6 +31,11 @@ pub(super) struct Label {
 }
 
 impl Label {
+    /// The room that `labels` need over their line.
+    pub fn height(labels: &[Self]) -> f64 {
+        labels.iter().map(|label| -label.area.top).fold(0.0, f64::max)
+    }
+
     fn stem(&self) -> Area {
         Area::new(self.x - 1.5, self.area.top, 3.0, 1.0 - self.area.top)
     }
@@ -42,25 +48,26 @@ impl Label {
 }
 
 /// Every place between `left` and `right` that a wish could have, each with its cost.
-fn options(index: usize, wish: &Wish, left: f64, right: f64) -> Vec<(u32, Label)> {
-    let Wish { x, font, .. } = *wish;
-    let text = font.shorten(&wish.text, 900.0);
-    let whole = font.width(&text);
-    let mut shapes = [whole + 1.0, 0.62 * whole, 0.44 * whole]
-        .map(|width| font.wrap(&text, width.clamp(150.0, 440.0), usize::MAX))
+fn options(index: usize, wish: &Wish, [left, right]: [f64; 2], most_rows: usize) -> Vec<(u32, Label)> {
+    let Wish { x, font, has_badge, worth, .. } = *wish;
+    let text = font.shorten(&wish.text, 1400.0);
+    let (whole, lead) = (font.width(&text), if has_badge { BADGE } else { 0.0 });
+    let widest = ((x - left).max(right - x) - INDENT - lead).clamp(100.0, 860.0);
+    let mut shapes = [whole + 1.0, 0.58 * whole, 0.42 * whole]
+        .map(|width| font.wrap(&text, width.max(130.0).min(widest), usize::MAX))
         .to_vec();
     shapes.dedup();
+    shapes.extend(has_badge.then(Vec::new));
     let mut options = Vec::new();
     for lines in shapes {
-        let width = font.widest(&lines);
-        for rows in lines.len()..=MOST_ROWS {
+        let (width, count) = (font.widest(&lines) + lead, lines.len().max(1));
+        let shape_cost = if lines.is_empty() { worth * 2 / 3 } else { 7 * count as u32 };
+        for rows in count..=most_rows {
             for (start, side_cost) in [(x + INDENT, 0), (x - INDENT - width, 7)] {
-                let height = lines.len() as f64 * LABEL_ROW;
-                let area = Area::new(start, -(rows as f64) * LABEL_ROW, width, height);
+                let area = Area::new(start, -(rows as f64) * LABEL_ROW, width, count as f64 * LABEL_ROW);
                 if left <= area.left && area.right() <= right {
-                    let cost = (2 * rows * (rows + 2) + 6 * lines.len()) as u32 + side_cost;
-                    options
-                        .push((cost, Label { wish: index, x, area, lines: lines.clone(), font }));
+                    let cost = (2 * rows * (rows + 2)) as u32 + shape_cost + side_cost;
+                    options.push((cost, Label { wish: index, x, area, lines: lines.clone(), font }));
                 }
             }
         }
@@ -69,9 +76,9 @@ fn options(index: usize, wish: &Wish, left: f64, right: f64) -> Vec<(u32, Label)
 }
 
 /// The cheapest layout found. Of wishes for one place, the earlier stands higher.
-pub(super) fn place(wishes: &[Wish], left: f64, right: f64) -> Vec<Label> {
+pub(super) fn place(wishes: &[Wish], edges: [f64; 2], most_rows: usize) -> Vec<Label> {
     let options: Vec<_> =
-        wishes.iter().enumerate().map(|(index, wish)| options(index, wish, left, right)).collect();
+        wishes.iter().enumerate().map(|(index, wish)| options(index, wish, edges, most_rows)).collect();
     let mut order: Vec<usize> = (0..wishes.len()).collect();
     order.sort_by(|&a, &b| wishes[b].x.total_cmp(&wishes[a].x).then(b.cmp(&a)));
 

@@ -11,7 +11,7 @@ events! {
     "request.arrived" routine pub(crate) struct Arrived { shed: bool }
         => ("{} a request", if *shed { "sheds" } else { "queues" });
     /// A server's queue is full, and it begins to shed requests.
-    "server.overloaded" struct Overloaded { backlog: Time }
+    "server.overloaded" pub(crate) struct Overloaded { backlog: Time }
         => ("has {backlog:#} of work queued, and starts to shed requests");
     /// A server has shed nothing for half a second.
     "server.recovered" struct Recovered { shed: u64 } => ("copes again, after shedding {shed}");

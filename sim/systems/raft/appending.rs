@@ -28,6 +28,13 @@ events! {
         => ("discards its log from entry {index}, of term {term}, for {leader}'s");
 }
 
+events! {
+    pub(super) const REMARKS;
+    /// A leader does not commit an earlier term's entry by counting its copies.
+    "commit.withheld" struct Withheld { index: u64, term: u64 }
+        => ("has entry {index} on a majority, but does not commit it: it is of the old term {term}");
+}
+
 /// What a leader knows of one follower.
 pub(super) struct Progress {
     follower: NodeId,
@@ -126,7 +133,7 @@ impl<M: StateMachine> Server<'_, M> {
         let term = self.storage.position(index).term;
         let is_own = term == self.storage.term();
         if !is_own && self.rules.commit_rule == CommitRule::OwnTerm {
-            return;
+            return self.node.remark(Withheld { index, term });
         }
         let is_first = self.storage.position(self.commit_index).term < self.storage.term();
         self.commit(index).await;
@@ -180,6 +187,7 @@ impl<M: StateMachine> Server<'_, M> {
 
     async fn commit(&mut self, index: u64) {
         self.commit_index = self.commit_index.max(index);
+        self.storage.show_committed(self.commit_index);
         while self.replica.applied() < self.commit_index
             && let Some(entry) = self.storage.entry(self.replica.applied() + 1)
         {

@@ -15,6 +15,19 @@ events! {
         => ("votes for {candidate} in term {term}");
 }
 
+events! {
+    pub(super) const REMARKS;
+    /// A server refuses a candidate its vote.
+    "vote.refused" struct Refused { candidate: NodeId, term: u64, because: &'static str }
+        => ("refuses {candidate} its vote in term {term}: {because}");
+    /// A server says that it would not vote for another.
+    "pre-vote.refused" struct Discouraged { asker: NodeId, because: &'static str }
+        => ("refuses {asker} its pre-vote: {because}");
+}
+
+const NEWER_LOG: &str = "its own log is newer";
+const OLD_TERM: &str = "that term is over";
+
 impl<M: StateMachine> Server<'_, M> {
     pub(super) fn reset_election_timer(&mut self) {
         let timeout = self.node.draw("election-timeout", &self.settings.election_timeout);
@@ -42,8 +55,12 @@ impl<M: StateMachine> Server<'_, M> {
     }
 
     pub(super) fn answer_pre_vote(&self, asker: NodeId, term: u64, last: Position) {
-        let granted =
-            term > self.storage.term() && last >= self.storage.last() && !self.has_leader();
+        let refusal = (term <= self.storage.term())
+            .then_some(OLD_TERM)
+            .or((last < self.storage.last()).then_some(NEWER_LOG))
+            .or_else(|| self.has_leader().then_some("it still hears its leader"));
+        refusal.into_iter().for_each(|because| self.node.remark(Discouraged { asker, because }));
+        let granted = refusal.is_none();
         let term = if granted { term } else { self.storage.term() };
         self.send(asker, Rpc::PreVote { term, granted });
     }
@@ -72,10 +89,14 @@ impl<M: StateMachine> Server<'_, M> {
     }
 
     pub(super) async fn answer_vote(&mut self, candidate: NodeId, term: u64, last: Position) {
-        let is_free = self.storage.vote().is_none_or(|vote| vote == candidate);
-        // A committed entry is on a majority, so a candidate that lacks it meets this refusal.
-        let is_up_to_date = last >= self.storage.last();
-        if term != self.storage.term() || !is_free || !is_up_to_date {
+        let refusal = match self.storage.vote() {
+            _ if term != self.storage.term() => Some(OLD_TERM),
+            Some(vote) if vote != candidate => Some("it has voted already"),
+            // A committed entry is on a majority, so a candidate that lacks it meets this refusal.
+            _ => (last < self.storage.last()).then_some(NEWER_LOG),
+        };
+        if let Some(because) = refusal {
+            self.node.remark(Refused { candidate, term, because });
             return self.send(candidate, Rpc::Vote { term: self.storage.term(), granted: false });
         }
         self.storage.set_ballot(term, Some(candidate));

@@ -84,6 +84,8 @@ pub fn declare(about: &mut About) {
         .messages(messages::MESSAGES)
         .events(election::EVENTS)
         .events(appending::EVENTS)
+        .remarks(election::REMARKS)
+        .remarks(appending::REMARKS)
         .leaves_out("Snapshots: a restarted server applies its whole log again.")
         .leaves_out("Membership changes, learners and leadership transfer.")
         .leaves_out("ReadIndex and lease reads: a linearizable read goes through the log.")

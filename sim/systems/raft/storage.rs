@@ -1,7 +1,7 @@
 //! What a Raft server keeps on disk: its term, its vote and its log.
 
 use crate::{prelude::*, systems::replication::Proposal};
-use std::{fmt, rc::Rc};
+use std::rc::Rc;
 
 /// One entry of the log. A new leader's first has no proposal.
 pub(super) struct Entry<C> {
@@ -27,6 +27,7 @@ pub(super) struct Storage<C> {
     node: Node,
     ballot: Ballot,
     log: Vec<Rc<Entry<C>>>,
+    shown_committed: u64,
 }
 
 impl<C: 'static> Storage<C> {
@@ -36,10 +37,12 @@ impl<C: 'static> Storage<C> {
             log.truncate(index as usize - 1);
             log.push(entry);
         }
-        let storage = Self { node, ballot: node.load("ballot").unwrap_or_default(), log };
+        let ballot = node.load("ballot").unwrap_or_default();
+        let storage = Self { node, ballot, log, shown_committed: 0 };
         // A crash can leave writes that are readable and that a power loss would still undo.
         node.sync().await;
-        storage.show();
+        storage.show_ballot();
+        storage.show_log();
         storage
     }
 
@@ -54,7 +57,7 @@ impl<C: 'static> Storage<C> {
     pub fn set_ballot(&mut self, term: u64, vote: Option<NodeId>) {
         self.ballot = Ballot { term, vote };
         self.node.save("ballot", self.ballot);
-        self.show();
+        self.show_ballot();
     }
 
     /// The entry at `index`, counted from 1.
@@ -81,22 +84,25 @@ impl<C: 'static> Storage<C> {
         self.node.append("log", (index, entry.clone()));
         self.log.truncate(index as usize - 1);
         self.log.push(entry);
-        self.show();
+        self.show_log();
     }
 
-    fn show(&self) {
-        let Ballot { term, vote } = self.ballot;
-        self.node.show("term", term);
-        match vote {
-            Some(candidate) => self.node.show("vote", candidate),
-            None => self.node.show("vote", "none"),
+    /// Moves the mark that pictures put after the last committed entry.
+    pub fn show_committed(&mut self, index: u64) {
+        if std::mem::replace(&mut self.shown_committed, index) != index {
+            self.show_log();
         }
-        let terms = fmt::from_fn(|f| {
-            let hidden = self.log.len().saturating_sub(8);
-            write!(f, "[{}", if hidden > 0 { "…" } else { "" })?;
-            self.log[hidden..].iter().try_for_each(|entry| write!(f, " {}", entry.term))?;
-            f.write_str(" ]")
-        });
-        self.node.show("log terms", terms);
+    }
+
+    fn show_ballot(&self) {
+        let Ballot { term, vote } = self.ballot;
+        self.node.sketch("term", || Sketch::text(term).on_disk());
+        self.node.sketch("vote", || vote.map_or(Sketch::text("none"), Sketch::text).on_disk());
+    }
+
+    fn show_log(&self) {
+        let cell = |index| (self.position(index).term, self.position(index).term);
+        let log = || Sketch::log(self.last().index, self.shown_committed, cell).on_disk();
+        self.node.sketch("log terms", log);
     }
 }

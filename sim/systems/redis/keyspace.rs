@@ -3,7 +3,7 @@
 //! After Redis's `src/db.c`, `src/t_string.c`, `src/t_hash.c` and `src/expire.c`.
 
 use super::{Command, Error, Reply};
-use crate::prelude::NodeId;
+use crate::{checks::exclusion::Key, prelude::NodeId};
 use std::{cmp::Reverse, collections::BTreeMap, rc::Rc};
 
 #[derive(Clone, Debug)]
@@ -32,6 +32,17 @@ pub(super) struct Entry {
     pub holder: NodeId,
 }
 
+impl Entry {
+    /// A lock's holder, which says more than its random value, or else the value.
+    pub(super) fn shown(&self, key: &str) -> String {
+        match &self.value {
+            Value::String(text) if Key::named(key).is_none() => text.to_string(),
+            Value::Queue(waiters) => format!("{} waiting", waiters.len()),
+            _ => self.holder.to_string(),
+        }
+    }
+}
+
 /// Keys and what has become of them, to be applied all or none: the unit of the append-only file
 /// and of replication.
 pub(super) type Batch = Rc<[(Rc<str>, Option<Entry>)]>;
@@ -55,6 +66,8 @@ pub struct Keyspace {
     pub(super) changes: Vec<Change>,
     /// The waiter that a script has told of a release.
     pub(super) published: Option<NodeId>,
+    /// For pictures: the last lock that the command has found taken, and whose it is.
+    pub(super) met: Option<(Key, NodeId)>,
 }
 
 impl Keyspace {
@@ -65,11 +78,12 @@ impl Keyspace {
             caller: server,
             changes: Vec::new(),
             published: None,
+            met: None,
         }
     }
 
     pub(super) fn execute(&mut self, now: i64, caller: NodeId, command: Command) -> Reply {
-        (self.now, self.caller) = (now, caller);
+        (self.now, self.caller, self.met) = (now, caller, None);
         let reply = match command {
             Command::Eval(script) => script.run(self),
             command => self.call(command),
@@ -153,7 +167,14 @@ impl Keyspace {
             let former_holder = Some(holder);
             self.changes.push(Change { key, entry: None, former_holder, is_expiry: true });
         }
-        self.entries.get(key)
+        let entry = self.entries.get(key)?;
+        self.met = Key::named(key).map(|lock| (lock, entry.holder)).or(self.met);
+        Some(entry)
+    }
+
+    /// For pictures: each key, and what [`Entry::shown`] says of it.
+    pub(super) fn shown(&self) -> impl Iterator<Item = (&str, String)> {
+        self.entries.iter().map(|(key, entry)| (&**key, entry.shown(key)))
     }
 
     fn string(&mut self, key: &str) -> Result<Option<Rc<str>>, Error> {

@@ -10,6 +10,7 @@ use crate::prelude::*;
 use std::{
     cell::{Cell, RefCell},
     collections::VecDeque,
+    fmt,
     rc::Rc,
 };
 
@@ -31,7 +32,7 @@ events! {
     "redis.synced" struct Synced { master: NodeId, keys: usize }
         => ("replaces its data with {master}'s: {keys} {}", if *keys == 1 { "key" } else { "keys" });
     /// A replica has applied a write from its master.
-    "redis.replicated" routine struct Applied { offset: u64 } => ("copies write {offset}");
+    "redis.replicated" routine struct Applied { offset: u64 } => ("has replicated write {offset}");
 }
 
 /// A server's settings for replication.
@@ -62,7 +63,7 @@ messages! {
     /// A master's data, one of its writes, or its ping.
     "replicate" enum Feed {
         Snapshot(batch: Batch, offset: u64) => ("all data at {offset}");
-        Write(batch: Batch, offset: u64) => ("write {offset}");
+        Write(batch: Batch, offset: u64) => ("replicate write {offset}");
         Ping => ("PING") routine;
     }
     /// A server's role and offset.
@@ -193,13 +194,23 @@ impl Replication {
         }
         self.replicas.take().into_iter().for_each(|replica| node.close(replica.connection));
         self.outbox.take();
+        self.show_outbox();
         self.changed.notify();
         server.review_deadlines();
         self.show_role();
         node.save(ROLE_FILE, master);
         match master {
             Some(master) => node.emit(Demoted { master }).await,
-            None => node.emit(Promoted {}).await,
+            None => {
+                node.detail(fmt::from_fn(|f| {
+                    let keyspace = server.keyspace.borrow();
+                    match keyspace.shown().next() {
+                        None => f.write_str("it has no keys"),
+                        Some((key, value)) => write!(f, "it has {key} = {value}"),
+                    }
+                }));
+                node.emit(Promoted {}).await;
+            }
         }
         node.sync().await;
     }
@@ -238,7 +249,24 @@ impl Replication {
         self.offset.set(offset);
         let due = node.monotonic() + node.draw("replication-lag", &self.settings.lag);
         self.outbox.borrow_mut().push_back((due, Feed::Write(batch.clone(), offset)));
+        self.show_outbox();
         self.changed.notify();
+    }
+
+    fn show_outbox(&self) {
+        self.node.sketch("unreplicated writes", || {
+            let outbox = self.outbox.borrow();
+            let batches = outbox.iter().filter_map(|(_, feed)| match feed {
+                Feed::Write(batch, _) => Some(batch),
+                _ => None,
+            });
+            Sketch::queue(batches.flat_map(|batch| &**batch).map(|(key, entry)| {
+                fmt::from_fn(move |f| match entry {
+                    Some(entry) => write!(f, "{key} = {}", entry.shown(key)),
+                    None => write!(f, "delete {key}"),
+                })
+            }))
+        });
     }
 
     async fn feed_replicas(&self) {
@@ -253,6 +281,7 @@ impl Replication {
                 }
             };
             let Some(feed) = feed else { continue };
+            self.show_outbox();
             self.replicas.borrow().iter().for_each(|it| node.send(it.connection, feed.clone()));
         }
     }
@@ -337,6 +366,7 @@ impl Replication {
                 stale.iter().for_each(|(key, _)| server.notice(key, None));
                 server.apply(&snapshot);
                 server.file.replace(&snapshot);
+                server.show_keys();
                 self.offset.set(offset);
                 if !(stale.is_empty() && snapshot.is_empty()) {
                     self.node.emit(Synced { master, keys: snapshot.len() }).await;
@@ -345,6 +375,7 @@ impl Replication {
             Feed::Write(batch, offset) if offset > self.offset.get() => {
                 server.apply(&batch);
                 server.file.append(&batch);
+                server.show_keys();
                 self.offset.set(offset);
                 self.node.emit(Applied { offset }).await;
             }

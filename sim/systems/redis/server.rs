@@ -33,6 +33,13 @@ messages! {
     "publish" pub(crate) struct Unlocked(client: NodeId) => ("your turn, {client}");
 }
 
+events! {
+    const REMARKS;
+    /// A command has found a lock taken, and so has changed nothing.
+    "lock.kept" routine struct Kept { key: Key, holder: NodeId, asker: NodeId }
+        => ("turns {asker} away: {key} is {holder}'s");
+}
+
 pub(super) struct Server {
     pub(super) node: Node,
     expiry_clock: ExpiryClock,
@@ -60,6 +67,7 @@ impl Server {
             .task("expiry", "Deletes keys as their deadlines pass.")
             .messages(MESSAGES)
             .events(exclusion::SERVER_EVENTS)
+            .remarks(REMARKS)
             .messages(command::MESSAGES);
         scripts::declare(about);
         AppendOnlyFile::declare(about);
@@ -89,6 +97,7 @@ impl Server {
         });
         node.set_role("master", server.is_master());
         server.file.load().iter().for_each(|batch| server.apply(batch));
+        server.show_keys();
         node.spawn("expiry", server.clone().expire_keys());
         Replication::start(&server);
         server
@@ -100,8 +109,11 @@ impl Server {
         loop {
             let Received { from, body, reply_to, .. } = node.receive::<Command>().await;
             let refusal = refusal(&body);
+            let is_read = matches!(body, Command::Get(_));
             let Some(reply) = self.take_on(body, refusal, reply_to) else { continue };
+            let met = self.keyspace.borrow_mut().met.take().filter(|_| !is_read);
             if !self.has_changes() {
+                met.into_iter().for_each(|(key, holder)| node.remark(Kept { key, holder, asker: from }));
                 node.send(reply_to, reply);
                 continue;
             }
@@ -163,6 +175,7 @@ impl Server {
             self.file.append(&batch);
             self.replication.iter().for_each(|replication| replication.forward(&batch));
         }
+        self.show_keys();
         for &Change { ref key, ref entry, former_holder, is_expiry } in &changes {
             self.notice(key, entry.as_ref());
             let Some(key) = Key::named(key) else { continue };
@@ -192,13 +205,28 @@ impl Server {
             self.next_deadline.set(Some(deadline));
             self.deadline_moved.notify();
         }
-        match (Key::named(key), entry.map(|entry| entry.holder)) {
-            (Some(lock), Some(holder)) => {
-                self.node.begin(lock, Bar::Grant(holder), format_args!("{key} = {holder}"));
-            }
-            (Some(lock), None) => self.node.end(lock),
-            _ => {}
+        let Some(lock) = Key::named(key) else { return };
+        match entry.map(|entry| entry.holder) {
+            Some(holder) => self.node.begin(lock, Bar::Grant(holder), format_args!("{key} = {holder}")),
+            None => self.node.end(lock),
         }
+        if lock == Key(0) {
+            let deadline = entry.map(|entry| entry.deadline.map(Time::millis));
+            self.node.sketch("lease", || match (deadline, self.expiry_clock) {
+                (None, _) => Sketch::default(),
+                (Some(None), _) => Sketch::text("no expiry"),
+                (Some(Some(deadline)), ExpiryClock::Wall) => Sketch::until_wall(deadline),
+                (Some(Some(deadline)), ExpiryClock::Monotonic) => Sketch::until(deadline),
+            });
+        }
+    }
+
+    /// Call it once the append-only file has the changes.
+    pub(super) fn show_keys(&self) {
+        self.node.sketch("keys", || {
+            let keys = Sketch::table(self.keyspace.borrow().shown());
+            if self.file.is_on() { keys.on_disk() } else { keys }
+        });
     }
 
     /// Has the expiry task look at every key again.

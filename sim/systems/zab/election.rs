@@ -32,6 +32,7 @@ impl<M: StateMachine> Peer<'_, M> {
         self.stance = Notification { role: Role::Looking, round, vote: self.log.own_vote() };
         self.show_role(Bar::Phase, format_args!("looking"));
         if self.is_voter(node.id()) {
+            node.detail(self.stance.vote.recency);
             node.emit(Campaigning { term: self.log.accepted_epoch() + 1 }).await;
         }
         self.broadcast();
@@ -67,6 +68,7 @@ impl<M: StateMachine> Peer<'_, M> {
 
         let leader = self.stance.vote.leader;
         self.stance.role = if leader == node.id() { Role::Leading } else { Role::Following };
+        node.detail(self.stance.vote.recency);
         node.emit(Nominated { leader }).await;
         leader
     }

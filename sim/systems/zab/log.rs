@@ -27,6 +27,12 @@ pub(super) struct Recency {
     pub last: Zxid,
 }
 
+impl fmt::Display for Recency {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "epoch {}, zxid {}", self.epoch, self.last)
+    }
+}
+
 #[derive(Clone)]
 pub(super) struct Entry<C> {
     pub zxid: Zxid,
@@ -53,12 +59,13 @@ pub(super) struct Log<C> {
     accepted_epoch: u64,
     current_epoch: u64,
     flush: Option<Flush>,
+    shown_committed: u64,
 }
 
 impl<C: Clone + 'static> Log<C> {
     pub async fn recover(node: Node) -> Self {
-        let mut log =
-            Self { node, entries: Vec::new(), accepted_epoch: 0, current_epoch: 0, flush: None };
+        let (entries, accepted_epoch, current_epoch, flush, shown_committed) = Default::default();
+        let mut log = Self { node, entries, accepted_epoch, current_epoch, flush, shown_committed };
         node.records(FILE).into_iter().for_each(|record| log.replay(record));
         // A crash can leave writes that are readable and not yet durable.
         node.sync().await;
@@ -117,18 +124,32 @@ impl<C: Clone + 'static> Log<C> {
         self.write(Record::KeepOnly(keep));
         entries.into_iter().for_each(|entry| self.write(Record::Entry(entry)));
         self.write(Record::CurrentEpoch(epoch));
-        self.node.show("epoch", epoch);
-        self.node.show("last zxid", self.last());
+        self.show();
         self.node.sync().await;
     }
 
     /// Adds an entry. [`Self::flushed`] tells when it is durable.
     pub fn append(&mut self, entry: Entry<C>) {
-        self.node.show("last zxid", entry.zxid);
         self.write(Record::Entry(entry));
+        self.show();
         if self.flush.is_none() {
             self.start_flush();
         }
+    }
+
+    /// Moves the mark that pictures put after the last committed entry.
+    pub fn show_committed(&mut self, count: u64) {
+        self.shown_committed = count;
+        self.show();
+    }
+
+    fn show(&self) {
+        let cell = |index: u64| self.entries[index as usize - 1].zxid.epoch;
+        let length = self.entries.len() as u64;
+        let log = || Sketch::log(length, self.shown_committed, |it| (cell(it), cell(it))).on_disk();
+        self.node.sketch("log epochs", log);
+        self.node.sketch("epoch", || Sketch::text(self.current_epoch).on_disk());
+        self.node.sketch("last zxid", || Sketch::text(self.last()).on_disk());
     }
 
     fn start_flush(&mut self) {

@@ -26,9 +26,9 @@ messages! {
         round: u64,
         vote: Vote,
     } => {
-        let Vote { recency: Recency { epoch, last }, leader } = vote;
+        let Vote { recency, leader } = vote;
         match role {
-            Role::Looking => format!("vote {leader} (epoch {epoch}, zxid {last})"),
+            Role::Looking => format!("vote {leader} ({recency})"),
             Role::Following => format!("I follow {leader}"),
             Role::Leading => "I lead".into(),
         }

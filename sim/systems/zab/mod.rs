@@ -90,6 +90,7 @@ impl Settings {
 pub fn declare(about: &mut About) {
     replication::declare(about);
     about
+        .calls("term", "epoch")
         .follows(
             "ZAB as in Junqueira, Reed and Serafini's paper of 2011, with ZooKeeper's fast leader \
              election.",
@@ -212,6 +213,7 @@ impl<M: StateMachine> Peer<'_, M> {
             && entry.zxid <= committed
         {
             self.replica.apply(entry.zxid.epoch, Some(&entry.proposal)).await;
+            self.log.show_committed(self.replica.applied());
         }
     }
 

@@ -77,7 +77,7 @@ impl Ensemble {
             .task("zab", "A server's elections, log and session timers.")
             .task("front-end", "A server's connections to its clients.")
             .task("session", "Keeps a client connected, and pings.")
-            .messages(messages::MESSAGES).events(replica::EVENTS).events(session::EVENTS)
+            .messages(messages::MESSAGES).events(replica::EVENTS).events(session::EVENTS).remarks(server::REMARKS)
             .metric("notifications", Fold::Sum, Unit::Count, "Watches fired by a node's deletion.")
             .metric(
                 "creation_notifications",

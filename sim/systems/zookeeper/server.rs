@@ -13,6 +13,13 @@ use std::{
     rc::Rc,
 };
 
+events! {
+    pub(super) const REMARKS;
+    /// A node's deletion has fired the watches of some of this server's clients.
+    "watch.fired" struct Notified { watchers: usize }
+        => ("notifies {watchers} {} of the deletion", if *watchers == 1 { "watcher" } else { "watchers" });
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Watch {
     Children(Folder),
@@ -126,13 +133,18 @@ impl Server {
         let metric =
             if change == Change::Created { "creation_notifications" } else { "notifications" };
         let fired = [Watch::Children(znode.folder), Watch::Node(znode)];
+        let mut watchers = 0;
         for (&connection, client) in self.clients.borrow_mut().iter_mut() {
             let before = client.watches.len();
             client.watches.retain(|watch| !fired.contains(watch));
             if client.watches.len() < before && self.node.is_open(connection) {
                 self.node.measure(metric, 1.0);
                 self.node.send(connection, Reply::Notification);
+                watchers += 1;
             }
+        }
+        if watchers > 0 && change != Change::Created {
+            self.node.remark(Notified { watchers });
         }
     }
 }

@@ -19,7 +19,8 @@ pub(super) fn declare(about: &mut About) {
         .role("holder", "A client that believes that it holds a lock. Its lease may have ended.")
         .task("client", "Makes the rounds, and takes and releases the lock.")
         .task("work", "Reads, works and writes. It starts once the round has all its locks.")
-        .events(EVENTS);
+        .events(EVENTS)
+        .remarks(REMARKS);
 }
 
 #[derive(Clone)]
@@ -236,6 +237,7 @@ impl Client {
             let value = job.unwrap_or(read.value + 1);
             let access =
                 Access::Write { key, token, write: Write { id, value, read, once: job.is_some() } };
+            node.remark(Writing { key, value, token });
             let Answer::Stored = self.ask(key, access).await else { break };
             node.emit(Written { key, value }).await;
         }

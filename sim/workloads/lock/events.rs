@@ -32,7 +32,7 @@ events! {
     "store.read" pub(super) struct Read { key: Key, value: u64 } => ("reads {value}{}", at(*key));
     /// A client has heard that the store accepted its write.
     "store.written" pub(super) struct Written { key: Key, value: u64 }
-        => ("writes {value}{}", at(*key));
+        => ("hears that {value} is stored{}", at(*key));
     /// A client has heard that the store refused its read or write.
     "store.refused" pub(super) struct Fenced { key: Key, reason: super::store::Refusal }
         => ("is refused by the store{}: {reason}", at(*key));
@@ -48,4 +48,11 @@ events! {
         /// Whether this is a job's result, which should be written only once.
         once: bool,
     } => ("stores {value}{} for {writer}", at(*key));
+}
+
+events! {
+    pub(super) const REMARKS;
+    /// A client sends the store a new value.
+    "store.writing" pub(super) struct Writing { key: Key, value: u64, token: Option<u64> }
+        => ("writes {value}{}{}", at(*key), clause(", token ", *token));
 }

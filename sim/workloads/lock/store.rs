@@ -157,9 +157,10 @@ impl Store {
     fn remember(&mut self, (key, row, write): Record) {
         self.rows.insert(key, row);
         self.applied.extend(write.map(|id| (key, id)));
-        self.node.show("value", format_args!("{}{}", row.current.value, super::events::at(key)));
+        let value = format_args!("{}{}", row.current.value, super::events::at(key));
+        self.node.sketch("value", || Sketch::text(value).on_disk());
         if row.highest_token > 0 {
-            self.node.show("highest token", row.highest_token);
+            self.node.sketch("highest token", || Sketch::text(row.highest_token).on_disk());
         }
     }
 }

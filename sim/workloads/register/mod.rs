@@ -148,7 +148,7 @@ impl Workload {
             node.witness(Step::<Number>::Invoked(operation));
             node.emit(Invoked { operation }).await;
             let Contents { value, version } = client.call(operation).await;
-            node.end("operation");
+            node.end_with("operation", value);
             node.witness(Step::<Number>::Returned(value));
             node.emit(Returned { value, version }).await;
         }

@@ -69,6 +69,7 @@ impl Checker for Progress {
                         judge.tested("progress");
                         let summary =
                             format_args!("{client} asked to {operation}, and has had no answer");
+                        judge.cite::<Invoked>(client, since);
                         judge.violated_since(since, "progress", &[client], summary);
                     }
                     Some(_) => is_undecided = true,

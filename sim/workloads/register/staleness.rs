@@ -19,6 +19,8 @@ type Moment = u64;
 struct Sighting {
     began: Moment,
     value: u64,
+    /// Who was told it, and when. Nobody is told the first value.
+    told: Option<(NodeId, Time)>,
 }
 
 /// Of the answered operations, the last to begin, and the last that showed another value.
@@ -89,10 +91,14 @@ impl Staleness {
         };
         if !is_fresh {
             let found = value.saturating_sub(u64::from(matches!(operation, Operation::Increment)));
+            let newer = known.other_than(found);
+            for (client, time) in newer.told.into_iter().chain([(client, judge.now())]) {
+                judge.cite::<Returned>(client, time);
+            }
             let summary = format_args!(
                 "{client} is told {value}, though a client had been told {} before it asked to \
                  {operation}",
-                known.other_than(found).value
+                newer.value
             );
             return judge.violated("no-stale-answer", &[client], summary);
         }
@@ -101,7 +107,7 @@ impl Staleness {
             let made = self.made.entry(value).or_default();
             *made = self.now.max(*made);
         }
-        self.latest.note(Sighting { began, value });
+        self.latest.note(Sighting { began, value, told: Some((client, judge.now())) });
     }
 }
 

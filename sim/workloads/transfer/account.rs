@@ -75,7 +75,7 @@ impl Account {
             account.apply(txn, stage);
         }
         account.in_doubt().for_each(|txn| account.show(txn));
-        node.show("balance", account.balance);
+        account.show_balance();
         node.emit(Opened { balance: account.balance, log: account.stages.clone() }).await;
         account
     }
@@ -153,7 +153,11 @@ impl Account {
             self.node.begin(txn, Bar::Phase, format_args!("T{txn} prepared, in doubt"));
         } else {
             self.node.end(txn);
-            self.node.show("balance", self.balance);
+            self.show_balance();
         }
+    }
+
+    fn show_balance(&self) {
+        self.node.sketch("balance", || Sketch::text(self.balance).on_disk());
     }
 }

@@ -112,6 +112,7 @@ impl Transfer {
             return;
         }
         let (kept, lost) = (self.part_of(committer), self.part_of(aborter));
+        judge.about("txn", txn);
         if committer == aborter {
             let summary = format_args!(
                 "{committer} has lost the {lost} that it committed in transaction {txn}"
@@ -138,7 +139,7 @@ impl Transfer {
             judge.measure("time_blocked", waited.as_secs());
             if judge.is_running(node) {
                 blocked = true;
-                judge.violated(
+                judge.about("txn", txn).cite::<Prepared>(node, since).violated(
                     "termination",
                     &[node],
                     format_args!(

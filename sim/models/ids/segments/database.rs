@@ -90,7 +90,7 @@ pub(super) async fn lead(node: Node, pair: Option<Pair>) {
         max_id += step;
         node.save(FILE, max_id);
         node.sync().await;
-        node.show("max_id", max_id);
+        node.sketch("max_id", || Sketch::text(max_id).on_disk());
         if let Some(pair) = pair
             && replicate(node, pair, max_id).await.is_err()
         {
@@ -114,7 +114,9 @@ async fn replicate(node: Node, pair: Pair, max_id: u64) -> Result<(), NoReply> {
         return node.call(pair.standby, commit, pair.failover_after).await.map(drop);
     }
     node.spawn("replicate", async move {
+        node.begin(max_id, Bar::Phase, format_args!("max_id {max_id} not yet replicated"));
         node.sleep(pair.lag).await;
+        node.end(max_id);
         node.send(pair.standby, commit);
     });
     Ok(())
@@ -145,7 +147,7 @@ async fn follow(node: Node, pair: Pair) {
                     max_id = max_id.max(body.max_id);
                     node.save(FILE, max_id);
                     node.sync().await;
-                    node.show("max_id", max_id);
+                    node.sketch("max_id", || Sketch::text(max_id).on_disk());
                     if pair.replication == Replication::Sync {
                         node.send(reply_to, Replicated);
                     }

@@ -189,6 +189,7 @@ impl Service<Trip> for Seller {
             self.returned.remove(&item);
         }
         self.version += 1;
-        node.show("sold", self.sales.len());
+        let sales = || self.sales.values().rev().map(|sale| (sale.saga, sale.item));
+        node.sketch("sold", || Sketch::table(sales()).on_disk());
     }
 }

@@ -121,6 +121,7 @@ impl Site {
             let Ok(id) = generator.next().await else {
                 return node.emit(Refused { count: 1 }).await;
             };
+            node.detail(snowflake::Fields(id));
             node.emit(Issued { id, count: 1 }).await;
             let (site, locks, name) = (self.clone(), locks.clone(), Name { noun: "trip", number });
             node.spawn("saga", async move {

@@ -150,6 +150,7 @@ impl Coordinator {
         }
         // The commit point. Nobody may hear of it before the disk has it.
         node.append("log", Record::Commit(txn));
+        node.sketch("decision", || Sketch::text(format_args!("commit T{txn}")).on_disk());
         self.model.log.force(node).await;
         node.emit(DecisionLogged { txn, decision }).await;
         self.commit(txn).await;

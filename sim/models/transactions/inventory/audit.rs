@@ -68,6 +68,7 @@ impl Stockroom {
         } else {
             return;
         };
+        judge.about("booking", booking);
         judge.violated("stock-balanced", &[node], format_args!("{node} {wrong}: {stock}"));
     }
 
@@ -125,7 +126,7 @@ impl Audit {
                 if judge.is_running(node) {
                     let summary =
                         format_args!("{node} keeps a {unit} frozen for booking {booking}: {stock}");
-                    judge.violated("nothing-frozen", &[node], summary);
+                    judge.about("booking", booking).violated("nothing-frozen", &[node], summary);
                     is_broken = true;
                 }
             }
@@ -148,7 +149,7 @@ impl Audit {
             let (sold, missing) = (sold.goods.unit, missing.goods.unit);
             let summary =
                 format_args!("booking {booking} has bought a {sold} and has no {missing}");
-            judge.violated("atomicity", &[seller, other], summary);
+            judge.about("booking", booking).violated("atomicity", &[seller, other], summary);
         } else if find(|share| share.sold <= 0).is_none() {
             judge.measure("booked", 1.0);
         }

@@ -231,7 +231,7 @@ impl Service {
         } else {
             node.end(booking);
         }
-        node.show("stock", stock);
+        node.sketch("stock", || Sketch::text(stock).on_disk());
         node.emit(Changed { step, booking, unit, stock }).await;
     }
 
@@ -258,7 +258,7 @@ impl Service {
         }
         let journal = journal(self.stock, &records);
         records.into_iter().for_each(|record| self.remember(record));
-        self.node.show("stock", self.stock);
+        self.node.sketch("stock", || Sketch::text(self.stock).on_disk());
         self.node.emit(Opened { stock: self.stock, journal }).await;
     }
 }

@@ -183,7 +183,7 @@ impl<B: Books> Audit<B> {
         if extent != promised && !std::mem::replace(&mut case.was_misreported, true) {
             let nodes = if case.node == node { vec![node] } else { vec![case.node, node] };
             let effects = self.books.effects(saga);
-            judge.violated("true-answer", &nodes, format_args!("{saga} {outcome}, but {effects}"));
+            judge.about("saga", saga).violated("true-answer", &nodes, format_args!("{saga} {outcome}, but {effects}"));
         }
     }
 
@@ -191,7 +191,7 @@ impl<B: Books> Audit<B> {
     fn close(&self, saga: Name, case: &Case, judge: &mut Judge) -> Vec<&'static str> {
         let mut broken = Vec::new();
         let mut violated = |invariant, summary: String, judge: &mut Judge| {
-            judge.violated(invariant, &[case.node], summary);
+            judge.about("saga", saga).violated(invariant, &[case.node], summary);
             broken.push(invariant);
         };
         match case.outcome {

@@ -124,7 +124,7 @@ impl Service<Transfer> for Bank {
 
     fn apply(&mut self, node: Node, &Changed { account, after, .. }: &Changed) {
         self.accounts.insert(account, after);
-        node.show(account, after);
+        node.sketch(account, || Sketch::text(after).on_disk());
         node.begin(account, Bar::Phase, format_args!("{account}: {after}"));
     }
 }

@@ -102,7 +102,8 @@ impl Money {
         judge.tested("no-overdraft");
         if after.balance < 0 && gain < 0 {
             let summary = format_args!("{account}'s balance goes to {}", after.balance);
-            judge.violated("no-overdraft", &[bank], summary);
+            judge.about("account", account).cite_all::<Changed>();
+judge.violated("no-overdraft", &[bank], summary);
         }
         let Some(saga) = saga else {
             self.spent -= gain;
@@ -135,6 +136,7 @@ impl Money {
         if gain > 0 && effects.net() > 0 {
             let (made, money) = (effects.net(), effects.money());
             let summary = format_args!("{saga} has made {made} out of nothing: {money}");
+            judge.about("saga", saga).cite_all::<Changed>();
             judge.violated("no-money-made", &[bank], summary);
             self.has_made_money = true;
         }
@@ -180,7 +182,8 @@ impl Money {
                 let (amount, payer, payee) = (payee.gain, payer.account, payee.account);
                 let summary =
                     format_args!("{payer} and {payee} have both spent the {amount} of {saga}");
-                judge.violated("no-double-spend", &[bank], summary);
+                judge.about("saga", saga).cite_all::<Changed>();
+judge.violated("no-double-spend", &[bank], summary);
             }
         }
     }
@@ -192,7 +195,7 @@ impl Money {
             let summary = format_args!(
                 "{account} sees a balance of {balance} in the middle of {saga}: {money}"
             );
-            judge.violated("isolation", &[bank], summary);
+            judge.about("saga", saga).violated("isolation", &[bank], summary);
         }
     }
 }

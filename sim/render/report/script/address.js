@@ -1,6 +1,7 @@
 // The part of the address after `#`, which remembers the page, the run and the position in it.
 
 import { clamp, lastUpTo } from "./numbers.js";
+import { LEVELS } from "./player.js";
 
 /** @import { Player } from "./player.js" */
 
@@ -18,16 +19,15 @@ export function readAddress() {
  * @param {Player} player
  */
 export function remember(run, player) {
-  const { moment, view, lit, withRoutine } = player;
+  const { moment, level, chapter, lit } = player;
   const address = new URLSearchParams({
     ...run,
     t: String(moment.time),
     step: String(moment.index),
-    from: view.from.toFixed(3),
-    to: view.to.toFixed(3),
+    level: LEVELS[level],
+    chapter: String(chapter),
+    lit: String(lit?.index ?? -1),
   });
-  if (lit.length > 0) address.set("lit", String(lit[0].index));
-  if (withRoutine) address.set("routine", "1");
   clearTimeout(pending);
   pending = setTimeout(() => history.replaceState(null, "", `#${address}`), QUIET_MS);
 }
@@ -38,15 +38,17 @@ export function remember(run, player) {
  * @param {Player} player
  */
 export function restore(address, player) {
-  const [t, step, from, to, lit] = ["t", "step", "from", "to", "lit"].map((key) =>
+  const [t, step, chapter, lit] = ["t", "step", "chapter", "lit"].map((key) =>
     Number(address.get(key) || NaN),
   );
   const { run } = player;
+  const named = LEVELS.indexOf(address.has("routine") ? "everything" : (address.get("level") ?? ""));
+  // An instant by itself may lie outside the account, and the events cover them all.
+  player.look(named < 0 ? Number(Number.isFinite(t)) : named, Math.trunc(chapter) || 0);
   if (Number.isFinite(t)) {
     const time = clamp(Math.round(t), run.begin, run.end);
     const [before, last] = [time - 1, time].map((limit) => lastUpTo(run.times, limit));
     player.go({ index: Number.isInteger(step) ? clamp(step, before, last) : last, time });
+    player.lit = run.entries[lit];
   }
-  if (Number.isFinite(to - from) && to > from) player.look(from, to - from);
-  player.light(lit);
 }

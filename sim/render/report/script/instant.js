@@ -3,7 +3,7 @@
 import { isSilent } from "./run.js";
 
 /** @import { Entry, Run } from "./run.js" */
-/** @import { Moment } from "./axis.js" */
+/** @import { Moment } from "./steps.js" */
 
 /**
  * Takes in the changes of state that belong to the moment's last step.
@@ -33,7 +33,8 @@ export function nodesAt(run, moment) {
     const hits = faults.filter((fault) => fault.nodes?.includes(node));
     const facts = [...run.changes[node].keys()].flatMap((part) => {
       const entry = /^(state|value):/.test(part) ? run.latest(node, part, index) : undefined;
-      return entry && entry.index > crashed ? [`${entry.name}: ${entry.text}`] : [];
+      const isKept = entry && (entry.disk || entry.index > crashed);
+      return isKept && entry.sketch?.form !== "nothing" ? [entry] : [];
     });
     const set = run.latest(node, "clock:", index);
     const [wall, monotonic, rate] = set?.clock ?? [0, 0, 1];

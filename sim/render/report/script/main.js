@@ -23,7 +23,6 @@ const pages = [...document.querySelectorAll("main > section")].filter(
   (it) => it instanceof HTMLElement,
 );
 const panel = find("#player", HTMLElement);
-const routine = find("#routine", HTMLInputElement);
 const seeds = find("#case", HTMLSelectElement);
 const variants = find("#variants", HTMLElement);
 
@@ -51,7 +50,6 @@ async function route() {
   const number = cases[wanted] ? wanted : 0;
   const named = cases[number].takes.findIndex(({ variant }) => variant === address.get("variant"));
   data.after(panel);
-  routine.checked = address.has("routine");
   const take = named < 0 ? cases[number].opening : named;
   await load({ page, cases, case: number, take }, (player) => restore(address, player), false);
   if (address.has("variant")) panel.scrollIntoView();
@@ -100,7 +98,7 @@ function start(choice, run, position, isMove) {
     variant: takeOf(choice).variant,
   };
   let hasMoved = isMove;
-  const player = new Player(run, routine.checked, () => hasMoved && remember(names, player));
+  const player = new Player(run, () => hasMoved && remember(names, player));
   playing?.pause();
   playing = player;
   position(player);
@@ -153,10 +151,6 @@ seeds.addEventListener("change", () => {
   const number = seeds.selectedIndex;
   if (chosen)
     void load({ ...chosen, case: number, take: chosen.cases[number].opening }, () => {}, true);
-});
-routine.addEventListener("change", () => {
-  const before = playing;
-  if (chosen && before) start(chosen, before.run, (player) => player.follow(before), true);
 });
 connect(
   () => playing,

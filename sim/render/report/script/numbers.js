@@ -18,9 +18,17 @@ export function lastUpTo(rising, limit) {
   return low - 1;
 }
 
-/** @type {(count: number, noun: string) => string} */
-export const counted = (count, noun) =>
-  `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
+/**
+ * Maps a value from one rising scale to the other. One that is off the scale is at its end.
+ * @param {number[]} from
+ * @param {number[]} to
+ * @param {number} value
+ */
+export function between(from, to, value) {
+  const start = clamp(lastUpTo(from, value), 0, from.length - 2);
+  const share = clamp((value - from[start]) / (from[start + 1] - from[start] || 1), 0, 1);
+  return to[start] + share * (to[start + 1] - to[start]);
+}
 
 /**
  * A time in seconds. It is cut short, not rounded, as in a story.

@@ -2,20 +2,21 @@
 
 import { find, html } from "./dom.js";
 import { nodesAt } from "./instant.js";
-import { counted, duration, lastUpTo, seconds } from "./numbers.js";
+import { duration, lastUpTo, seconds } from "./numbers.js";
 import { isSilent } from "./run.js";
+import { chipOf } from "./sketches.js";
 
-/** @import { Axis, Moment } from "./axis.js" */
 /** @import { Entry, Run } from "./run.js" */
+/** @import { Moment, Steps } from "./steps.js" */
 
 const LOG_ROWS = 9;
 const MAX_LISTED = 30;
 
 /**
- * @param {Axis} axis
+ * @param {Run} run
  * @param {Moment} moment
  */
-export function showNodes({ run, decimals }, moment) {
+export function showNodes(run, moment) {
   const clock = (/** @type {number} */ reading, rate = 1) => {
     const lead = reading - moment.time;
     const notes = [
@@ -23,7 +24,7 @@ export function showNodes({ run, decimals }, moment) {
       ...(rate === 1 ? [] : [`runs at ×${Number(rate.toPrecision(6))}`]),
     ];
     const small = notes.map((note) => html("small", {}, note));
-    return html("td", { class: "clock" }, seconds(reading, decimals), ...small);
+    return html("td", { class: "clock" }, seconds(reading, run.decimals), ...small);
   };
   const rows = nodesAt(run, moment).map(
     ({ name, troubles, bars, facts, wall, monotonic, rate }) => {
@@ -33,7 +34,7 @@ export function showNodes({ run, decimals }, moment) {
           .slice(0, MAX_LISTED)
           .map((bar) => html("span", { class: `chip ${bar.kind}` }, bar.label)),
         ...more(bars.length, "span"),
-        ...facts.map((fact) => html("span", { class: "chip" }, fact)),
+        ...facts.map((fact) => chipOf(fact, { wall, monotonic })),
       ];
       const state = html(
         "td",
@@ -81,21 +82,27 @@ export function showMessages(run, { time }, messages) {
   find("#flying", HTMLElement).replaceChildren(...items, ...more(messages.length, "li"), ...none);
 }
 
+/** @typedef {{entry: Entry | undefined, time: number, sentence: string, emphasis: string}} Row */
+
+/** @type {(run: Run, entry: Entry, emphasis?: string) => Row} */
+const rowOf = (run, entry, emphasis = "") => {
+  return { entry, time: entry.time, sentence: run.sentence(entry), emphasis };
+};
+
 /**
  * Fills a list with entries to click. The keyboard's focus stays on the entry that had it.
  * @param {string} selector
- * @param {Axis} axis
- * @param {Entry[]} entries
- * @param {(entry: Entry) => string} emphasis
+ * @param {Run} run
+ * @param {Row[]} rows
  */
-function list(selector, { run, decimals }, entries, emphasis) {
+function list(selector, run, rows) {
   const element = find(selector, HTMLElement);
   const active = document.activeElement;
   const focused = element.contains(active) ? active?.getAttribute("data-entry") : undefined;
-  const items = entries.map((entry) => {
-    const attributes = { class: `${entry.kind} ${emphasis(entry)}`, "data-entry": entry.index };
-    const time = html("time", {}, seconds(entry.time, decimals));
-    return html("li", {}, html("button", attributes, time, html("span", {}, run.sentence(entry))));
+  const items = rows.map(({ entry, time, sentence, emphasis }) => {
+    const attributes = { class: `${entry?.kind} ${emphasis}`, "data-entry": entry?.index ?? -1 };
+    const parts = [html("time", {}, seconds(time, run.decimals)), html("span", {}, sentence)];
+    return html("li", {}, html("button", attributes, ...parts));
   });
   element.replaceChildren(...items);
   if (!focused) return;
@@ -107,40 +114,52 @@ function list(selector, { run, decimals }, entries, emphasis) {
 
 /**
  * The steps just before and after the moment.
- * @param {Axis} axis
+ * @param {Steps} steps
  * @param {Moment} moment
  */
-export function showLog(axis, { index }) {
-  const { steps, run } = axis;
-  const step = lastUpTo(steps, index);
-  const from = Math.max(0, Math.min(step - (LOG_ROWS >> 1), steps.length - LOG_ROWS));
-  const entries = steps.slice(from, from + LOG_ROWS).map((at) => run.entries[at]);
-  list("#log", axis, entries, (entry) => {
-    if (entry.index === steps[step]) return "current";
-    return entry.index > index ? "future" : "";
+export function showLog({ indexes, run }, { index }) {
+  const step = lastUpTo(indexes, index);
+  const from = Math.max(0, Math.min(step - (LOG_ROWS >> 1), indexes.length - LOG_ROWS));
+  const rows = indexes.slice(from, from + LOG_ROWS).map((at) => {
+    const emphasis = at === indexes[step] ? "current" : at > index ? "future" : "";
+    return rowOf(run, run.entries[at], emphasis);
   });
-  const latest = run.entries[steps[step]];
+  list("#log", run, rows);
+  const latest = run.entries[indexes[step]];
   find("#now", HTMLElement).textContent = latest ? run.sentence(latest) : "The run begins.";
 }
 
 /**
- * @param {Axis} axis
- * @param {Entry[]} lit An entry and its causes, latest first.
+ * Lists what led to an entry: for a violation its account, and else the chain of its causes.
+ * @param {Run} run
+ * @param {Entry | undefined} lit
+ * @returns {Entry[]} The entries to light up.
  */
-export function showCauses(axis, lit) {
+export function showCauses(run, lit) {
+  const isFirst = lit && run.firstViolations.includes(lit);
+  const reason = isFirst ? run.reasons.find(({ invariant }) => invariant === lit.name) : undefined;
+  const chain = lit ? run.causes(lit.index) : [];
   // A message's sending says all that its receipt would.
-  const told = lit.filter((it, at) => at === 0 || !(isSilent(it) || it.kind === "received"));
-  const shown = told.filter((it, at) => at === 0 || !it.routine || axis.folded === 0);
-  const entries = shown.slice(0, LOG_ROWS).reverse();
-  list("#causes", axis, entries, (entry) => (entry === lit[0] ? "current" : ""));
-  const rest = told.length - entries.length;
-  let note = rest > 0 ? `Not listed: ${counted(rest, "earlier or routine step")}.` : "";
-  if (lit.length === 0) note = "Click an event or a message to light up what led to it.";
-  if (lit.length === 1) note = "Nothing in this recording led to it.";
+  const told = chain.slice(1).filter((it) => !isSilent(it) && it.kind !== "received");
+  const rows = reason
+    ? reason.steps.map(([record, time, sentence]) => {
+        return { entry: run.ofRecord.get(record), time, sentence, emphasis: "" };
+      })
+    : told
+        .slice(0, LOG_ROWS - 1)
+        .map((entry) => rowOf(run, entry))
+        .reverse();
+  list("#causes", run, lit ? [...rows, rowOf(run, lit, "current")] : []);
+  let note = told.length > rows.length ? "Earlier steps are not listed." : "";
+  if (told.length === 0) note = "Nothing in this recording led to it.";
+  if (reason) note = reason.needs ?? "";
+  if (!lit) note = "Click a step, a message or a violation to light up what led to it.";
   find("#causes-note", HTMLElement).textContent = note;
+  return [...rows.flatMap(({ entry }) => entry ?? []), ...chain.slice(0, 1)];
 }
 
-/** @param {Axis} axis */
-export function showViolations(axis) {
-  list("#violations", axis, axis.run.firstViolations, () => "");
+/** @param {Run} run */
+export function showViolations(run) {
+  const rows = run.firstViolations.map((entry) => rowOf(run, entry));
+  list("#violations", run, rows);
 }

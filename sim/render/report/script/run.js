@@ -1,4 +1,4 @@
-// One run, as recording.rs wrote it, indexed so that any instant of it can be looked up.
+// One run, as recording.rs and pages.rs wrote it, indexed so that any instant of it can be looked up.
 
 import { lastUpTo } from "./numbers.js";
 
@@ -19,8 +19,18 @@ import { lastUpTo } from "./numbers.js";
  * @property {string} [lost] Why a message never arrived.
  * @property {number[]} [nodes] Those that a fault or a violation touches.
  * @property {[wall: number, monotonic: number, rate: number]} [clock]
+ * @property {Sketch} [sketch]
+ * @property {boolean} [disk] Whether a part of the state outlasts a crash.
  *
- * @typedef {Written & {index: number, time: number, until: number, cause: number, taken: number}} Entry
+ * @typedef {{form: "nothing"} | {form: "text", text: string}
+ *   | {form: "log", before: number, cells: [string, number][], committed: number}
+ *   | {form: "record", fields: [string, string][]}
+ *   | {form: "table", rows: [string, string][], more: number}
+ *   | {form: "queue", items: string[], more: number}
+ *   | {form: "deadline", micros: number, is_wall: boolean}} Sketch
+ *
+ * @typedef {Written & {index: number, time: number, until: number, cause: number, taken: number,
+ *   record: number}} Entry
  * `cause` and `taken` (where a message was received or lost) are indexes, or -1.
  *
  * @typedef {{node: number, kind: string, label: string, start: number, end?: number}} Bar
@@ -33,10 +43,25 @@ import { lastUpTo } from "./numbers.js";
  * @property {boolean} excerpt
  * @property {Written[]} entries
  * @property {Bar[]} bars
+ * @property {number[]} records The record that each entry stands for, less the one before.
+ *
+ * @typedef {object} Sheet A page of the timeline.
+ * @property {string} svg
+ * @property {[time: number, x: number][]} knots
+ * @property {[top: number, bottom: number]} lanes
+ * @property {[record: number, place: number[]][]} marks
+ * @property {number[]} records Those of an account's steps, or else the first and the last.
+ * @property {string[]} violations
+ *
+ * @typedef {object} Reason Why an invariant was first violated.
+ * @property {string} invariant
+ * @property {[record: number, time: number, sentence: string][]} steps
+ * @property {string | null} needs
+ *
+ * @typedef {{levels: Sheet[][], reasons: Reason[]}} Pictures
  */
 
-/** A kind of message that crosses one link more often than this, with no news between, is chatter. */
-const REPEATS = 3;
+const LONGEST_CHAIN = 60;
 
 /** @type {(entry: Written) => boolean} */
 export const isSilent = ({ kind }) => ["state", "value", "clock", "echo"].includes(kind);
@@ -45,21 +70,26 @@ export const isSilent = ({ kind }) => ["state", "value", "clock", "echo"].includ
 export const isMessage = ({ kind }) => kind === "sent" || kind === "received" || kind === "lost";
 
 export class Run {
-  /** @param {Recording} recording */
-  constructor({ nodes, begin, end, first, excerpt, entries, bars }) {
+  /** @param {[Recording, Pictures]} written */
+  constructor([{ nodes, begin, end, first, excerpt, entries, bars, records }, pictures]) {
+    this.levels = pictures.levels;
+    this.reasons = pictures.reasons;
+    /** Decimals of a second that tell steps apart. */
+    this.decimals = end < 1e6 ? 6 : 3;
     this.nodes = nodes;
     this.begin = begin;
     this.end = end;
     this.first = first;
     this.excerpt = excerpt;
     this.bars = bars;
-    let time = 0;
+    let [time, record] = [0, 0];
     /** @type {Entry[]} */
     this.entries = entries.map((entry, index) => {
       time += entry.after;
+      record += records[index];
       const until = time + (entry.lasts ?? Infinity);
       const cause = entry.back ? index - entry.back : -1;
-      return Object.assign(entry, { index, time, until, cause, taken: -1 });
+      return Object.assign(entry, { index, time, until, cause, taken: -1, record });
     });
     this.times = this.entries.map((entry) => entry.time);
     this.messages = this.entries.filter(({ kind }) => kind === "sent");
@@ -70,28 +100,14 @@ export class Run {
     );
     /** For each node, where each part of it changed. @type {Map<string, number[]>[]} */
     this.changes = nodes.map(() => new Map());
-    this.#foldRepeats();
+    /** @type {Map<number, Entry>} */
+    this.ofRecord = new Map();
     for (const entry of this.entries) this.#index(entry);
-  }
-
-  #foldRepeats() {
-    /** @type {Map<string, Entry[]>} */
-    const alike = new Map();
-    const fold = () => {
-      for (const group of alike.values()) {
-        if (group.length > REPEATS) for (const entry of group.slice(1, -1)) entry.routine = true;
-      }
-      alike.clear();
-    };
-    for (const entry of this.entries) {
-      if (entry.kind === "sent") append(alike, `${entry.node} ${entry.to} ${entry.name}`, entry);
-      else if (!entry.routine && !isMessage(entry) && !isSilent(entry)) fold();
-    }
-    fold();
   }
 
   /** @param {Entry} entry */
   #index(entry) {
+    if (entry.kind !== "violation") this.ofRecord.set(entry.record, entry);
     if (entry.kind === "received" || entry.kind === "lost") {
       const sent = this.entries[entry.cause];
       sent.taken = entry.index;
@@ -114,12 +130,13 @@ export class Run {
   }
 
   /**
-   * An entry and all that led to it, latest first.
+   * An entry and the nearest of what led to it, latest first.
    * @param {number} index
    */
   causes(index) {
     const chain = [];
-    for (let at = index; at >= 0; at = this.entries[at].cause) chain.push(this.entries[at]);
+    for (let at = index; at >= 0 && chain.length < LONGEST_CHAIN; at = this.entries[at].cause)
+      chain.push(this.entries[at]);
     return chain;
   }
 
@@ -148,7 +165,7 @@ export class Run {
  * @param {K} key
  * @param {V} value
  */
-export function append(lists, key, value) {
+function append(lists, key, value) {
   const list = lists.get(key);
   if (list) list.push(value);
   else lists.set(key, [value]);

@@ -6,11 +6,11 @@ use crate::{
     checks::exclusion::Key,
     prelude::*,
     workloads::lock::{
-        events::{Applied, at},
+        events::{Applied, Read, at},
         store::{self, Durable, Write},
     },
 };
-use std::collections::{BTreeMap, BTreeSet};
+use std::{collections::{BTreeMap, BTreeSet}, fmt::Arguments};
 
 #[derive(Clone, Copy)]
 struct Entry {
@@ -26,8 +26,8 @@ struct Account {
     last: Option<Entry>,
     /// A write is one sale, whatever count it leaves behind and however often it is sent.
     write_ids: BTreeSet<u64>,
-    /// Who first did each job.
-    jobs: BTreeMap<u64, NodeId>,
+    /// The write that first did each job.
+    jobs: BTreeMap<u64, Entry>,
 }
 
 pub(super) struct Ledger {
@@ -59,7 +59,7 @@ impl Ledger {
     }
 
     fn judge_write(&mut self, entry: Entry, judge: &mut Judge) {
-        let Entry { key, writer, write: Write { id, value, read, once }, .. } = entry;
+        let Entry { key, writer, write: Write { id, value, read, once }, time } = entry;
         let (account, place, nodes) =
             (self.accounts.entry(key).or_default(), at(key), [writer, self.store]);
         // A store that has lost its disk takes a retry for a new write. The writer meant one.
@@ -68,13 +68,19 @@ impl Ledger {
             return;
         }
 
+        let store = self.store;
+        let violated = |judge: &mut Judge, invariant, earlier: Option<Entry>, summary: Arguments| {
+            judge.about("key", key).cite::<Read>(writer, time).cite::<Applied>(store, time);
+            earlier.iter().for_each(|earlier| _ = judge.cite::<Applied>(store, earlier.time));
+            judge.violated(invariant, &nodes, summary);
+        };
         judge.tested("no-lost-update");
         if let Some(last) = account.last.filter(|last| last.write.value != read.value) {
             let summary = format_args!(
                 "{writer} writes {value}{place} over {}'s {}, which it never read",
                 last.writer, last.write.value
             );
-            judge.violated("no-lost-update", &nodes, summary);
+            violated(judge, "no-lost-update", Some(last), summary);
         }
         if let Some(stock) = self.stock {
             judge.tested("no-oversell");
@@ -82,14 +88,14 @@ impl Ledger {
             if sale > stock {
                 let summary =
                     format_args!("{writer} makes sale {sale}{place} from a stock of {stock}");
-                judge.violated("no-oversell", &nodes, summary);
+                violated(judge, "no-oversell", account.last, summary);
             }
         }
         if once {
             judge.tested("runs-once");
-            if let Some(first) = account.jobs.get(&value) {
-                let summary = format_args!("{writer} does job {value}{place}, as {first} has");
-                judge.violated("runs-once", &nodes, summary);
+            if let Some(&first) = account.jobs.get(&value) {
+                let summary = format_args!("{writer} does job {value}{place}, as {} has", first.writer);
+                violated(judge, "runs-once", Some(first), summary);
             }
         }
     }
@@ -99,7 +105,7 @@ impl Ledger {
         account.last = Some(entry);
         account.write_ids.insert(entry.write.id);
         if entry.write.once {
-            account.jobs.entry(entry.write.value).or_insert(entry.writer);
+            account.jobs.entry(entry.write.value).or_insert(entry);
         }
         judge.measure("writes", 1.0);
         self.end_gap(entry.time.min(judge.duration()));
@@ -112,13 +118,14 @@ impl Ledger {
 
     /// A write can be lost with no later one to show it.
     fn judge_disk(&self, judge: &mut Judge) {
-        for Entry { key, writer, write, .. } in self.accounts.values().filter_map(|it| it.last) {
+        for Entry { key, writer, write, time } in self.accounts.values().filter_map(|it| it.last) {
             let found = self.on_disk.get(&key).copied().unwrap_or_default();
             let is_newer = self.unsynced.is_some_and(|it| (it.key, it.write.value) == (key, found));
             if found != write.value && !is_newer {
                 let (value, place) = (write.value, at(key));
                 let summary =
                     format_args!("the store has lost {writer}'s {value}{place}, and holds {found}");
+                judge.about("key", key).cite::<Applied>(self.store, time);
                 judge.violated("no-lost-update", &[self.store, writer], summary);
             }
         }

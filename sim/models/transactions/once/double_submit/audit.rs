@@ -52,6 +52,7 @@ impl Audit {
         (*charged, *kept) = (*charged + amount, *kept + amount);
         if *charged > PRICE {
             let summary = format_args!("payment {id} is for {PRICE}, and has cost {charged}");
+            judge.about("payment", id).cite_all::<Charged>();
             judge.violated("pays-once", &[self.charges.node], summary);
         } else {
             judge.work_done();
@@ -99,7 +100,7 @@ impl Checker for Audit {
                 unpaid += 1;
                 let fate = if payment.charged == 0 { "never charged" } else { "lost by the bank" };
                 let summary = format_args!("payment {id} of {PRICE} is {fate}");
-                judge.violated("pays-eventually", &[self.user], summary);
+                judge.about("payment", id).violated("pays-eventually", &[self.user], summary);
             }
         }
         if unpaid > 0 || self.activity.earns_a_pass(paid == self.payments.len(), judge) {

@@ -70,6 +70,7 @@ impl Audit {
             } else if gain < 0 {
                 let told = if transfer.told_by.is_empty() { "" } else { ", after hearing of it" };
                 let summary = format_args!("the payee loses the {} of transfer {id}{told}", -gain);
+                judge.about("transfer", id).cite_all::<Posted>();
                 judge.violated("transfer-stands", &[self.ledger.node], summary);
             }
         }
@@ -91,6 +92,7 @@ impl Audit {
         let transfer = self.transfers.entry(id).or_default();
         if !transfer.told_by.insert(channel) {
             let summary = format_args!("{channel} tells the customer of transfer {id} again");
+            judge.about("transfer", id).cite_all::<Delivered>();
             judge.violated("notified-once", &[channel], summary);
         }
         transfer.update_backlog(judge);
@@ -126,11 +128,11 @@ impl Checker for Audit {
             let unheard = format_args!("the customer never hears of transfer {id} of {paid}");
             if transfer.is_unaccounted() {
                 let summary = format_args!("{unheard}, and no record says so");
-                judge.violated("accounted-for", &[bank], summary);
+                judge.about("transfer", id).violated("accounted-for", &[bank], summary);
                 unaccounted = true;
             }
             if *paid > 0 && told_by.is_empty() {
-                judge.violated("customer-told", &[bank], unheard);
+                judge.about("transfer", id).violated("customer-told", &[bank], unheard);
                 untold = true;
             }
         }

@@ -69,7 +69,8 @@ impl Audit {
         (*credited, *kept) = (*credited + points, *kept + points);
         if *credited > POINTS {
             let summary = format_args!("order {id} earns {POINTS} points, and has got {credited}");
-            judge.violated("credited-once", &[self.credit_rows.node], summary);
+            judge.about("order", id).cite_all::<Credited>();
+judge.violated("credited-once", &[self.credit_rows.node], summary);
         } else if let Some(committed) = *committed {
             judge.measure("lag", (judge.now() - committed).as_secs());
             judge.work_done();
@@ -101,7 +102,8 @@ impl Checker for Audit {
                 let fate = if credited == 0 { "never gets" } else { "has lost" };
                 let summary =
                     format_args!("order {id} is committed, and {fate} its {POINTS} points");
-                judge.violated("no-lost-message", &nodes, summary);
+                judge.about("order", id).cite_all::<Ordered>();
+judge.violated("no-lost-message", &nodes, summary);
                 is_broken = true;
                 if credited == 0 {
                     judge.measure("lag", (judge.end_of_wait() - committed).as_secs());
@@ -109,7 +111,8 @@ impl Checker for Audit {
             } else if credited > 0 && !exists {
                 let summary =
                     format_args!("order {id} has got {credited} points, and does not exist");
-                judge.violated("no-phantom-message", &nodes, summary);
+                judge.about("order", id).cite_all::<Credited>();
+judge.violated("no-phantom-message", &nodes, summary);
             }
         }
         if is_broken || self.activity.earns_a_pass(true, judge) {
