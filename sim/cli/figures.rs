@@ -70,7 +70,8 @@ impl FigureArgs {
 
 /// Writes `slides/01.svg` and on, each as PNG too, and all as `slides.pdf`.
 pub(super) fn save_slides(out: &mut Out, title: &str, slides: &[Figure]) -> Result<(), Failure> {
-    let paths: Vec<_> = slides.iter().map(|slide| (format!("slides/{}", slide.name), slide)).collect();
+    let paths: Vec<_> =
+        slides.iter().map(|slide| (format!("slides/{}", slide.name), slide)).collect();
     for (path, slide) in &paths {
         out.write(&format!("{path}.svg"), &slide.svg)?;
     }

@@ -83,7 +83,11 @@ impl Cast {
     /// invariants, if that is fewer.
     pub fn fix(&self, scenario: &Scenario) -> Option<usize> {
         let broken = &scenario.variants[self.variants[0]];
-        let alike = scenario.variants.iter().enumerate().filter(|it| it.1.plan.faults == broken.plan.faults);
+        let alike = scenario
+            .variants
+            .iter()
+            .enumerate()
+            .filter(|it| it.1.plan.faults == broken.plan.faults);
         let (fewest, fix) = alike.map(|(index, it)| (violations(it, self.seed), index)).min()?;
         (fewest < violations(broken, self.seed)).then_some(fix)
     }
@@ -92,7 +96,8 @@ impl Cast {
     fn everyone(scenario: &Scenario, run: &ScenarioResult, seed: u64) -> Self {
         let results = run.variants.iter().flat_map(|variant| &variant.summary.invariants);
         let seeds = std::collections::BTreeSet::from_iter(results.filter_map(|it| it.first_seed));
-        let shown = |seed: &u64| scenario.variants.iter().map(|it| violations(it, *seed)).sum::<usize>();
+        let shown =
+            |seed: &u64| scenario.variants.iter().map(|it| violations(it, *seed)).sum::<usize>();
         let seed = seeds.into_iter().rev().chain([seed]).max_by_key(shown).unwrap_or(seed);
         Self { variants: (0..scenario.variants.len()).collect(), seed }
     }
@@ -101,9 +106,16 @@ impl Cast {
     pub fn shoot(&self, scenario: &Scenario, flags: &View) -> Result<Footage, Failure> {
         let variants: Vec<_> = self.variants.iter().map(|&it| &scenario.variants[it]).collect();
         let staged = scenario.figure.view(&variants, self.seed);
-        let (from, to) = if flags.has_window() { (flags.from, flags.to) } else { (staged.from, staged.to) };
+        let (from, to) =
+            if flags.has_window() { (flags.from, flags.to) } else { (staged.from, staged.to) };
         let nodes = if flags.nodes.is_empty() { staged.nodes.clone() } else { flags.nodes.clone() };
-        let view = View { from, to, nodes, invariant: flags.invariant.clone().or(staged.invariant.clone()), ..staged };
+        let view = View {
+            from,
+            to,
+            nodes,
+            invariant: flags.invariant.clone().or(staged.invariant.clone()),
+            ..staged
+        };
         let is_shrunk = scenario.figure.is_shrunk && scenario.figure.is_about(&variants, self.seed);
         let fewest = is_shrunk.then(|| self.fewest_faults(scenario, &view)).transpose()?.flatten();
         let take = |variant: &Variant| {
@@ -122,28 +134,49 @@ impl Cast {
             take = take.renamed(&view.names);
             Ok(take)
         };
-        Ok(Footage { takes: variants.iter().map(|it| take(it)).collect::<Result<_, Failure>>()?, view })
+        Ok(Footage {
+            takes: variants.iter().map(|it| take(it)).collect::<Result<_, Failure>>()?,
+            view,
+        })
     }
 
     /// The first variant with only the firings that it needs, and how many it had. None if it
     /// violates nothing.
-    fn fewest_faults(&self, scenario: &Scenario, view: &View) -> Result<Option<(Variant, usize)>, Failure> {
+    fn fewest_faults(
+        &self,
+        scenario: &Scenario,
+        view: &View,
+    ) -> Result<Option<(Variant, usize)>, Failure> {
         let variant = &scenario.variants[self.variants[0]];
         let Ok(outcome) = variant.run(self.seed, false) else { return Ok(None) };
         let progress = Progress::default();
-        let fewest = fewest_faults(&Runner::new(Some(1), &progress)?, variant, self.seed, view.invariant.as_deref());
+        let fewest = fewest_faults(
+            &Runner::new(Some(1), &progress)?,
+            variant,
+            self.seed,
+            view.invariant.as_deref(),
+        );
         Ok(fewest.ok().map(|fewest| (fewest, outcome.fired.iter().sum::<u64>() as usize)))
     }
 }
 
 /// How many invariants a run breaks.
 fn violations(variant: &Variant, seed: u64) -> usize {
-    variant.run(seed, false).map_or(0, |it| it.invariants.iter().filter(|it| it.violations > 0).count())
+    variant
+        .run(seed, false)
+        .map_or(0, |it| it.invariants.iter().filter(|it| it.violations > 0).count())
 }
 
 /// As much of a run as a story or a picture can use.
-pub(super) fn excerpt(scenario: &Scenario, variant: &Variant, seed: u64, from: Option<Time>) -> Result<Take, Failure> {
-    let outcome = variant.excerpt(seed, from).map_err(|abort| Failure::aborted(abort, scenario, &variant.name, seed))?;
+pub(super) fn excerpt(
+    scenario: &Scenario,
+    variant: &Variant,
+    seed: u64,
+    from: Option<Time>,
+) -> Result<Take, Failure> {
+    let outcome = variant
+        .excerpt(seed, from)
+        .map_err(|abort| Failure::aborted(abort, scenario, &variant.name, seed))?;
     Ok(Take::new(variant, outcome))
 }
 
@@ -190,7 +223,10 @@ pub(super) fn of_run(
     for (name, cast) in casts {
         let footage = cast.shoot(scenario, &View::default())?;
         let runs = footage.runs(scenario);
-        figures.push(Figure { name, ..timeline(&runs, &footage.view, style, &charts::redraw(&runs, "")) });
+        figures.push(Figure {
+            name,
+            ..timeline(&runs, &footage.view, style, &charts::redraw(&runs, ""))
+        });
     }
     Ok(figures)
 }

@@ -178,13 +178,17 @@ fn choose_variants(args: &Args, scenario: &Scenario) -> (Vec<usize>, Vec<usize>)
 
 fn choose_seed(args: &Args, scenario: &Scenario, variant: &Variant) -> Result<u64, Failure> {
     if args.conditions.is_empty() {
-        let seed = args.seed.or(scenario.replay.as_ref().map(|it| it.seed)).or(scenario.figure.seed);
-        return seed.ok_or_else(|| Failure::input("there is no seed", "add --seed N, as `run` prints it"));
+        let seed =
+            args.seed.or(scenario.replay.as_ref().map(|it| it.seed)).or(scenario.figure.seed);
+        return seed
+            .ok_or_else(|| Failure::input("there is no seed", "add --seed N, as `run` prints it"));
     }
     let conditions = args.conditions.iter().map(|text| Condition::parse(text, variant));
     let (conditions, seeds) = (conditions.collect::<Result<Vec<_>, _>>()?, &scenario.seeds);
     let found = args.jobs.watch(|runner| {
-        runner.first_seed(variant, seeds.clone(), &conditions).map_err(|stop| Failure::stopped(stop, scenario))
+        runner
+            .first_seed(variant, seeds.clone(), &conditions)
+            .map_err(|stop| Failure::stopped(stop, scenario))
     })?;
     found.ok_or_else(|| {
         let (wanted, name) = (args.conditions.join(" and "), &variant.name);
@@ -195,7 +199,13 @@ fn choose_seed(args: &Args, scenario: &Scenario, variant: &Variant) -> Result<u6
     })
 }
 
-fn draw(args: &Args, scenario: &Scenario, cast: &Cast, view: &View, folder: &Path) -> Result<(), Failure> {
+fn draw(
+    args: &Args,
+    scenario: &Scenario,
+    cast: &Cast,
+    view: &View,
+    folder: &Path,
+) -> Result<(), Failure> {
     let (style, footage) = (args.figures.style(), cast.shoot(scenario, view)?);
     let figures = footage.figures(scenario, &style, &view_flags(args));
     let first = &scenario.variants[cast.variants[0]];
@@ -217,7 +227,12 @@ fn draw(args: &Args, scenario: &Scenario, cast: &Cast, view: &View, folder: &Pat
 }
 
 /// Slides end with the fix, which is looked for if nothing has named the variants.
-fn deck(args: &Args, scenario: &Scenario, cast: &Cast, view: &View) -> Result<Vec<Figure>, Failure> {
+fn deck(
+    args: &Args,
+    scenario: &Scenario,
+    cast: &Cast,
+    view: &View,
+) -> Result<Vec<Figure>, Failure> {
     let mut cast = Cast { variants: cast.variants.clone(), ..*cast };
     if args.overlay.variants.is_empty() && !args.compare && scenario.figure.variants.is_empty() {
         cast.variants.extend(cast.fix(scenario));
@@ -263,7 +278,9 @@ fn view(args: &Args, variants: &[&Variant]) -> Result<View, Failure> {
         }
     }
     let invariants = variants.iter().flat_map(|it| &it.model.criteria.invariants).map(|it| it.name);
-    if let Some(name) = args.invariant.as_ref().filter(|name| invariants.clone().all(|it| it != *name)) {
+    if let Some(name) =
+        args.invariant.as_ref().filter(|name| invariants.clone().all(|it| it != *name))
+    {
         return Err(Problem::unknown("invariant", name, invariants).into());
     }
     let (nodes, invariant) = (args.nodes.clone(), args.invariant.clone());

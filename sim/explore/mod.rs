@@ -15,7 +15,7 @@ mod sweep;
 mod threshold;
 
 pub(crate) use demands::Demand;
-pub(crate) use needs::{Needs, needs};
+pub(crate) use needs::{Needs, needs, unusual};
 pub(crate) use results::*;
 pub(crate) use runner::{Progress, Runner, Stop};
 pub(crate) use saved::MAX_SAVED_BYTES;

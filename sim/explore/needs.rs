@@ -3,8 +3,8 @@
 use crate::{
     kernel::{
         Observer, Outcome, Time,
-        plan::Fault,
-        trace::{Firing, Trace, Violation},
+        plan::{Fault, Plan},
+        trace::{Firing, Trace, Violation, What},
         window::Window,
     },
     scenario::Variant,
@@ -72,13 +72,39 @@ pub(crate) fn needs(variant: &Variant, outcome: &Outcome) -> Vec<Needs> {
         let is_first = invariants.insert(violation.invariant);
         let is_needed = |firing: usize| {
             let without = || trial.stays(&pinned, |at, _| at != firing);
-            is_first && tried.entry(firing).or_insert_with(without).as_ref().is_some_and(|it| !it[index])
+            is_first
+                && tried.entry(firing).or_insert_with(without).as_ref().is_some_and(|it| !it[index])
         };
         if !needs.needs_no_fault {
             needs.firings = choose_firings(&trace.firings, violation, &needs.needed, is_needed);
         }
     }
     all
+}
+
+/// The names of the events that are at least twice as common in a traced run as they are, by the
+/// same time, without its faults.
+pub(crate) fn unusual(variant: &Variant, outcome: &Outcome) -> BTreeSet<&'static str> {
+    let Some(trace) = outcome.trace.as_ref().filter(|it| !it.firings.is_empty()) else {
+        return BTreeSet::new();
+    };
+    let Some(calm) = rerun(variant, outcome.seed, Vec::new(), Window::opening()) else {
+        return BTreeSet::new();
+    };
+    let times = |trace: &Trace| Some((trace.records.first()?.time, trace.records.last()?.time));
+    let (Some((start, end)), Some((_, calm_end))) = (times(trace), times(&calm)) else {
+        return BTreeSet::new();
+    };
+    let mut excess = BTreeMap::<_, i64>::new();
+    for (trace, start, weight) in [(trace, start, 1), (&calm, Time::ZERO, -2)] {
+        let length = (end - start).min(calm_end);
+        for record in trace.records.iter().take_while(|it| it.time - start <= length) {
+            if let What::Event { name, .. } = record.what {
+                *excess.entry(name).or_default() += weight;
+            }
+        }
+    }
+    excess.into_iter().filter(|it| it.1 >= 0).map(|it| it.0).collect()
 }
 
 /// Of the firings of the faults that are `needed`, or of all if none is, those that are needed
@@ -124,11 +150,14 @@ struct Trial<'a> {
     whole: Vec<Violation>,
 }
 
+fn rerun(variant: &Variant, seed: u64, faults: Vec<Fault>, window: Window) -> Option<Trace> {
+    let plan = Plan { faults, ..(*variant.plan).clone() };
+    let observer = Observer { window: Some(window), ..Observer::default() };
+    variant.model.run(&Arc::new(plan), seed, observer).ok()?.trace
+}
+
 fn violations(variant: &Variant, seed: u64, faults: Vec<Fault>) -> Option<Vec<Violation>> {
-    let mut plan = (*variant.plan).clone();
-    plan.faults = faults;
-    let observer = Observer { window: Some(Window::shut()), ..Observer::default() };
-    Some(variant.model.run(&Arc::new(plan), seed, observer).ok()?.trace?.violations)
+    Some(rerun(variant, seed, faults, Window::shut())?.violations)
 }
 
 impl<'a> Trial<'a> {
@@ -165,7 +194,8 @@ impl<'a> Trial<'a> {
             }
         }
         // Both lists are in order of time, and the one is a stretch of the other.
-        let first = self.whole.partition_point(|it| Some(it.time) < self.asked.first().map(|it| it.time));
+        let first =
+            self.whole.partition_point(|it| Some(it.time) < self.asked.first().map(|it| it.time));
         stays.get(first..first + self.asked.len()).map(<[bool]>::to_vec)
     }
 }

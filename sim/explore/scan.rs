@@ -120,7 +120,8 @@ fn events(variant: &Variant, traced: &Outcome) -> Vec<ScanPoint> {
     let mut counts = BTreeMap::new();
     let mut points = Vec::new();
     for record in trace.records.iter().take_while(|it| it.time <= variant.plan.duration) {
-        if let (What::Event { name, text, is_remark: false, .. }, Some(node)) = (&record.what, record.node)
+        if let (What::Event { name, text, is_remark: false, .. }, Some(node)) =
+            (&record.what, record.node)
             && !of_the_kernel.contains(name)
         {
             points.push(ScanPoint {

@@ -1,7 +1,10 @@
 //! Who hears of an event: the digest, the trace and the checkers.
 
 use super::{
-    Checker, Disks, Event, Judge, NodeId, Seen, digest::Digest, trace::{What, is_kernel_event}, world::World,
+    Checker, Disks, Event, Judge, NodeId, Seen,
+    digest::Digest,
+    trace::{What, is_kernel_event},
+    world::World,
 };
 use std::{any::Any, hash::Hash};
 
@@ -54,7 +57,7 @@ impl World {
     ) -> Option<usize> {
         (self.now(), node).hash(&mut self.audience.digest);
         event.add_to(&mut self.audience.digest);
-                // The kernel's own events are not those that a model has words for.
+        // The kernel's own events are not those that a model has words for.
         let detail = self.recorder.shown(node, |shown| {
             (!is_kernel_event(event.name())).then(|| std::mem::take(&mut shown.detail))
         });

@@ -86,5 +86,5 @@ events! {
     /// The last pause of the process ended.
     "node.resumed" pub struct Resumed {} => ("resumes");
     /// A fault dropped one task.
-    "task.cancelled" pub struct Cancelled { task: &'static str } => ("loses its {task} task");
+    "task.cancelled" pub struct Cancelled { task: &'static str } => ("has its {task} task cancelled");
 }

@@ -92,7 +92,8 @@ impl Evidence {
                     && !witnesses.contains(index)
             };
             let named = past.iter().enumerate().rev().filter(is_named);
-            let fits = |(_, record): &(usize, &Record)| concerns(&self.subject, record) != Some(false);
+            let fits =
+                |(_, record): &(usize, &Record)| concerns(&self.subject, record) != Some(false);
             // What happened at the very time is meant, even if it names its subject another way.
             let just_then = named.clone().take_while(|(_, it)| node.is_some() && it.time == by);
             let found = just_then.clone().filter(fits).chain(just_then).chain(named.filter(fits));

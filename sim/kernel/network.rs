@@ -41,7 +41,7 @@ impl World {
         let (now, from, Route { to, end, .. }) = (self.now(), packet.from, packet.route);
         let link = self.network.links.between(from, to, &self.plan, &self.machines, &self.choices);
         let (lane, mut fate) = (link.lane, link.fate(&mut self.choices, end.is_some(), original));
-        self.trace_sending(&mut packet);
+        self.trace_sending(&mut packet, !original);
         if !self.faults.network.is_calm() {
             self.meet_faults(&packet, &mut fate);
         }
@@ -73,7 +73,7 @@ impl World {
             .or_else(|| self.drops(from, to, kind).then_some("dropped"));
     }
 
-    fn trace_sending(&mut self, packet: &mut Packet) {
+    fn trace_sending(&mut self, packet: &mut Packet, is_copy: bool) {
         let added = self.recorder.write(|trace, sent| {
             let body = packet.message()?;
             trace.window.is_open().then(|| {
@@ -83,6 +83,7 @@ impl World {
                     kind: body.kind(),
                     text: body.to_string(),
                     routine: body.is_routine(),
+ is_copy,
                     record: trace.records.len(),
                     sent,
                     ended: None,

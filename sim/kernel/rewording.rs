@@ -26,7 +26,9 @@ impl Trace {
         }
         let records = self.records.iter_mut().flat_map(|record| match &mut record.what {
             What::Event { text, .. } => vec![text],
-            What::State { value, sketch, .. } => sketch.texts().into_iter().chain([value]).collect(),
+            What::State { value, sketch, .. } => {
+                sketch.texts().into_iter().chain([value]).collect()
+            }
             _ => Vec::new(),
         });
         let texts = records

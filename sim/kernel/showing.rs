@@ -160,7 +160,11 @@ impl World {
 
     fn record_state(&self, node: NodeId, name: &'static str, sketch: Sketch, cause: Option<usize>) {
         let value = sketch.words(self.readings(node));
-        self.recorder.record(Some(node), cause, || What::State { name, value, sketch: sketch.into() });
+        self.recorder.record(Some(node), cause, || What::State {
+            name,
+            value,
+            sketch: sketch.into(),
+        });
     }
 
     /// Records what a crash has taken, of which the disk keeps its first `kept` writes or nothing.

@@ -95,6 +95,8 @@ pub(crate) struct Transit {
     pub text: String,
     /// A heartbeat or the like.
     pub routine: bool,
+    /// Whether the network made it, as a duplicate of the one before.
+    pub is_copy: bool,
     /// The index of its [`What::Sent`] record.
     pub record: usize,
     pub sent: Time,

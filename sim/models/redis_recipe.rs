@@ -32,6 +32,12 @@ events! {
     "lock.queued" routine struct Queued { key: Key } => ("waits in the queue for {key}");
 }
 
+events! {
+    const REMARKS;
+    /// A renewal has failed, and the watchdog goes on.
+    "lock.unrenewed" struct Unanswered { key: Key } => ("fails to renew {key}, and will try again");
+}
+
 parameters! {
     /// How a client takes the lock.
     #[derive(Default)]
@@ -96,7 +102,7 @@ impl Recipe {
             .leaves_out("Redisson's pub/sub wake-up for a lock that is not fair: waiters poll.")
             .leaves_out("SUBSCRIBE, and the client's clock in a fair lock: it uses the server's.")
             .task("watchdog", "Renews one lease until it is released.")
-            .events(EVENTS);
+            .events(EVENTS).remarks(REMARKS);
     }
 
     /// For a model whose scenarios choose the recipe.
@@ -282,7 +288,7 @@ impl RedisLock {
                     _ if recipe.on_renewal_error == OnRenewalError::Stop => {
                         return node.emit(Abandoned { key: lock }).await;
                     }
-                    _ => {}
+                    _ => node.remark(Unanswered { key: lock }),
                 }
             }
         })

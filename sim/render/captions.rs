@@ -21,7 +21,9 @@ impl<'a> Captions<'a> {
     }
 
     pub fn paragraph(&self, text: &str, top: f64, font: Font) -> f64 {
-        self.canvas.lines(&font.wrap(text, self.right - self.left, usize::MAX), (self.left, top), font).ceil()
+        self.canvas
+            .lines(&font.wrap(text, self.right - self.left, usize::MAX), (self.left, top), font)
+            .ceil()
     }
 
     pub fn title(&self, run: Replayed) -> f64 {
@@ -44,8 +46,9 @@ impl<'a> Captions<'a> {
     pub fn footnotes(&self, scene: &Scene, more: Option<String>, top: f64) -> f64 {
         let (run, account) = (scene.run, scene.account);
         let needs = account.violations.first().and_then(|&it| needs_sentence(&run.needs[it]));
-        let shrunk = run.shrunk_from.map(|all| {
-            format!("The run has only {} of the seed's {}.", run.trace.firings.len(), counted(all as u64, "fault"))
+        let shrunk = run.shrunk_from.map(|all| match run.trace.firings.len() {
+            0 => "The run has none of the seed's faults.".into(),
+            kept => format!("The run has only {kept} of the seed's {}.", counted(all as u64, "fault")),
         });
         let invariants = run.variant.model.criteria.invariants.iter().zip(&run.outcome.invariants);
         let others = invariants.filter(|(it, tally)| {
@@ -54,14 +57,22 @@ impl<'a> Captions<'a> {
         let list = |heading: &str, names: Vec<&str>| {
             (!names.is_empty()).then(|| format!("{heading}: {}.", distinct(names).join(", ")))
         };
-        let others = list("✗ Also violated, outside what is shown", others.map(|it| it.0.name).collect());
+        let others =
+            list("✗ Also violated, outside what is shown", others.map(|it| it.0.name).collect());
         let is_clean = run.trace.violations.is_empty() && account.mends.is_empty();
-        let held = list("✓ Held in this run", run.held().filter(|_| is_clean).map(|it| it.0.name).collect());
+        let held = list(
+            "✓ Held in this run",
+            run.held().filter(|_| is_clean).map(|it| it.0.name).collect(),
+        );
         let hidden = (run.trace.nodes.len() - scene.lanes.len()) as u64;
         let hidden = (hidden > 0).then(|| counted(hidden, "other node"));
         let hidden = list("Not drawn", hidden.iter().chain(&more).map(String::as_str).collect());
         let notes = [needs, shrunk, others, held, hidden, run.excerpt()].into_iter().flatten();
-        self.paragraph(&Vec::from_iter(notes).join(" "), top, Font::new(12.0, self.canvas.palette.muted))
+        self.paragraph(
+            &Vec::from_iter(notes).join(" "),
+            top,
+            Font::new(12.0, self.canvas.palette.muted),
+        )
     }
 
     /// Gives the height of the whole picture.

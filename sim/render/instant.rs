@@ -63,17 +63,20 @@ pub(super) fn state(trace: &Trace, node: usize, count: usize, time: Time) -> Nod
             _ => {}
         }
     }
-    let firings = firings.into_iter().map(|it| &trace.firings[it]).filter(|Firing { fault, .. }| {
-        let is_everywhere = fault.effect.is_network() && fault.nodes == Target::All;
-        fault.nodes.covers(node) && !fault.effect.is_instant() && !is_everywhere
-    });
+    let firings =
+        firings.into_iter().map(|it| &trace.firings[it]).filter(|Firing { fault, .. }| {
+            let is_everywhere = fault.effect.is_network() && fault.nodes == Target::All;
+            fault.nodes.covers(node) && !fault.effect.is_instant() && !is_everywhere
+        });
     let is_crash = |record: &Record| {
         record.node == Some(node) && matches!(record.what, What::Event { name: Crashed::NAME, .. })
     };
     // A crash later in the same instant has not ended its bars yet.
     let is_about_to_crash = future.iter().take_while(|it| it.time == time).any(is_crash);
     let is_open = |bar: &&Interval| {
-        bar.node == node && bar.start <= time && bar.end.is_none_or(|end| end > time || end == time && is_about_to_crash)
+        bar.node == node
+            && bar.start <= time
+            && bar.end.is_none_or(|end| end > time || end == time && is_about_to_crash)
     };
     let parts = parts.into_iter().filter_map(|(name, sketch)| Some((name, sketch?)));
     NodeState {

@@ -23,13 +23,17 @@ pub(crate) fn pdf(title: &str, pages: &[Typeset]) -> Vec<u8> {
     for Typeset { tree: figure, .. } in pages {
         let (width, height) = (figure.size().width() * SCALE, figure.size().height() * SCALE);
         let mut sheet = Sheet { content: Content::new(), opacities: BTreeSet::new() };
-        sheet.content.transform([SCALE, 0.0, 0.0, -SCALE, 0.0, height]).set_line_join(LineJoinStyle::RoundJoin);
+        sheet
+            .content
+            .transform([SCALE, 0.0, 0.0, -SCALE, 0.0, height])
+            .set_line_join(LineJoinStyle::RoundJoin);
         sheet.group(figure.root());
 
         let (id, stream) = (next.bump(), next.bump());
         let packed = miniz_oxide::deflate::compress_to_vec_zlib(&sheet.content.finish(), 6);
         pdf.stream(stream, &packed).filter(Filter::FlateDecode);
-        let states: Vec<_> = sheet.opacities.iter().map(|&percent| (percent, next.bump())).collect();
+        let states: Vec<_> =
+            sheet.opacities.iter().map(|&percent| (percent, next.bump())).collect();
         for &(percent, state) in &states {
             pdf.ext_graphics(state).non_stroking_alpha(f32::from(percent) / 100.0);
         }
@@ -37,7 +41,9 @@ pub(crate) fn pdf(title: &str, pages: &[Typeset]) -> Vec<u8> {
         page.parent(tree).media_box(Rect::new(0.0, 0.0, width, height)).contents(stream);
         let mut resources = page.resources();
         let mut named = resources.ext_g_states();
-        states.iter().for_each(|(percent, state)| _ = named.pair(Name(format!("A{percent}").as_bytes()), state));
+        states.iter().for_each(|(percent, state)| {
+            _ = named.pair(Name(format!("A{percent}").as_bytes()), state)
+        });
         kids.push(id);
     }
     pdf.pages(tree).count(kids.len() as i32).kids(kids);
@@ -73,8 +79,11 @@ impl Sheet {
     fn path(&mut self, path: &Path) {
         let content = &mut self.content;
         if let Some(fill) = path.fill() {
-            let ([red, green, blue], percent) = (channels(fill.paint()), (fill.opacity().get() * 100.0).round() as u8);
-            content.set_fill_rgb(red, green, blue).set_parameters(Name(format!("A{percent}").as_bytes()));
+            let ([red, green, blue], percent) =
+                (channels(fill.paint()), (fill.opacity().get() * 100.0).round() as u8);
+            content
+                .set_fill_rgb(red, green, blue)
+                .set_parameters(Name(format!("A{percent}").as_bytes()));
             self.opacities.insert(percent);
         }
         if let Some(stroke) = path.stroke() {
@@ -89,7 +98,9 @@ impl Sheet {
             let [first, second, end] = match segment {
                 PathSegment::CubicTo(first, second, end) => [first, second, end],
                 PathSegment::QuadTo(middle, end) => {
-                    let towards = |it: Point| Point::from_xy((it.x + 2.0 * middle.x) / 3.0, (it.y + 2.0 * middle.y) / 3.0);
+                    let towards = |it: Point| {
+                        Point::from_xy((it.x + 2.0 * middle.x) / 3.0, (it.y + 2.0 * middle.y) / 3.0)
+                    };
                     [towards(last), towards(end), end]
                 }
                 PathSegment::MoveTo(end) | PathSegment::LineTo(end) => [end; 3],

@@ -2,7 +2,7 @@
 
 use super::tables::{distinct, unfelt};
 use crate::{
-    explore::{Needs, needs},
+    explore::{Needs, needs, unusual},
     kernel::{
         Outcome, Time,
         criteria::{Invariant, InvariantKind, Tally},
@@ -10,6 +10,7 @@ use crate::{
     },
     scenario::{Scenario, Selector, Variant, View},
 };
+use std::collections::BTreeSet;
 
 /// What a [`Replayed`] borrows.
 #[derive(Clone)]
@@ -17,6 +18,7 @@ pub(crate) struct Take {
     pub variant: Variant,
     pub outcome: Outcome,
     needs: Vec<Needs>,
+    unusual: BTreeSet<&'static str>,
     /// How many firings the run had, if `variant` has only those that matter.
     pub shrunk_from: Option<usize>,
 }
@@ -24,13 +26,23 @@ pub(crate) struct Take {
 impl Take {
     /// `outcome` must come from a traced run. The seed is run again without each fault.
     pub fn new(variant: &Variant, outcome: Outcome) -> Self {
-        Self { needs: needs(variant, &outcome), variant: variant.clone(), outcome, shrunk_from: None }
+        Self {
+            needs: needs(variant, &outcome),
+            unusual: unusual(variant, &outcome),
+            variant: variant.clone(),
+            outcome,
+            shrunk_from: None,
+        }
     }
 
     /// Calls nodes and faults by other `names`.
     pub fn renamed(mut self, names: &[(String, String)]) -> Self {
         let rename = |name: &mut String| {
-            names.iter().find(|(old, _)| old == name).into_iter().for_each(|it| name.clone_from(&it.1));
+            names
+                .iter()
+                .find(|(old, _)| old == name)
+                .into_iter()
+                .for_each(|it| name.clone_from(&it.1));
         };
         let mut of_nodes = names.to_vec();
         of_nodes.retain(|(old, _)| self.variant.model.nodes.contains(old));
@@ -38,14 +50,17 @@ impl Take {
             trace.reword(&of_nodes);
             trace.firings.iter_mut().for_each(|firing| rename(&mut firing.fault.name));
         }
-        self.needs.iter_mut().flat_map(|it| it.needed.iter_mut().chain(&mut it.bystanders)).for_each(rename);
+        self.needs
+            .iter_mut()
+            .flat_map(|it| it.needed.iter_mut().chain(&mut it.bystanders))
+            .for_each(rename);
         self
     }
 
     pub fn of<'a>(&'a self, scenario: &'a Scenario) -> Replayed<'a> {
-        let Self { variant, outcome, needs, shrunk_from } = self;
+        let Self { variant, outcome, needs, unusual, shrunk_from } = self;
         let trace = outcome.trace.as_ref().expect("a replay is traced");
-        Replayed { scenario, variant, outcome, trace, needs, shrunk_from: *shrunk_from }
+        Replayed { scenario, variant, outcome, trace, needs, unusual, shrunk_from: *shrunk_from }
     }
 }
 
@@ -57,6 +72,8 @@ pub(crate) struct Replayed<'a> {
     pub trace: &'a Trace,
     /// One for each of the trace's violations.
     pub needs: &'a [Needs],
+    /// The names of the events that the faults bring about.
+    pub unusual: &'a BTreeSet<&'static str>,
     pub shrunk_from: Option<usize>,
 }
 
@@ -81,7 +98,10 @@ impl<'a> Replayed<'a> {
     }
 
     /// The records in view, each with its index.
-    pub fn records<'v>(&self, view: &'v View) -> impl Iterator<Item = (usize, &'a Record)> + use<'a, 'v> {
+    pub fn records<'v>(
+        &self,
+        view: &'v View,
+    ) -> impl Iterator<Item = (usize, &'a Record)> + use<'a, 'v> {
         let chosen = self.chosen(view);
         self.trace.records.iter().enumerate().filter(move |(_, record)| {
             view.has_time(record.time) && record.node.is_none_or(|node| chosen[node])
@@ -90,6 +110,13 @@ impl<'a> Replayed<'a> {
 
     pub fn selected(&self, selector: &Selector) -> Vec<usize> {
         selector.records(self.trace, &self.variant.model.nodes)
+    }
+
+    /// The records that `view` hides, and does not also show.
+    pub fn hidden(&self, view: &View) -> BTreeSet<usize> {
+        let all = |them: &[Selector]| them.iter().flat_map(|it| self.selected(it)).collect();
+        let (hidden, shown): (BTreeSet<_>, BTreeSet<_>) = (all(&view.hide), all(&view.show));
+        &hidden - &shown
     }
 
     /// "gc-pause · lease-only · seed 2"
@@ -131,4 +158,3 @@ impl<'a> Replayed<'a> {
         Some(format!("The run is long, so only {from:#} to {to:#} of it is covered here."))
     }
 }
-

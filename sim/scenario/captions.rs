@@ -24,7 +24,9 @@ fn words(value: &Value) -> Option<String> {
         Value::String(text) => Some(text.clone()),
         Value::Number(number) => Some(number.as_f64()?.to_string()),
         Value::Bool(flag) => Some(flag.to_string()),
-        Value::Array(items) => Some(items.iter().map(words).collect::<Option<Vec<_>>>()?.join(", ")),
+        Value::Array(items) => {
+            Some(items.iter().map(words).collect::<Option<Vec<_>>>()?.join(", "))
+        }
         Value::Null | Value::Object(_) => None,
     }
 }

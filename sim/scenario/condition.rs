@@ -14,7 +14,8 @@ impl Condition {
     pub fn parse(text: &str, variant: &Variant) -> Result<Self, Problem> {
         let criteria = &variant.model.criteria;
         let metrics = || criteria.metrics.iter().map(|metric| metric.name);
-        let (name, rest) = text.split_at(text.find(['<', '>', '=', '≤', '≥']).unwrap_or(text.len()));
+        let (name, rest) =
+            text.split_at(text.find(['<', '>', '=', '≤', '≥']).unwrap_or(text.len()));
         let name = name.trim();
         if let Some(index) = metrics().position(|known| known == name) {
             let relations = match rest.trim_start_matches('=') {
@@ -22,13 +23,18 @@ impl Condition {
                     let help = format!("give it a bound, as in --where '{name} > 0'");
                     return Err(Problem::new(format!("`{name}` is a metric"), help));
                 }
-                value if rest.starts_with('=') => vec![format!(">= {value}"), format!("<= {value}")],
+                value if rest.starts_with('=') => {
+                    vec![format!(">= {value}"), format!("<= {value}")]
+                }
                 _ => vec![rest.to_owned()],
             };
             let bound = |relation: &String| {
                 Bound::try_from(format!("max {relation}"))?.of(name, criteria.metrics[index].unit)
             };
-            return Ok(Self::Measures(index, relations.iter().map(bound).collect::<Result<_, _>>()?));
+            return Ok(Self::Measures(
+                index,
+                relations.iter().map(bound).collect::<Result<_, _>>()?,
+            ));
         }
         if !rest.is_empty() {
             return Err(Problem::unknown("metric", name, metrics()));
@@ -45,9 +51,8 @@ impl Condition {
         match self {
             Self::Violates(index) => outcome.invariants[*index].violations > 0,
             Self::EndsAs(index) => outcome.label == Some(*index),
-            Self::Measures(index, bounds) => {
-                outcome.metrics[*index].is_some_and(|value| bounds.iter().all(|it| it.allows(value)))
-            }
+            Self::Measures(index, bounds) => outcome.metrics[*index]
+                .is_some_and(|value| bounds.iter().all(|it| it.allows(value))),
         }
     }
 }

@@ -13,8 +13,17 @@ use wildmatch::WildMatch;
 
 /// The figures that `gallery` can name, in the order in which one that names none has them.
 pub(crate) const FIGURES: [&str; 11] = [
-    "matrix", "timeline", "storyboard", "rates", "sweep", "sweep-curves", "scan", "metrics",
-    "values", "ring", "clocks",
+    "matrix",
+    "timeline",
+    "storyboard",
+    "rates",
+    "sweep",
+    "sweep-curves",
+    "scan",
+    "metrics",
+    "values",
+    "ring",
+    "clocks",
 ];
 /// The limit on each list and table.
 const MOST_ENTRIES: usize = 100;
@@ -57,7 +66,8 @@ impl Staging {
         variants: &[&str],
         resolved: &[Variant],
     ) -> Result<Self, Problem> {
-        let keys: Vec<_> = KEYS.as_object().into_iter().flat_map(Map::keys).map(|it| &**it).collect();
+        let keys: Vec<_> =
+            KEYS.as_object().into_iter().flat_map(Map::keys).map(|it| &**it).collect();
         table.only("figure key", &keys)?;
         let known = Known(resolved);
         let names = |key: &str, check: &dyn Fn(&str) -> Result<(), Problem>| {
@@ -86,7 +96,8 @@ impl Staging {
             notes: pairs(table, "notes", |key| known.selector(key))?,
             names: pairs(table, "names", |key| known.node_or_fault(key).map(|()| key.to_owned()))?,
         };
-        if let Some(to) = table.get("to").filter(|_| view.to <= Some(view.from.unwrap_or_default())) {
+        if let Some(to) = table.get("to").filter(|_| view.to <= Some(view.from.unwrap_or_default()))
+        {
             return Err(to.expected("a time after `from`"));
         }
         Ok(Self {
@@ -163,11 +174,14 @@ fn pairs<K>(
     key: &str,
     read: impl Fn(&str) -> Result<K, Problem>,
 ) -> Result<Vec<(K, String)>, Problem> {
-    let mut left = Vec::from_iter(table.entries(key)?.into_iter().rev().map(|it| (it.0.clone(), it.1)));
+    let mut left =
+        Vec::from_iter(table.entries(key)?.into_iter().rev().map(|it| (it.0.clone(), it.1)));
     let mut pairs = Vec::new();
     while let Some((path, setting)) = left.pop() {
         match setting.table() {
-            Ok(inner) => left.extend(inner.iter().rev().map(|it| (format!("{path}.{}", it.0), it.1))),
+            Ok(inner) => {
+                left.extend(inner.iter().rev().map(|it| (format!("{path}.{}", it.0), it.1)))
+            }
             Err(_) if pairs.len() == MOST_ENTRIES => return Err(too_many(setting)),
             Err(_) => {
                 let key = read(&path).map_err(|problem| problem.or_at(&setting.key))?;
@@ -179,7 +193,10 @@ fn pairs<K>(
 }
 
 fn one_of(what: &str, given: &str, known: &[&str]) -> Result<(), Problem> {
-    known.contains(&given).then_some(()).ok_or_else(|| Problem::unknown(what, given, known.to_vec()))
+    known
+        .contains(&given)
+        .then_some(())
+        .ok_or_else(|| Problem::unknown(what, given, known.to_vec()))
 }
 
 /// The names that some variants have. With no variants, any name will do.
@@ -215,7 +232,9 @@ impl<'a> Known<'a> {
     }
 
     fn invariant(&self, name: &str) -> Result<(), Problem> {
-        self.check("invariant", name, false, |it| it.model.criteria.invariants.iter().map(|it| it.name))
+        self.check("invariant", name, false, |it| {
+            it.model.criteria.invariants.iter().map(|it| it.name)
+        })
     }
 
     fn selector(&self, text: &str) -> Result<Selector, Problem> {

@@ -14,8 +14,18 @@ use serde_json::Value;
 use std::{ops::Range, path::Path, sync::Arc};
 
 /// The keys that belong to the file as a whole.
-const FILE_KEYS: [&str; 10] =
-    ["format", "title", "description", "seeds", "variant", "row", "column", "sweep", "replay", "figure"];
+const FILE_KEYS: [&str; 10] = [
+    "format",
+    "title",
+    "description",
+    "seeds",
+    "variant",
+    "row",
+    "column",
+    "sweep",
+    "replay",
+    "figure",
+];
 const DEFAULT_SEEDS: u64 = 1_000;
 const MAX_SEEDS: u64 = 1_000_000_000;
 
@@ -155,7 +165,8 @@ impl Scenario {
         let title = file.read("title", Setting::text)?.unwrap_or(&name).to_owned();
         let description = file.read("description", Setting::text)?.unwrap_or_default().trim();
         // A caption may name a fault or a parameter that only some variants have.
-        let caption = |text: &str| variants.iter().fold(text.into(), |it: String, of| of.caption(&it));
+        let caption =
+            |text: &str| variants.iter().fold(text.into(), |it: String, of| of.caption(&it));
         Ok(Self {
             figure: file.read("figure", figure)?.unwrap_or_default(),
             title: caption(&title),

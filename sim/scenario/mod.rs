@@ -26,13 +26,13 @@ mod written;
 
 pub(crate) use axis::{Axis, MAX_POINTS};
 pub(crate) use condition::Condition;
-pub(crate) use figure::{FIGURES, Staging};
-pub(crate) use view::{Selector, View};
 pub(crate) use expect::{Bound, Expect, Statistic};
+pub(crate) use figure::{FIGURES, Staging};
 pub(crate) use find::{Builtin, builtin, builtins, expand};
 pub(crate) use load::parse_seeds;
 pub(crate) use problem::Problem;
 pub(crate) use schema::schema;
+pub(crate) use view::{Selector, View};
 pub(crate) use written::to_toml;
 
 use crate::{
@@ -94,7 +94,8 @@ impl Scenario {
 
     /// The title, with the values of one variant in it.
     pub fn title_of(&self, variant: &Variant) -> String {
-        let title = variant.caption(if self.title.is_empty() { &self.name } else { &self.written[0] });
+        let title =
+            variant.caption(if self.title.is_empty() { &self.name } else { &self.written[0] });
         self.variants.iter().fold(title, |title, other| other.caption(&title))
     }
 

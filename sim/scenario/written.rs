@@ -101,7 +101,10 @@ impl Variant {
             "replay": { "seed": traced.seed, "digest": format!("{:016x}", traced.digest), "version": env!("CARGO_PKG_VERSION") },
         }));
         file.extend(table(pinned.settings()));
-        file.insert("variant".into(), json!({ &self.name: { "description": caption(&self.written) } }));
+        file.insert(
+            "variant".into(),
+            json!({ &self.name: { "description": caption(&self.written) } }),
+        );
         let figure = scenario.figure.for_reproduction(&pinned, traced.seed);
         file.extend(table(json!({ "figure": figure.settings() })));
         let text = to_toml(&file.into())?;

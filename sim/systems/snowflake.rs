@@ -136,7 +136,11 @@ impl Fields {
     pub fn each(&self) -> [(&'static str, String); 3] {
         let time = Time::millis((self.0 >> 22) as i64 + EPOCH) - Time::WALL_START;
         let (worker, sequence) = ((self.0 >> 12) % WORKER_IDS as u64, self.0 % SEQUENCES);
-        [("time", time.to_string()), ("worker", worker.to_string()), ("sequence", sequence.to_string())]
+        [
+            ("time", time.to_string()),
+            ("worker", worker.to_string()),
+            ("sequence", sequence.to_string()),
+        ]
     }
 }
 

@@ -26,8 +26,12 @@ pub(super) struct Exhibit {
 impl Exhibit {
     /// About how many runs [`Self::of`] takes.
     pub fn runs(scenario: &Scenario) -> u64 {
-        let points =
-            scenario.sweep.iter().filter(|_| keeps(scenario, "sweep")).map(|axis| axis.values.len()).reduce(usize::saturating_mul);
+        let points = scenario
+            .sweep
+            .iter()
+            .filter(|_| keeps(scenario, "sweep"))
+            .map(|axis| axis.values.len())
+            .reduce(usize::saturating_mul);
         let each_seed =
             points.unwrap_or(0).saturating_add(1).saturating_mul(scenario.variants.len());
         (scenario.seeds.end - scenario.seeds.start).saturating_mul(each_seed as u64)
@@ -85,7 +89,8 @@ impl Exhibit {
             return Ok(Self { run, figures });
         }
         let rank = |figure: &Figure| FIGURES.iter().position(|name| *name == figure.name);
-        figures.retain(|it| rank(it).is_some() && !teaches_nothing(&footage.runs(scenario), &it.name));
+        figures
+            .retain(|it| rank(it).is_some() && !teaches_nothing(&footage.runs(scenario), &it.name));
         figures.sort_by_key(|figure| (!(is_measured && figure.name == "sweep"), rank(figure)));
         Ok(Self { run, figures })
     }

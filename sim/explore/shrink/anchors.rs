@@ -44,7 +44,9 @@ impl Shrinker<'_> {
         let declared = &self.best.model.entry.about.events;
         let past = &trace.records[..trace.records.partition_point(|record| record.time < time)];
         let events = past.iter().filter_map(|record| match record.what {
-            What::Event { name, routine, is_remark: false, .. } if declared.iter().any(|term| term.name == name) => {
+            What::Event { name, routine, is_remark: false, .. }
+                if declared.iter().any(|term| term.name == name) =>
+            {
                 Some((record.node?, name, routine, record.time))
             }
             _ => None,

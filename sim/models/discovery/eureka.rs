@@ -162,6 +162,8 @@ impl Server {
             let (instance, _) = expired.swap_remove(self.node.random_below("evict", expired.len()));
             self.leases.borrow_mut().remove(&instance);
             self.show_list();
+            let silence = self.settings.lease * 2;
+            self.node.detail(format_args!("no renewal for {silence:#}, twice its lease"));
             self.node.emit(Evicted { instance }).await;
         }
     }

@@ -4,7 +4,10 @@ use super::{
     client::{ReadBegan, ReadDone, ReadFailed, WriteDone},
     keys::{Content, Version},
 };
-use crate::{prelude::*, systems::cache::capacity::{Arrived, Overloaded}};
+use crate::{
+    prelude::*,
+    systems::cache::capacity::{Arrived, Overloaded},
+};
 use std::collections::BTreeMap;
 
 /// Curves and peaks are averages over windows this long.

@@ -96,7 +96,7 @@ impl Model for CacheRing {
         cache::declare(about);
         database::declare(about);
         membership::declare(about);
-        Capacity::declare(about);
+        cache::capacity::declare(about);
         census::declare(about);
         audit::declare(about);
         Serving::declare(about);

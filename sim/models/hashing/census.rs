@@ -8,7 +8,7 @@ use crate::{
 use std::collections::BTreeMap;
 
 /// How many keys the picture follows.
-const SAMPLE: usize = 240;
+const SAMPLE: usize = 24;
 
 pub(super) fn declare(about: &mut About) {
     about
@@ -75,40 +75,32 @@ pub(super) fn take(
 }
 
 fn dial(keys: usize, moved: usize, before: Option<&Placement>, now: &Placement) -> Dial {
-    let mut sample: Vec<_> = hashes(keys.min(SAMPLE)).collect();
-    sample.sort_by(|one, other| now.angle(*one).total_cmp(&now.angle(*other)));
+    let sample: Vec<_> = hashes(keys.min(SAMPLE)).collect();
     let size = sample.len();
     let Some(before) = before else {
         let caption = format!("Dots: the first {size} keys");
-        let faces = vec![Face { caption, ..face("", now, &sample, &sample) }];
+        let faces = vec![Face { caption, ..face("", now, &sample) }];
         return Dial { title: "Which cache owns each hash".into(), faces };
     };
-    let mut movers = sample.clone();
-    movers.retain(|&key| before.owner(key) != now.owner(key));
-    let caption = format!("Dots: the {} of the first {size} keys that move", movers.len());
+    let movers = sample.iter().filter(|&&key| before.owner(key) != now.owner(key)).count();
+    let caption = format!("Dots: the first {size} keys, of which {movers} move");
     let faces = [("Before: ", before), ("After: ", now)].map(|(when, placement)| Face {
         caption: caption.clone(),
-        ..face(when, placement, &sample, &movers)
+        ..face(when, placement, &sample)
     });
     let title = format!("{:.1}% of the keys move", 100.0 * moved as f64 / keys as f64);
     Dial { title, faces: faces.into() }
 }
 
-fn face(when: &str, placement: &Placement, sample: &[Hashed], marked: &[Hashed]) -> Face {
+fn face(when: &str, placement: &Placement, marked: &[Hashed]) -> Face {
     let locate = |&key: &Hashed| (placement.angle(key), placement.owner(key));
-    // Where owners have no stretches, each key of the sample stands for the hashes just before it.
     let stretches = placement.stretches();
-    let is_sampled = stretches.is_none();
-    let arcs = stretches.unwrap_or_else(|| {
-        let wrap = sample.first().map(|&key| (1.0, placement.owner(key)));
-        sample.iter().map(locate).chain(wrap).collect()
-    });
     let caches = placement.members().len();
     let title = format!("{when}{caches} {}", if caches == 1 { "cache" } else { "caches" });
     Face {
         title,
-        arcs,
-        is_sampled,
+        is_sampled: stretches.is_none(),
+        arcs: stretches.unwrap_or_default(),
         marks: marked.iter().map(locate).collect(),
         caption: String::new(),
     }

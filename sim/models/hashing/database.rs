@@ -2,9 +2,9 @@
 
 use super::{
     audit::Stored,
-    keys::{Content, Value},
+    keys::{Key, Content, Value},
 };
-use crate::{prelude::*, systems::cache::capacity::Capacity};
+use crate::{prelude::*, systems::cache::capacity::{self, Capacity}};
 use std::collections::BTreeMap;
 
 const LOG: &str = "updates";
@@ -29,14 +29,15 @@ pub(super) fn declare(about: &mut About) {
         .messages(MESSAGES);
 }
 
-pub(super) async fn serve(node: Node, mut capacity: Capacity) {
+pub(super) async fn serve(node: Node, mut capacity: Capacity<Key>) {
     let mut values: BTreeMap<usize, Value> = node.records(LOG).into_iter().collect();
     if !values.is_empty() {
         node.sync().await;
     }
     loop {
         let Received { body, reply_to, .. } = node.receive::<Query>().await;
-        let Some(wait) = capacity.admit(node).await else {
+        let (Query::Select(item) | Query::Update(item, _)) = body;
+        let Some(wait) = capacity.admit(node, Key::of(item)).await else {
             node.send(reply_to, Row(None));
             continue;
         };
@@ -51,6 +52,6 @@ pub(super) async fn serve(node: Node, mut capacity: Capacity) {
                 *value
             }
         };
-        Capacity::answer_after(node, wait, reply_to, Row(Some(value)));
+        capacity::answer_after(node, wait, reply_to, Row(Some(value)));
     }
 }

@@ -63,6 +63,7 @@ impl AutoIncrement {
             node.save(FILE, next);
             node.sync().await;
             node.show("next id", next);
+            node.detail(format_args!("its own counter, in steps of {}", self.stride));
             node.emit(Issued { id, count: 1 }).await;
             node.send(request.reply_to, Inserted(id));
         }

@@ -24,10 +24,13 @@ impl Lock for Mutexes {
     /// Whether this is the outermost acquisition.
     type Handle = bool;
 
-    async fn acquire(&mut self, _: Node, claim: Claim) -> Option<Grant<bool>> {
+    async fn acquire(&mut self, node: Node, claim: Claim) -> Option<Grant<bool>> {
         let was_free = !self.0.contains_key(&claim.key);
         let holder = *self.0.entry(claim.key).or_insert(claim.thread);
-        (holder == claim.thread).then_some(Grant { token: None, handle: was_free })
+        (holder == claim.thread).then(|| {
+            node.detail("a mutex inside its own process");
+            Grant { token: None, handle: was_free }
+        })
     }
 
     async fn release(&mut self, _: Node, claim: Claim, is_outermost: bool) {

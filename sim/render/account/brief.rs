@@ -95,7 +95,8 @@ fn last_word(run: Replayed, violation: &Violation, node: usize) -> Option<usize>
         return Some(last);
     }
     // A node that is stuck repeats itself, and the first time says when it began to.
-    let earlier = events.skip_while(|&index| index > last).take_while(|&it| is_routine(&records[it]));
+    let earlier =
+        events.skip_while(|&index| index > last).take_while(|&it| is_routine(&records[it]));
     let words = |index: usize| super::groups::words(&records[index]);
     earlier.filter(|&index| words(index) == words(last)).last().or(Some(last))
 }
@@ -167,7 +168,8 @@ impl Brief {
     pub fn follow(&mut self, trace: &Trace, index: usize) {
         self.firings.insert(index);
         let (firing, records) = (&trace.firings[index], &trace.records);
-        let is_start = |&at: &usize| matches!(records[at].what, What::FaultBegan(it) if it == index);
+        let is_start =
+            |&at: &usize| matches!(records[at].what, What::FaultBegan(it) if it == index);
         let Some(began) = (0..after(trace, firing.time)).rev().find(is_start) else { return };
         let end = after(trace, firing.end.unwrap_or(self.until).min(self.until));
         for record in [Some(began), records[began].cause].into_iter().flatten() {
@@ -205,7 +207,9 @@ impl Brief {
         let lead_in = range.start.saturating_sub(LEAD_IN)..range.end;
         let topics = Topics::new(trace, &self.subject, lead_in);
         let hit = range.filter_map(|at| {
-            let (What::Lost(index) | What::Sent(index)) = trace.records[at].what else { return None };
+            let (What::Lost(index) | What::Sent(index)) = trace.records[at].what else {
+                return None;
+            };
             let (message, is_loss) = (&trace.messages[index], at != trace.messages[index].record);
             let crosses = |from, to| fault.nodes.covers(from) && fault.peers.covers(to);
             let is_hit = match &fault.effect {
@@ -217,10 +221,15 @@ impl Brief {
                 _ => is_loss && message.lost == Some("partition") && !message.routine,
             };
             let is_on_link = crosses(message.from, message.to)
-                || matches!(fault.effect, Effect::Partition { .. }) && crosses(message.to, message.from);
+                || matches!(fault.effect, Effect::Partition { .. })
+                    && crosses(message.to, message.from);
             let is_near = [message.from, message.to].iter().any(|it| self.culprits.contains(it));
-            (is_hit && is_on_link && topics.of(at) != Some(false))
-                .then_some((topics.of(at) != Some(true), message.routine, !is_near, at))
+            (is_hit && is_on_link && topics.of(at) != Some(false)).then_some((
+                topics.of(at) != Some(true),
+                message.routine,
+                !is_near,
+                at,
+            ))
         });
         hit.min().map(|(.., at)| at)
     }
@@ -234,7 +243,9 @@ impl Brief {
             true => self.firings == other.firings,
             false => !self.firings.is_disjoint(&other.firings),
         };
-        !is_apart && has_same_faults && (shares_value || !self.culprits.is_disjoint(&other.culprits))
+        !is_apart
+            && has_same_faults
+            && (shares_value || !self.culprits.is_disjoint(&other.culprits))
     }
 
     pub fn merge(&mut self, other: Self) {
@@ -260,7 +271,8 @@ impl Brief {
             let later = after(trace, now)..after(trace, belief.end.unwrap_or(now));
             events.extend(later.filter_map(|at| {
                 let record = &trace.records[at];
-                let name = name_of(record).filter(|&it| !faults::is_echo(it) && it != STATE_LOST)?;
+                let name =
+                    name_of(record).filter(|&it| !faults::is_echo(it) && it != STATE_LOST)?;
                 (record.node == Some(belief.node) && !is_routine(record)).then_some((name, at))
             }));
         }
@@ -272,6 +284,18 @@ impl Brief {
         events.retain(|(name, _)| counts[name] < usual);
         events.sort_by_key(|&(name, at)| (counts[name], at));
         events.into_iter().take(3).for_each(|(_, at)| self.pin(at, Role::Sequel));
+
+        // What never comes soon enough is followed until the harm ends.
+        let ends = self.violations.iter().map(|&it| trace.violations[it].until);
+        let lasting = after(trace, now)..after(trace, ends.max().unwrap_or(now));
+        let is_turn = |&at: &usize| {
+            let record = &trace.records[at];
+            name_of(record).is_some_and(|name| run.unusual.contains(name))
+                && !is_routine(record)
+                && concerns(&self.subject, record) == Some(true)
+        };
+        let turns: Vec<_> = lasting.filter(is_turn).take(2).collect();
+        turns.into_iter().for_each(|at| self.pin(at, Role::Sequel));
     }
 
     /// Pins what `view` shows or has a note for, and narrows the search to its window.

@@ -20,7 +20,11 @@ pub(super) fn words(record: &Record) -> Option<&str> {
 }
 
 /// Groups `candidates`, which are in order. One that `leads` is always the first of its group.
-pub(super) fn fold(trace: &Trace, candidates: &[usize], leads: impl Fn(usize) -> bool) -> Vec<Group> {
+pub(super) fn fold(
+    trace: &Trace,
+    candidates: &[usize],
+    leads: impl Fn(usize) -> bool,
+) -> Vec<Group> {
     let mut folder = Folder::new(trace);
     for &index in candidates {
         folder.add(index, leads(index));
@@ -46,7 +50,14 @@ impl<'a> Folder<'a> {
     fn new(trace: &'a Trace) -> Self {
         let (groups, notable, losses) = Default::default();
         let nodes = trace.nodes.len();
-        Self { trace, groups, notable, latest: vec![None; nodes], routine: vec![BTreeMap::new(); nodes], losses }
+        Self {
+            trace,
+            groups,
+            notable,
+            latest: vec![None; nodes],
+            routine: vec![BTreeMap::new(); nodes],
+            losses,
+        }
     }
 
     fn add(&mut self, index: usize, leads: bool) {
@@ -99,8 +110,12 @@ impl<'a> Folder<'a> {
         let is_others = |group: &usize| {
             // Once the first has gone on to something else, the two are not doing it together.
             records(*group).all(|it| it.node != Some(node))
-                && records(*group).take(1).filter_map(|it| it.node).all(|it| self.latest[it] == Some(*group))
-                && records(*group).nth(1).map(|it| it.node) != records(*group).next().map(|it| it.node)
+                && records(*group)
+                    .take(1)
+                    .filter_map(|it| it.node)
+                    .all(|it| self.latest[it] == Some(*group))
+                && records(*group).nth(1).map(|it| it.node)
+                    != records(*group).next().map(|it| it.node)
         };
         let mut recent = self.notable.iter().copied().rev().take(ECHO_REACH);
         let repeated = self.latest[node].filter(is_same).filter(is_own);
@@ -112,8 +127,10 @@ impl<'a> Folder<'a> {
         let open = std::mem::take(&mut self.routine[node]).into_iter().filter(|it| !it.1.1);
         let open: Vec<_> = open.map(|((name, _), (group, _))| (name, group)).collect();
         for run in open.chunk_by(|one, other| one.0 == other.0).filter(|run| run.len() > FEW) {
-            let mut all: Group =
-                run.iter().flat_map(|&(_, group)| std::mem::take(&mut self.groups[group])).collect();
+            let mut all: Group = run
+                .iter()
+                .flat_map(|&(_, group)| std::mem::take(&mut self.groups[group]))
+                .collect();
             all.sort_unstable();
             self.groups[run.iter().map(|it| it.1).min().unwrap_or_default()] = all;
         }

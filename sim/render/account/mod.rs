@@ -103,7 +103,13 @@ impl Account {
 
     /// What happens in some records, cut down to `most` steps. `is_full` adds routine events and
     /// messages, and folds nothing.
-    pub fn of_stretch(run: Replayed, view: &View, records: Range<usize>, most: usize, is_full: bool) -> Self {
+    pub fn of_stretch(
+        run: Replayed,
+        view: &View,
+        records: Range<usize>,
+        most: usize,
+        is_full: bool,
+    ) -> Self {
         Brief::of_stretch(run, view, records, is_full).fill(run, view, most)
     }
 
@@ -135,7 +141,9 @@ impl Account {
 pub(crate) fn first_violations(trace: &Trace, view: &View) -> Vec<usize> {
     let mut firsts: Vec<usize> = Vec::new();
     for (index, Violation { invariant, time, .. }) in trace.violations.iter().enumerate() {
-        if view.has_time(*time) && firsts.iter().all(|&it| trace.violations[it].invariant != *invariant) {
+        if view.has_time(*time)
+            && firsts.iter().all(|&it| trace.violations[it].invariant != *invariant)
+        {
             firsts.push(index);
         }
     }
@@ -145,8 +153,9 @@ pub(crate) fn first_violations(trace: &Trace, view: &View) -> Vec<usize> {
 /// Never empty.
 fn briefs(run: Replayed, view: &View) -> Vec<Brief> {
     let mut firsts = first_violations(run.trace, view);
-    let is_asked = |&it: &usize| Some(run.trace.violations[it].invariant) == view.invariant.as_deref();
-    if firsts.iter().any(is_asked) {
+    let is_asked =
+        |&it: &usize| Some(run.trace.violations[it].invariant) == view.invariant.as_deref();
+    if view.invariant.is_some() {
         firsts.retain(is_asked);
     }
     let mut briefs: Vec<Brief> = Vec::new();

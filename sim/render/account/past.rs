@@ -7,10 +7,15 @@ use std::ops::Range;
 /// How many links of one chain of causes are followed, and how many events are taken from it.
 const LINKS: usize = 40;
 const NEAREST: usize = 3;
+const HANDED_DOWN: u8 = 4;
 
 /// For each record in `range`, whether it happened before one of `roots`: earlier on the same
 /// node, which covers its timers and its disk, or by way of messages and faults.
-pub(super) fn past(trace: &Trace, range: Range<usize>, roots: impl Iterator<Item = usize>) -> Vec<bool> {
+pub(super) fn past(
+    trace: &Trace,
+    range: Range<usize>,
+    roots: impl Iterator<Item = usize>,
+) -> Vec<bool> {
     let mut is_past = vec![false; range.len()];
     for root in roots.filter(|root| range.contains(root)) {
         is_past[root - range.start] = true;
@@ -60,23 +65,33 @@ pub(super) fn direct_causes(trace: &Trace, record: usize) -> Vec<usize> {
     found
 }
 
-/// Whether each of some records concerns a subject. One that does not say takes after its cause.
+/// Whether each of some records concerns a subject. One that does not say takes after its cause,
+/// for a few messages: a long-lived task goes from one subject to the next.
 pub(crate) struct Topics {
     start: usize,
-    verdicts: Vec<Option<bool>>,
+    /// Each with the number of messages that it has been handed down over.
+    verdicts: Vec<Option<(bool, u8)>>,
 }
 
 impl Topics {
     pub fn new(trace: &Trace, subject: &[(&'static str, Value)], range: Range<usize>) -> Self {
         let mut topics = Self { start: range.start, verdicts: Vec::new() };
         for record in trace.records[range].iter().filter(|_| !subject.is_empty()) {
-            let inherited = || topics.of(record.cause?);
-            topics.verdicts.push(concerns(subject, record).or_else(inherited));
+            let inherited = || {
+                let (verdict, hops) = topics.inherited(record.cause?)?;
+                let hops = hops + u8::from(matches!(record.what, What::Sent(_)));
+                (hops <= HANDED_DOWN).then_some((verdict, hops))
+            };
+            topics.verdicts.push(concerns(subject, record).map(|it| (it, 0)).or_else(inherited));
         }
         topics
     }
 
     pub fn of(&self, record: usize) -> Option<bool> {
+        Some(self.inherited(record)?.0)
+    }
+
+    fn inherited(&self, record: usize) -> Option<(bool, u8)> {
         *self.verdicts.get(record.checked_sub(self.start)?)?
     }
 }

@@ -14,6 +14,10 @@ impl Canvas {
         for x in [centre.0 - stretch, centre.0 + stretch] {
             self.on(Layer::Mark).dot((x, y), 8.5, colour);
         }
-        self.text(&number.to_string(), centre, Font::new(12.0, self.palette.ink_on(colour)).centred());
+        self.text(
+            &number.to_string(),
+            centre,
+            Font::new(12.0, self.palette.ink_on(colour)).centred(),
+        );
     }
 }

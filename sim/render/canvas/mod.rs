@@ -7,8 +7,8 @@ mod badge;
 mod text;
 
 use super::style::{Colour, Palette, Style};
-pub(super) use badge::BADGE;
 pub(super) use area::{Area, Point};
+pub(super) use badge::BADGE;
 use std::{cell::RefCell, rc::Rc};
 pub(super) use text::Font;
 

@@ -6,7 +6,7 @@ use crate::{
     kernel::Unit,
     render::{
         canvas::{Area, Canvas, Font, Paint},
-        style::{Figure, Style, text_width},
+        style::{Colour, Figure, Palette, Style, text_width},
         tables::{
             Columns, distinct,
             numbers::{bound, quantity},
@@ -17,6 +17,8 @@ use crate::{
 const LINE: f64 = 15.0;
 const PADDING: f64 = 5.0;
 const LEAST_CELL: f64 = 142.0;
+const LEAST_BRIEF_CELL: f64 = 68.0;
+const LEAST_MARGINS: f64 = 100.0;
 
 /// The row and column of each variant, if all are named so.
 pub(super) fn places(run: &ScenarioResult) -> Option<Vec<(&str, &str)>> {
@@ -28,19 +30,38 @@ pub(super) fn places(run: &ScenarioResult) -> Option<Vec<(&str, &str)>> {
 
 /// What every cell shows, each with its name there.
 struct Contents<'a> {
+    /// Whether it leaves out the invariants that are not violated.
+    is_brief: bool,
     invariants: Vec<(&'a str, String)>,
     metrics: Vec<(Reading<'a>, String)>,
 }
 
-pub(super) fn matrix(style: &Style, mut page: Page, run: &ScenarioResult) -> Option<Figure> {
-    let places = places(run)?;
+impl Contents<'_> {
+    fn line(&self) -> f64 {
+        if self.is_brief { LINE - 3.0 } else { LINE }
+    }
+}
+
+/// `matrix`. If that is too wide for the figure, it has only what is violated, and `matrix-details`
+/// has the rest.
+pub(super) fn matrices(style: &Style, page: impl Fn() -> Page, run: &ScenarioResult) -> Vec<Figure> {
+    let Some(places) = places(run) else { return Vec::new() };
+    let columns = distinct(places.iter().map(|place| place.1)).len();
+    let whole = matrix(style, page(), run, &places, false);
+    if columns as f64 * LEAST_CELL + LEAST_MARGINS <= f64::from(style.width) {
+        return vec![whole];
+    }
+    vec![matrix(style, page(), run, &places, true), Figure { name: "matrix-details".into(), ..whole }]
+}
+
+fn matrix(style: &Style, mut page: Page, run: &ScenarioResult, places: &[(&str, &str)], is_brief: bool) -> Figure {
     let rows = distinct(places.iter().map(|place| place.0));
     let columns = distinct(places.iter().map(|place| place.1));
     let palette = style.palette();
     let strong = Font::new(13.0, palette.text).bold();
     let margin = strong.widest(&rows).min(150.0) + 10.0;
     // With many columns the figure grows, as its cells cannot shrink.
-    let least = margin + columns.len() as f64 * LEAST_CELL + 48.0;
+    let least = margin + columns.len() as f64 * if is_brief { LEAST_BRIEF_CELL } else { LEAST_CELL } + 48.0;
     let style = Style { width: style.width.max(least as u32), ..*style };
     let width = (f64::from(style.width) - 48.0 - margin) / columns.len() as f64;
 
@@ -56,12 +77,12 @@ pub(super) fn matrix(style: &Style, mut page: Page, run: &ScenarioResult) -> Opt
     let time = means.clone().position(|mean| mean.unit() == Unit::Seconds);
     let other = (0..names.metrics.len()).find(|index| Some(*index) != time);
     let metrics: Vec<_> =
-        [time, other].into_iter().filter_map(|at| means.clone().nth(at?)).collect();
+        [time, other].into_iter().filter(|_| !is_brief).filter_map(|at| means.clone().nth(at?)).collect();
 
     let full: Vec<_> =
         broken.iter().map(|it| it.to_string()).chain(metrics.iter().map(Reading::title)).collect();
     let room = width - 2.0 * PADDING - 5.0 - text_width("✗ 100%", 11.0);
-    let short = abbreviations(&full, broken.len(), room);
+    let short = abbreviations(&full, broken.len(), if is_brief { text_width("WWW", 11.0) } else { room });
     let meanings = short.iter().zip(&full).filter(|(short, full)| short != full);
     let meanings: Vec<_> = meanings.map(|(short, full)| format!("{short}: {full}")).collect();
     if !meanings.is_empty() {
@@ -71,22 +92,25 @@ pub(super) fn matrix(style: &Style, mut page: Page, run: &ScenarioResult) -> Opt
         broken.iter().flat_map(|name| results(name)).filter(|it| it.verdict == Verdict::Held);
     let limit = unseen.map(|result| result.interval[1]).reduce(f64::max);
     let limit = limit.map_or(String::new(), |limit| format!(" (rate below {})", bound(limit, 1)));
+    let means = if is_brief { "" } else { " · metrics are means over the seeds" };
     page = page.note(format!(
-        "✗ the share of seeds with a violation, given the faults injected · ✓ no violation{limit} · ? untested · metrics are means over the seeds"
+        "✗ the share of seeds with a violation, given the faults injected · ✓ no violation{limit} · ? untested{means}"
     ));
     if !held.is_empty() {
         page = page.note(format!("No violation in any cell: {}.", held.join(", ")));
     }
     let contents = Contents {
+        is_brief,
         invariants: broken.iter().copied().zip(short.iter().cloned()).collect(),
         metrics: metrics.into_iter().zip(short[broken.len()..].iter().cloned()).collect(),
     };
 
-    Some(page.draw(&style, "matrix", |canvas, area| {
+    page.draw(&style, "matrix", |canvas, area| {
         let titles: Vec<_> = columns.iter().map(|it| strong.wrap(it, width - 6.0, 3)).collect();
         let head =
             titles.iter().map(Vec::len).max().unwrap_or(1) as f64 * strong.line_height() + 6.0;
-        let least = (full.len().max(2)) as f64 * LINE + 2.0 * PADDING + 3.0;
+        let lines = summaries.clone().map(|it| lines(palette, it, &contents).len()).max();
+        let least = lines.unwrap_or(0).max(2) as f64 * contents.line() + if is_brief { 3.0 } else { 2.0 * PADDING + 3.0 };
         let height = ((area.height - head) / rows.len() as f64).max(least);
         let place = |row: usize, column: usize| {
             let (left, top) = (area.left + margin, area.top + head);
@@ -101,13 +125,13 @@ pub(super) fn matrix(style: &Style, mut page: Page, run: &ScenarioResult) -> Opt
             let top = place(row, 0).centre().1 - lines.len() as f64 * strong.line_height() / 2.0;
             canvas.lines(&lines, (area.left, top), strong);
         }
-        for (variant, (row, column)) in run.variants.iter().zip(&places) {
+        for (variant, (row, column)) in run.variants.iter().zip(places) {
             let index = |names: &[&str], name| names.iter().position(|it| it == name).unwrap_or(0);
             let place = place(index(&rows, row), index(&columns, column)).inset([1.5; 4]);
             cell(canvas, place, &variant.summary, &contents);
         }
         place(rows.len(), 0).top
-    }))
+    })
 }
 
 /// Each name in `room`: whole, or with as many of its last words as fit, or else by its initials.
@@ -149,6 +173,18 @@ fn cell(canvas: &Canvas, place: Area, summary: &Summary, contents: &Contents) {
         (false, true) => canvas.rectangle(place, palette.tint(palette.held, 0.08)),
         (false, false) => canvas.rectangle(place, palette.panel),
     }
+    let (lines, line) = (lines(palette, summary, contents), contents.line());
+    let top = place.centre().1 - lines.len() as f64 * line / 2.0;
+    for (index, (name, value, colour)) in lines.iter().enumerate() {
+        let (font, y) = (Font::new(11.0, *colour), top + (index as f64 + 0.5) * line);
+        let room = place.width - 2.0 * PADDING - font.width(value) - 2.0;
+        canvas.text(&font.shorten(name, room), (place.left + PADDING, y), font);
+        canvas.text(value, (place.right() - PADDING, y), font.right());
+    }
+}
+
+/// What a cell says: each name, with its value and its colour.
+fn lines(palette: &Palette, summary: &Summary, contents: &Contents) -> Vec<(String, String, Colour)> {
     let verdicts = contents.invariants.iter().filter_map(|(name, short)| {
         let result = summary.invariant(name)?;
         let (mark, rate) = match result.verdict {
@@ -167,12 +203,13 @@ fn cell(canvas: &Canvas, place: Area, summary: &Summary, contents: &Contents) {
         let mean = reading.sample(summary).map(|sample| quantity(sample.value, reading.unit()));
         (short.clone(), mean.unwrap_or("–".into()), palette.text)
     });
-    let lines: Vec<_> = verdicts.chain(means).collect();
-    let top = place.centre().1 - lines.len() as f64 * LINE / 2.0;
-    for (index, (name, value, colour)) in lines.iter().enumerate() {
-        let (font, y) = (Font::new(11.0, *colour), top + (index as f64 + 0.5) * LINE);
-        let room = place.width - 2.0 * PADDING - font.width(value) - 2.0;
-        canvas.text(&font.shorten(name, room), (place.left + PADDING, y), font);
-        canvas.text(value, (place.right() - PADDING, y), font.right());
+    let mut lines: Vec<_> = verdicts.chain(means).collect();
+    if contents.is_brief {
+        let worst = ["✗", "✓", "?"].into_iter().find(|mark| lines.iter().any(|it| it.0.starts_with(mark)));
+        lines.retain(|it| worst.is_some_and(|mark| it.0.starts_with(mark)));
+        if let Some(mark @ ("✓" | "?")) = worst {
+            return vec![(mark.into(), String::new(), lines[0].2)];
+        }
     }
+    lines
 }

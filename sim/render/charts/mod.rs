@@ -92,7 +92,7 @@ pub(crate) fn of_scenario(
     };
     let variants = || run.variants.iter().map(|variant| &variant.heading);
     let page = |what| page(results, &run.heading, variants(), what, &extent);
-    let mut figures = Vec::from_iter(matrix::matrix(style, page("Verdicts and metrics"), run));
+    let mut figures = matrix::matrices(style, || page("Every design against every fault"), run);
     if figures.is_empty() || run.variants.len() <= MOST_ROWS {
         figures.push(rates::rates(style, page("How often each invariant is violated"), run));
         figures.extend(rates::outcomes(style, page("How the runs end"), run));
@@ -169,6 +169,24 @@ fn page<'a>(
         notes: distinct(variants.flat_map(|variant| variant.measured.iter().cloned())),
         command: format!("{}{shard} --out DIR", heading.command),
     }
+}
+
+/// A setting's path as an axis names it: `fault.gc.for` is the length of the fault “gc”.
+fn in_words(path: &str) -> String {
+    let spaced = |text: &str| text.replace(['.', '_'], " ");
+    let Some((fault, key)) = path.strip_prefix("fault.").and_then(|it| it.rsplit_once('.')) else {
+        return spaced(path.strip_prefix("params.").unwrap_or(path));
+    };
+    let what = match key {
+        "for" => "length of",
+        "at" => "time of",
+        "after" => "wait before",
+        "by" => "size of",
+        "every" => "period of",
+        "pick" => "nodes hit by",
+        _ => &format!("{} of", spaced(key)),
+    };
+    format!("{what} the fault “{fault}”")
 }
 
 /// A share in few characters, which still never rounds some to none or nearly all to all.

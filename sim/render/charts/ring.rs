@@ -8,7 +8,7 @@ use crate::{
     kernel::NodeId,
     model::{Dial, Face},
     render::{
-        canvas::{Area, Canvas, Font, Point},
+        canvas::{Area, Canvas, Font, Paint, Point},
         replayed::Replayed,
         style::{Colour, Figure, Palette, Style},
         tables::distinct,
@@ -21,6 +21,7 @@ const THICKNESS: f64 = 26.0;
 const PLACES: f64 = 1440.0;
 /// Up to this many owners' shares are listed under a face.
 const LISTED: usize = 12;
+const FEW_MARKS: usize = 40;
 
 /// The names of the nodes that appear, in the order of their colours.
 struct Owners<'a> {
@@ -41,10 +42,13 @@ impl Owners<'_> {
 /// Every face of every run's dial.
 pub(super) fn ring(style: &Style, mut page: Page, runs: &[Replayed]) -> Figure {
     let faces = runs.iter().flat_map(|run| {
-        Dial::of(run.trace).into_iter().flat_map(|dial| &dial.faces).map(move |face| (run, face))
+        let dial = Dial::of(run.trace).map_or(&[][..], |dial| &dial.faces);
+        // The first face is compared with the second, and each other with the one before it.
+        let other = move |at: usize| dial.get(at.checked_sub(1).unwrap_or(1));
+        dial.iter().enumerate().map(move |(at, face)| (run, face, other(at)))
     });
     let faces: Vec<_> = faces.collect();
-    let nodes = faces.iter().flat_map(|(run, face)| {
+    let nodes = faces.iter().flat_map(|(run, face, _)| {
         let nodes = face.arcs.iter().chain(&face.marks).map(|(_, node)| node.index());
         nodes.map(|node| (node, run.trace.nodes[node].as_str()))
     });
@@ -53,7 +57,10 @@ pub(super) fn ring(style: &Style, mut page: Page, runs: &[Replayed]) -> Figure {
     page.key.extend(
         owners.names.iter().map(|name| (Swatch::Fill(owners.colour(name)), name.to_string())),
     );
-    if faces.iter().any(|(_, face)| face.is_sampled) {
+    if faces.iter().any(|(.., other)| other.is_some()) {
+        page = page.note("An arc outside the circle, or a ring round a dot, marks what changes its owner.");
+    }
+    if faces.iter().any(|(_, face, _)| face.is_sampled && !face.arcs.is_empty()) {
         page = page.note("A circle whose owners have no stretches of their own is coloured from a sample, and has no percentages.");
     }
     page.note("The circle runs clockwise from the top. Each arc has its owner's colour, and a percentage is an owner's share of the circle.")
@@ -63,9 +70,9 @@ pub(super) fn ring(style: &Style, mut page: Page, runs: &[Replayed]) -> Figure {
                 count => columns(count, area.width, 320.0),
             };
             let height = if faces.len() > across { 380.0 } else { 460.0 };
-            tile(area, &faces, across, height, |(run, face), tile| {
+            tile(area, &faces, across, height, |(run, face, other), tile| {
                 let title = titled(runs, run, &face.title);
-                draw_face(canvas, tile, &title, face, &run.trace.nodes, &owners);
+                draw_face(canvas, tile, &title, (face, *other), &run.trace.nodes, &owners);
             })
         })
 }
@@ -74,7 +81,7 @@ fn draw_face(
     canvas: &Canvas,
     tile: Area,
     title: &str,
-    face: &Face,
+    (face, other): (&Face, Option<&Face>),
     names: &[String],
     owners: &Owners,
 ) {
@@ -82,21 +89,32 @@ fn draw_face(
     let palette = canvas.palette;
     let (strong, plain) = (Font::new(14.0, palette.text).bold(), Font::new(13.0, palette.text));
     let dial = tile.inset([0.0, 34.0, 0.0, 44.0]);
-    let (centre, radius) = (dial.centre(), dial.width.min(dial.height) / 2.0);
+    let (centre, radius) = (dial.centre(), dial.width.min(dial.height) / 2.0 - 8.0);
     let title = strong.shorten(title, tile.width);
-    canvas.text(&title, (centre.0, centre.1 - radius - 22.0), strong.centred());
+    canvas.text(&title, (centre.0, centre.1 - radius - 28.0), strong.centred());
     let caption = plain.wrap(&face.caption, tile.width, 2);
-    canvas.lines(&caption, (centre.0, centre.1 + radius + 8.0), plain.centred());
+    canvas.lines(&caption, (centre.0, centre.1 + radius + 16.0), plain.centred());
     let at = |turn: f64, radius: f64| -> Point {
         (centre.0 + radius * libm::sin(turn * TAU), centre.1 - radius * libm::cos(turn * TAU))
     };
 
-    for (from, to, owner) in visible(&face.arcs) {
+    let band = |[from, to]: [f64; 2], outer: f64, thickness: f64, colour: Colour| {
         let steps = ((to - from) * 120.0).ceil() as u32;
         let turns = (0..=steps).map(|step| from + (to - from) * f64::from(step) / f64::from(steps));
-        let inner = turns.clone().rev().map(|turn| at(turn, radius - THICKNESS));
-        let outline: Vec<_> = turns.map(|turn| at(turn, radius)).chain(inner).collect();
-        canvas.polygon(&outline, colour(owner));
+        let inner = turns.clone().rev().map(|turn| at(turn, outer - thickness));
+        let outline: Vec<_> = turns.map(|turn| at(turn, outer)).chain(inner).collect();
+        canvas.polygon(&outline, colour);
+    };
+    let arcs = visible(&face.arcs);
+    if arcs.is_empty() {
+        band([0.0, 1.0], radius, THICKNESS, palette.grid);
+    }
+    let others = other.filter(|it| !it.is_sampled).map_or(Vec::new(), |it| visible(&it.arcs));
+    for &(from, to, owner) in &arcs {
+        band([from, to], radius, THICKNESS, colour(owner));
+        for moved in others.iter().filter(|it| it.2 != owner && it.0 < to && from < it.1) {
+            band([moved.0.max(from), moved.1.min(to)], radius + 8.0, 5.0, palette.text);
+        }
     }
     // Where there is room, a seam parts neighbours that look alike in grey.
     if face.arcs.len() <= 200 {
@@ -104,9 +122,17 @@ fn draw_face(
             canvas.line(&[at(to, radius), at(to, radius - THICKNESS)], palette.background, 1.0);
         }
     }
-    let marks = face.marks.iter().map(|(turn, node)| ((turn * PLACES) as u32, node.index()));
-    for (place, node) in marks.collect::<BTreeSet<_>>() {
-        canvas.dot(at(f64::from(place) / PLACES, radius - THICKNESS - 11.0), 3.0, colour(node));
+    let places = |face: &Face| -> BTreeSet<_> {
+        face.marks.iter().map(|(turn, node)| ((turn * PLACES) as u32, node.index())).collect()
+    };
+    let (marks, others) = (places(face), other.map(places).unwrap_or_default());
+    let size = if marks.len() <= FEW_MARKS { 5.0 } else { 3.0 };
+    for (place, node) in marks {
+        let point = at(f64::from(place) / PLACES, radius - THICKNESS - 12.0);
+        if others.iter().any(|it| it.0 == place && it.1 != node) {
+            canvas.dot(point, size + 3.5, Paint::stroke(palette.text, 1.5));
+        }
+        canvas.dot(point, size, colour(node));
     }
 
     let mut present = distinct(face.arcs.iter().map(|arc| arc.1.index()));
@@ -121,14 +147,19 @@ fn draw_face(
     {
         return;
     }
-    for (row, node) in present.into_iter().enumerate() {
+    let share = |node: usize| -> f64 {
         let starts = [0.0].into_iter().chain(face.arcs.iter().map(|arc| arc.0));
         let owned = face.arcs.iter().zip(starts).filter(|(arc, _)| arc.1.index() == node);
-        let share: f64 = owned.map(|(arc, start)| arc.0 - start).sum();
+        owned.map(|(arc, start)| arc.0 - start).sum()
+    };
+    // A bar is full at three times a fair share, so that faces can be compared.
+    let full = present.iter().map(|&node| share(node)).fold(3.0 / present.len() as f64, f64::max);
+    for (row, node) in present.into_iter().enumerate() {
         let y = centre.1 - height / 2.0 + (row as f64 + 0.5) * small.line_height();
-        canvas.rectangle(Area::new(centre.0 - 70.0, y - 5.0, 10.0, 10.0), colour(node));
-        canvas.text(&small.shorten(&names[node], 76.0), (centre.0 - 55.0, y), small);
-        canvas.text(&format!("{:.1}%", 100.0 * share), (centre.0 + 70.0, y), small.right());
+        let length = 64.0 * share(node) / full;
+        canvas.text(&small.shorten(&names[node], 56.0), (centre.0 - 26.0, y), small.right());
+        canvas.rectangle(Area::new(centre.0 - 22.0, y - 5.0, length, 10.0), colour(node));
+        canvas.text(&format!("{:.1}%", 100.0 * share(node)), (centre.0 - 18.0 + length, y), small);
     }
 }
 

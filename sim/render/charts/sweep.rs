@@ -1,6 +1,6 @@
 //! Rates and metrics against the settings of a sweep.
 
-use super::{
+use super::{in_words, 
     axes::{Axes, Axis, Sample},
     heat,
     page::{Page, Swatch, columns, tile},
@@ -38,7 +38,7 @@ impl Setting {
             order.sort_by(|&one, &other| numbers[one].total_cmp(&numbers[other]));
         }
         let names = order.iter().map(|&index| label(&setting.values[index])).collect();
-        let axis = Axis::new(&setting.path, Scale::named(names));
+        let axis = Axis::new(&in_words(&setting.path), Scale::named(names));
         let places = (0..order.len()).map(|place| place as f64).collect();
         Self { axis, order, places, is_continuous: numbers.is_some() }
     }
@@ -54,13 +54,13 @@ impl Setting {
         let scale = match is_skewed && places.len() > 3 {
             true if low > 0.0 && high > 10.0 * low => Scale::logarithmic([low, high], unit),
             true => {
-                let title = format!("{} (not to scale)", setting.path);
+                let title = format!("{} (not to scale)", in_words(&setting.path));
                 return Self { axis: Axis { title, ..even.axis }, ..even };
             }
             false => Scale::linear([low, high], unit),
         };
         let scale = scale.whole_if(places.iter().all(|place| place.fract() == 0.0));
-        Self { axis: Axis::new(&setting.path, scale), places, ..even }
+        Self { axis: Axis::new(&in_words(&setting.path), scale), places, ..even }
     }
 }
 

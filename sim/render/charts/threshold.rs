@@ -1,6 +1,6 @@
 //! The values that `threshold` tried, and where the rate crosses the limit.
 
-use super::{
+use super::{in_words, 
     axes::{Axes, Axis, Sample},
     page::{Page, Swatch, columns, tile},
     reading::Reading,
@@ -43,7 +43,7 @@ pub(super) fn threshold(style: &Style, page: Page, result: &ThresholdResult) -> 
         true => Scale::logarithmic(ends, unit),
         false => Scale::linear(ends, unit).whole_if(tried().all(|it| it.0.fract() == 0.0)),
     };
-    let across = Axis::new(&result.path, scale);
+    let across = Axis::new(&in_words(&result.path), scale);
     let rates = tried().flat_map(|(_, sample)| sample.interval).chain([result.max_rate / 2.0]);
     let least = extremes(rates.filter(|rate| *rate > 0.0))[0].clamp(1e-12, 0.1);
     let down =

@@ -5,7 +5,11 @@ use crate::{
         Bar,
         trace::{Firing, Record, Trace, What},
     },
-    render::{account::{Account, Role}, replayed::Replayed, story::{faults, folded_sentence, sentence}},
+    render::{
+        account::{Account, Role},
+        replayed::Replayed,
+        story::{faults, folded_sentence, sentence},
+    },
     scenario::View,
 };
 use serde_json::{Value, json};
@@ -54,7 +58,8 @@ pub(crate) fn jsonl(run: Replayed, view: &View) -> String {
     let trace = run.trace;
     let mut lines: Vec<_> =
         run.records(view).map(|(id, it)| (it.time, record(trace, id, it).to_string())).collect();
-    for (index, found) in trace.violations.iter().enumerate().filter(|it| view.has_time(it.1.time)) {
+    for (index, found) in trace.violations.iter().enumerate().filter(|it| view.has_time(it.1.time))
+    {
         lines.push((
             found.time,
             joined(json!({ "type": "violation" }), violation(run, index)).to_string(),
@@ -84,7 +89,11 @@ fn violation(run: Replayed, index: usize) -> Value {
             "text": text, "id": id, "witness": step.role == Role::Witness,
         })
     });
-    let subject = violation.evidence.subject.iter().map(|(field, value)| json!({ "field": field, "value": value }));
+    let subject = violation
+        .evidence
+        .subject
+        .iter()
+        .map(|(field, value)| json!({ "field": field, "value": value }));
     json!({
         "invariant": violation.invariant,
         "time_us": violation.time.as_micros(),
@@ -122,9 +131,10 @@ fn record(trace: &Trace, id: usize, record: &Record) -> Value {
         json!({ "name": firing.fault.name, "kind": firing.fault.effect.kind(), "nodes": nodes })
     };
     let (kind, details) = match &record.what {
-        What::Event { name, fields, routine, is_remark, .. } => {
-            (if *is_remark { "remark" } else { "event" }, json!({ "name": name, "fields": fields, "routine": routine }))
-        }
+        What::Event { name, fields, routine, is_remark, .. } => (
+            if *is_remark { "remark" } else { "event" },
+            json!({ "name": name, "fields": fields, "routine": routine }),
+        ),
         What::Sent(index) => ("sent", message(index)),
         What::Received(index) => ("received", message(index)),
         What::Lost(index) => ("lost", message(index)),

@@ -7,7 +7,10 @@ use crate::{
         Bar, Time,
         trace::{Trace, What},
     },
-    render::{replayed::Replayed, story::{faults, sentence}},
+    render::{
+        replayed::Replayed,
+        story::{faults, sentence},
+    },
     scenario::View,
 };
 use serde_json::{Value, json};

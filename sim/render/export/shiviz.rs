@@ -6,7 +6,10 @@
 
 use crate::{
     kernel::trace::What,
-    render::{replayed::Replayed, story::{faults, sentence}},
+    render::{
+        replayed::Replayed,
+        story::{faults, sentence},
+    },
     scenario::View,
 };
 use std::collections::BTreeMap;

@@ -143,13 +143,20 @@ impl Case {
             })
     }
 
-    fn record(&self, scenario: &Scenario, heading: &Heading, most: usize, is_first: bool) -> Recorded {
+    fn record(
+        &self,
+        scenario: &Scenario,
+        heading: &Heading,
+        most: usize,
+        is_first: bool,
+    ) -> Recorded {
         let sets: Vec<_> = self.point.iter().map(|(path, value)| setting(path, value)).collect();
         let opening = self.runs.iter().position(|(variant, _)| variant.name == self.opening);
         let opening = opening.expect("a case holds the run that it is there for");
         let shoot = |at: usize| {
             let variant = &self.runs[at].0;
-            let traced = variant.excerpt(self.seed, None).expect("a run that ended once ends again");
+            let traced =
+                variant.excerpt(self.seed, None).expect("a run that ended once ends again");
             let view = scenario.figure.view(&[variant], self.seed);
             // The player has the run whole, and not shrunk, so no window or lane is left out.
             let View { show, hide, notes, names, .. } = view;
@@ -174,14 +181,18 @@ impl Case {
             let recording = Recording::new(run.trace, outcome.end, focus, most);
             let limit = MOST_PAGES[usize::from(!is_first || at != opening)];
             let pages = (most / RECORDS_A_PAGE).clamp(FEWEST_PAGES, limit);
-            let pictures = Pictures::new(run, &chapters, view, recording.held.clone(), focus, pages);
+            let pictures =
+                Pictures::new(run, &chapters, view, recording.held.clone(), focus, pages);
             Take {
                 variant: variant.name.clone(),
                 description: variant.description.clone(),
                 command: heading.replay(&variant.name, &sets, self.seed),
                 violated: violated(variant, outcome),
                 outcome: outcome.label.map(|label| variant.model.criteria.labels[label].name),
-                packed: pack(&serde_json::to_vec(&(recording, pictures)).expect("a recording has a JSON form")),
+                packed: pack(
+                    &serde_json::to_vec(&(recording, pictures))
+                        .expect("a recording has a JSON form"),
+                ),
             }
         };
         let takes = (0..self.runs.len()).into_par_iter().map(take).collect();

@@ -47,7 +47,13 @@ pub(super) struct Reason {
 }
 
 /// The first record of each page, if a page has `each` of those that `count`.
-fn starts(trace: &Trace, held: &Range<usize>, each: usize, most: usize, counts: impl Fn(&Record) -> bool) -> Vec<usize> {
+fn starts(
+    trace: &Trace,
+    held: &Range<usize>,
+    each: usize,
+    most: usize,
+    counts: impl Fn(&Record) -> bool,
+) -> Vec<usize> {
     let counted: Vec<_> = held.clone().filter(|&index| counts(&trace.records[index])).collect();
     let each = each.max(counted.len().div_ceil(most));
     let mut starts: Vec<_> = counted.into_iter().step_by(each).skip(1).collect();
@@ -57,12 +63,23 @@ fn starts(trace: &Trace, held: &Range<usize>, each: usize, most: usize, counts: 
 
 impl Pictures {
     /// `held` are the records that the player has. Each level has at most `most` pages.
-    pub fn new(run: Replayed, chapters: &[Account], view: &View, held: Range<usize>, focus: Time, most: usize) -> Self {
+    pub fn new(
+        run: Replayed,
+        chapters: &[Account],
+        view: &View,
+        held: Range<usize>,
+        focus: Time,
+        most: usize,
+    ) -> Self {
         let (trace, style) = (run.trace, Style { width: 1200, ..Style::default() });
         let sheet = |account: &Account, view: &View, is_numbered, records| Sheet {
             page: page(run, account, view, &style, is_numbered),
             records,
-            violations: account.violations.iter().map(|&it| trace.violations[it].invariant).collect(),
+            violations: account
+                .violations
+                .iter()
+                .map(|&it| trace.violations[it].invariant)
+                .collect(),
         };
         let accounts = chapters.iter().map(|account| {
             sheet(account, view, true, account.steps.iter().map(|step| step.records[0]).collect())
@@ -82,12 +99,16 @@ impl Pictures {
             What::Sent(_) | What::FaultBegan(_) => true,
             _ => false,
         });
-        let at_focus = all.partition_point(|&it| trace.records.get(it).is_none_or(|it| it.time <= focus));
-        let first = at_focus.saturating_sub((most * 3).div_ceil(4)).min(all.len().saturating_sub(most));
+        let at_focus =
+            all.partition_point(|&it| trace.records.get(it).is_none_or(|it| it.time <= focus));
+        let first =
+            at_focus.saturating_sub((most * 3).div_ceil(4)).min(all.len().saturating_sub(most));
 
         let reasons = first_violations(trace, &View::default()).into_iter().map(|index| {
             let steps = Account::of_violation(run, index).steps.into_iter().map(|it| it.records);
-            let step = |it: Vec<usize>| (it[0], trace.records[it[0]].time.as_micros(), whole_sentence(trace, &it));
+            let step = |it: Vec<usize>| {
+                (it[0], trace.records[it[0]].time.as_micros(), whole_sentence(trace, &it))
+            };
             Reason {
                 invariant: trace.violations[index].invariant,
                 steps: steps.map(step).collect(),

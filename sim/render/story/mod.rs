@@ -4,8 +4,8 @@ pub(super) mod faults;
 mod sentences;
 mod text;
 
-pub(super) use sentences::{folded_sentence, needs_sentence, sentence, whole_sentence};
 pub(crate) use sentences::is_notable;
+pub(super) use sentences::{folded_sentence, needs_sentence, sentence, whole_sentence};
 pub(crate) use text::{Detail, tell};
 
 use crate::kernel::trace::Trace;

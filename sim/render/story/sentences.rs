@@ -34,7 +34,8 @@ pub(crate) fn folded_sentence(trace: &Trace, group: &[usize]) -> (Option<usize>,
     // A message that is a step of its own is one that was held up.
     if let What::Sent(index) = record.what {
         let Transit { sent, ended, .. } = trace.messages[index];
-        text += &ended.map_or(", which never arrives".into(), |it| format!(", which takes {:#}", it - sent));
+        text += &ended
+            .map_or(", which never arrives".into(), |it| format!(", which takes {:#}", it - sent));
     }
     let rest: Vec<_> = group[1..].iter().map(|&index| &trace.records[index]).collect();
     if let Some(last) = rest.last() {
@@ -64,7 +65,8 @@ pub(crate) fn sentence(trace: &Trace, record: &Record) -> (Option<usize>, String
         }
         What::Received(index) => {
             let message = &trace.messages[*index];
-            format!("receives from {}: {}", name(message.from), message.text)
+            let copy = if message.is_copy { " a duplicate" } else { "" };
+            format!("receives{copy} from {}: {}", name(message.from), message.text)
         }
         What::Lost(index) => {
             let message = &trace.messages[*index];
@@ -96,7 +98,9 @@ pub(crate) fn needs_sentence(needs: &Needs) -> Option<String> {
     // Every fault that is needed is named, however many there are.
     let needed = match &quoted(needed)[..] {
         [] if bystanders.is_empty() => return None,
-        [] if *needs_no_fault => return Some(format!("It needs no fault: {others} only stood by.")),
+        [] if *needs_no_fault => {
+            return Some(format!("It needs no fault: {others} only stood by."));
+        }
         [] => return Some(format!("It needs a fault, and no one of {others} in particular.")),
         [only] => format!("It needs the fault {only}: without it, this does not happen."),
         [most @ .., last] => format!(

@@ -2,7 +2,10 @@
 
 use super::{faults, folded_sentence, is_notable, needs_sentence, sentence};
 use crate::{
-    kernel::{Time, trace::{What, is_kernel_event}},
+    kernel::{
+        Time,
+        trace::{What, is_kernel_event},
+    },
     render::{
         account::{Account, Beat},
         replayed::Replayed,
@@ -45,7 +48,8 @@ pub(crate) fn tell(run: Replayed, view: &View, detail: Detail) -> String {
     let chapters = match detail {
         Detail::Brief if view.has_window() => {
             let records = Vec::from_iter(run.records(view).map(|(index, _)| index));
-            let stretch = records.first().map_or(0..0, |&first| first..records[records.len() - 1] + 1);
+            let stretch =
+                records.first().map_or(0..0, |&first| first..records[records.len() - 1] + 1);
             vec![chapter(run, &Account::of_stretch(run, view, stretch, usize::MAX, false))]
         }
         Detail::Brief => Account::chapters(run, view).iter().map(|it| chapter(run, it)).collect(),
@@ -65,7 +69,10 @@ fn chapter(run: Replayed, account: &Account) -> String {
     let needs = account.violations.iter().filter_map(|&it| needs_sentence(&run.needs[it]));
     let needs = distinct(needs);
     let names = |sentence: &String| {
-        let own = account.violations.iter().filter(|&&it| needs_sentence(&run.needs[it]).as_ref() == Some(sentence));
+        let own = account
+            .violations
+            .iter()
+            .filter(|&&it| needs_sentence(&run.needs[it]).as_ref() == Some(sentence));
         Vec::from_iter(own.map(|&it| run.trace.violations[it].invariant)).join(", ")
     };
     let told = needs.iter().map(|sentence| match needs.len() {
@@ -83,8 +90,10 @@ fn every_line(run: Replayed, view: &View, detail: Detail) -> Vec<Line> {
         What::Lost(_) if detail == Detail::Messages => true,
         _ => is_notable(trace, record),
     });
-    let mut lines: Vec<_> = told.map(|(at, it)| (at, line(run, &[at], sentence(trace, it)))).collect();
-    for (index, found) in trace.violations.iter().enumerate().filter(|it| view.has_time(it.1.time)) {
+    let mut lines: Vec<_> =
+        told.map(|(at, it)| (at, line(run, &[at], sentence(trace, it)))).collect();
+    for (index, found) in trace.violations.iter().enumerate().filter(|it| view.has_time(it.1.time))
+    {
         let after = if run.is_liveness(found) { usize::MAX } else { found.record.unwrap_or(0) };
         lines.push((after, violation(run, index)));
     }

@@ -54,7 +54,14 @@ pub(crate) struct Item {
 
 impl Item {
     fn new(name: &str, chips: Vec<Chip>) -> Self {
-        Self { name: name.into(), chips, is_drawing: false, is_log: false, is_empty: false, ticks: false }
+        Self {
+            name: name.into(),
+            chips,
+            is_drawing: false,
+            is_log: false,
+            is_empty: false,
+            ticks: false,
+        }
     }
 
     pub fn is_on_disk(&self) -> bool {
@@ -77,10 +84,11 @@ pub(crate) struct Setting {
 
 impl Setting {
     pub fn new(states: &[NodeState], time: Time) -> Self {
-        let logs = states.iter().flat_map(|it| &it.parts).filter_map(|(_, sketch)| match &sketch.form {
-            Form::Log { before, cells, .. } => Some(before + cells.len() as u64),
-            _ => None,
-        });
+        let logs =
+            states.iter().flat_map(|it| &it.parts).filter_map(|(_, sketch)| match &sketch.form {
+                Form::Log { before, cells, .. } => Some(before + cells.len() as u64),
+                _ => None,
+            });
         let has_clocks = states.iter().any(|state| state.clocks.wall != time);
         Self { time, hidden_cells: logs.max().unwrap_or(0).saturating_sub(MOST_CELLS), has_clocks }
     }
@@ -106,7 +114,9 @@ fn sketched(name: &str, sketch: &Sketch, clocks: Readings, setting: Setting) -> 
         Form::Log { before, cells, committed } => {
             let (length, hidden) = (before + cells.len() as u64, setting.hidden_cells.max(*before));
             let shown = (before + 1..).zip(cells).filter(|(index, _)| *index > hidden);
-            let shown = shown.map(|(index, (text, hue))| chip(text, Look::Cell { hue: *hue, is_committed: index <= *committed }));
+            let shown = shown.map(|(index, (text, hue))| {
+                chip(text, Look::Cell { hue: *hue, is_committed: index <= *committed })
+            });
             let lead = match length {
                 0 => Some("empty".into()),
                 _ => (hidden > 0).then(|| format!("{}…", hidden.min(length))),
@@ -119,25 +129,33 @@ fn sketched(name: &str, sketch: &Sketch, clocks: Readings, setting: Setting) -> 
         ticks: matches!(sketch.form, Form::Deadline { .. }),
         is_log: matches!(sketch.form, Form::Log { .. }),
         is_empty: matches!(&sketch.form, Form::Queue { items, .. } if items.is_empty()),
-        ..Item::new(name, [vec![chip(name, Look::Name { is_on_disk: sketch.is_on_disk })], chips].concat())
+        ..Item::new(
+            name,
+            [vec![chip(name, Look::Name { is_on_disk: sketch.is_on_disk })], chips].concat(),
+        )
     }
 }
 
 /// What is worth showing of a node. Bars and plain values are left out where they say the same again.
 pub(crate) fn items(state: &NodeState, setting: Setting) -> Vec<Item> {
-    let parts = state.parts.iter().map(|(name, sketch)| sketched(name, sketch, state.clocks, setting));
+    let parts =
+        state.parts.iter().map(|(name, sketch)| sketched(name, sketch, state.clocks, setting));
     let mut parts: Vec<_> = parts.collect();
     let has = |test: fn(&Item) -> bool| parts.iter().any(test);
     let (has_log, has_drawing) = (has(|it| it.is_log), has(|it| it.is_drawing));
     let bars = state.bars.iter().rev().filter(|it| it.bar == Bar::Belief || !has_drawing);
     let bars: Vec<_> = bars.take(MOST_BARS).collect();
     parts.retain(|part| {
-        let is_told = |chip: &Chip| chip.look == Look::Value && bars.iter().any(|it| it.label.ends_with(&chip.text));
+        let is_told = |chip: &Chip| {
+            chip.look == Look::Value && bars.iter().any(|it| it.label.ends_with(&chip.text))
+        };
         part.is_drawing || part.is_on_disk() || !has_log && !part.chips.iter().any(is_told)
     });
     parts.sort_by_key(|part| !part.is_log);
-    let troubles = state.troubles.iter().map(|it| Item::new("trouble", vec![chip(it, Look::Trouble)]));
-    let bars = bars.iter().rev().map(|it| Item::new(&it.key, vec![chip(&it.label, Look::Bar(it.bar))]));
+    let troubles =
+        state.troubles.iter().map(|it| Item::new("trouble", vec![chip(it, Look::Trouble)]));
+    let bars =
+        bars.iter().rev().map(|it| Item::new(&it.key, vec![chip(&it.label, Look::Bar(it.bar))]));
     let is_timed = state.clocks.wall != setting.time || parts.iter().any(|part| part.ticks);
     let clock = (setting.has_clocks && is_timed).then(|| {
         let (wall, lead) = (state.clocks.wall, state.clocks.wall - setting.time);
@@ -146,7 +164,10 @@ pub(crate) fn items(state: &NodeState, setting: Setting) -> Vec<Item> {
             1 => format!("{lead:#} ahead"),
             _ => format!("{:#} behind", lead.abs()),
         };
-        let chips = vec![chip("clock", Look::Name { is_on_disk: false }), chip(format!("{wall:#} ({error})"), Look::Value)];
+        let chips = vec![
+            chip("clock", Look::Name { is_on_disk: false }),
+            chip(format!("{wall:#} ({error})"), Look::Value),
+        ];
         Item { is_drawing: true, ticks: true, ..Item::new("clock", chips) }
     });
     troubles.chain(bars).chain(parts).chain(clock).collect()
@@ -163,10 +184,13 @@ pub(crate) fn disk(canvas: &Canvas, (left, y): Point, colour: Colour) {
 pub(crate) fn cell(canvas: &Canvas, area: Area, hue: u64, is_committed: bool) -> Colour {
     let palette = canvas.palette;
     let colour = palette.series(hue.wrapping_sub(1) as usize % 8);
-    let (fill, edge) = if is_committed { (colour, palette.text) } else { (palette.tint(colour, 0.3), colour) };
+    let (fill, edge) =
+        if is_committed { (colour, palette.text) } else { (palette.tint(colour, 0.3), colour) };
     canvas.on(Layer::Bar).rectangle(area, Paint::outlined(fill, edge));
     if is_committed {
-        canvas.on(Layer::Mark).rectangle(Area::new(area.left, area.bottom() - 1.5, area.width, 3.0), palette.text);
+        canvas
+            .on(Layer::Mark)
+            .rectangle(Area::new(area.left, area.bottom() - 1.5, area.width, 3.0), palette.text);
     }
     palette.ink_on(fill)
 }
@@ -247,14 +271,22 @@ impl Card {
                 }
                 Look::Name { .. } | Look::Value => font,
                 Look::Box => boxed(palette.background, palette.text),
-                Look::Cell { hue, is_committed } => font.coloured(cell(canvas, area, hue, is_committed)),
+                Look::Cell { hue, is_committed } => {
+                    font.coloured(cell(canvas, area, hue, is_committed))
+                }
                 Look::Bar(Bar::Belief) => boxed(palette.series(0), palette.series(0)),
-                Look::Bar(Bar::Grant(_)) => boxed(palette.tint(palette.series(0), 0.2), palette.series(0)),
-                Look::Bar(_) => boxed(palette.tint(palette.muted, 0.18), palette.tint(palette.muted, 0.45)),
+                Look::Bar(Bar::Grant(_)) => {
+                    boxed(palette.tint(palette.series(0), 0.2), palette.series(0))
+                }
+                Look::Bar(_) => {
+                    boxed(palette.tint(palette.muted, 0.18), palette.tint(palette.muted, 0.45))
+                }
                 Look::Trouble => boxed(palette.tint(palette.series(1), 0.55), palette.fault),
             };
             match chip.look {
-                Look::Cell { .. } => canvas.text(&chip.text, (area.centre().0, y - 0.5), font.centred()),
+                Look::Cell { .. } => {
+                    canvas.text(&chip.text, (area.centre().0, y - 0.5), font.centred())
+                }
                 _ => canvas.text(&chip.text, (area.left + chip.padding()[0], y), font),
             }
         }

@@ -63,9 +63,13 @@ fn key(canvas: &Canvas, top: f64, width: f64, has_disks: bool, has_logs: bool) -
         has_logs.then_some((Some(true), "one that the node knows to be committed")),
     ];
     let font = Font::new(12.0, canvas.palette.muted);
-    canvas.key(entries.into_iter().flatten(), (MARGIN, top), width, font, |is_committed, (x, y)| match is_committed {
-        None => cards::disk(canvas, (x + 12.0, y), canvas.palette.muted),
-        Some(is_committed) => _ = cards::cell(canvas, Area::new(x + 2.0, y - 7.0, 22.0, 14.0), 1, is_committed),
+    canvas.key(entries.into_iter().flatten(), (MARGIN, top), width, font, |is_committed, (x, y)| {
+        match is_committed {
+            None => cards::disk(canvas, (x + 12.0, y), canvas.palette.muted),
+            Some(is_committed) => {
+                _ = cards::cell(canvas, Area::new(x + 2.0, y - 7.0, 22.0, 14.0), 1, is_committed)
+            }
+        }
     })
 }
 
@@ -84,7 +88,9 @@ impl Board<'_> {
     }
 
     fn paint(&self, top: f64) -> f64 {
-        let each = |paint: &dyn Fn(usize) -> f64, top: f64| (0..self.frames.len()).map(paint).fold(top, f64::max);
+        let each = |paint: &dyn Fn(usize) -> f64, top: f64| {
+            (0..self.frames.len()).map(paint).fold(top, f64::max)
+        };
         let mut y = each(&|frame| self.heading(frame, top), top) + 4.0;
         for lane in 0..self.scene.lanes.len() {
             y = self.row(lane, y);
@@ -95,21 +101,39 @@ impl Board<'_> {
     fn heading(&self, index: usize, top: f64) -> f64 {
         let (canvas, scene, frame) = (self.canvas, self.scene, &self.frames[index]);
         let (left, font) = (self.left_of(index), Font::new(12.0, canvas.palette.text));
-        canvas.on(Layer::Guide).line(&[(left, top + 19.0), (left + self.width, top + 19.0)], canvas.palette.text, 1.0);
+        canvas.on(Layer::Guide).line(
+            &[(left, top + 19.0), (left + self.width, top + 19.0)],
+            canvas.palette.text,
+            1.0,
+        );
         canvas.text(&format!("at {:#}", frame.time), (left, top + 9.0), name_font(canvas));
-        let steps = frame.beats.iter().filter_map(|beat| if let Beat::Step(step) = beat { Some(*step) } else { None });
+        let steps = frame
+            .beats
+            .iter()
+            .filter_map(|beat| if let Beat::Step(step) = beat { Some(*step) } else { None });
         let mut steps: Vec<_> = steps.collect();
         let role = |step: &usize| scene.account.steps[*step].role;
         steps.sort_by_key(|step| std::cmp::Reverse((role(step), *step)));
         steps.truncate(MOST_TOLD.max(steps.iter().filter(|it| role(it) > Role::Sequel).count()));
         steps.sort_unstable();
         steps.into_iter().fold(top + 24.0, |y, step| {
-            let (records, colour) = (&scene.account.steps[step].records, step_colour(scene, step, canvas.palette));
+            let (records, colour) =
+                (&scene.account.steps[step].records, step_colour(scene, step, canvas.palette));
             canvas.badge(step + 1, (left, y + 8.5), colour);
             let lines = |text: &str| font.wrap(text, self.width - BADGE, 8);
-            let y = canvas.lines(&lines(&whole_sentence(scene.trace(), records)), (left + BADGE, y), font.coloured(colour));
+            let y = canvas.lines(
+                &lines(&whole_sentence(scene.trace(), records)),
+                (left + BADGE, y),
+                font.coloured(colour),
+            );
             let notes = scene.notes.iter().filter(|(record, _)| *record == records[0]);
-            notes.fold(y, |y, (_, note)| canvas.lines(&lines(note), (left + BADGE, y), font.coloured(canvas.palette.series(0)))) + 3.0
+            notes.fold(y, |y, (_, note)| {
+                canvas.lines(
+                    &lines(note),
+                    (left + BADGE, y),
+                    font.coloured(canvas.palette.series(0)),
+                )
+            }) + 3.0
         })
     }
 
@@ -120,12 +144,18 @@ impl Board<'_> {
             Card::new(&self.frames[index].nodes[lane], before, self.width - 2.0 * PADDING, palette)
         };
         let cards: Vec<_> = (0..self.frames.len()).map(card).collect();
-        let height = cards.iter().map(|card| card.height).fold(20.0, f64::max) + 2.0 * PADDING - 2.0;
-        let name = name_font(canvas).shorten(&self.scene.trace().nodes[node], self.left - MARGIN - 8.0);
+        let height =
+            cards.iter().map(|card| card.height).fold(20.0, f64::max) + 2.0 * PADDING - 2.0;
+        let name =
+            name_font(canvas).shorten(&self.scene.trace().nodes[node], self.left - MARGIN - 8.0);
         canvas.text(&name, (MARGIN, top + height / 2.0), name_font(canvas));
         for (index, (card, frame)) in cards.iter().zip(self.frames).enumerate() {
             let area = Area::new(self.left_of(index), top, self.width, height);
-            let fill = if frame.is_stopped[lane] { palette.tint(palette.series(1), 0.16) } else { palette.panel };
+            let fill = if frame.is_stopped[lane] {
+                palette.tint(palette.series(1), 0.16)
+            } else {
+                palette.panel
+            };
             canvas.rectangle(area, fill);
             if self.violations(index).any(|it| it.nodes.contains(&node)) {
                 canvas.on(Layer::Guide).rectangle(area, Paint::stroke(palette.violated, 1.5));
@@ -144,12 +174,15 @@ impl Board<'_> {
 
     fn verdicts(&self, frame: usize, top: f64) -> f64 {
         let palette = self.canvas.palette;
-        let broken = self.violations(frame).map(|it| (format!("✗ {}: {}", it.invariant, it.summary), palette.violated));
+        let broken = self
+            .violations(frame)
+            .map(|it| (format!("✗ {}: {}", it.invariant, it.summary), palette.violated));
         let mended = self.scene.account.mends.iter().filter(|_| frame + 1 == self.frames.len());
         let all = broken.chain(mended.map(|name| (format!("✓ {name} holds"), palette.held)));
         all.fold(top, |y, (text, colour)| {
             let font = Font::new(12.0, colour).bold();
-            self.canvas.lines(&font.wrap(&text, self.width, 10), (self.left_of(frame), y), font) + 2.0
+            self.canvas.lines(&font.wrap(&text, self.width, 10), (self.left_of(frame), y), font)
+                + 2.0
         })
     }
 }

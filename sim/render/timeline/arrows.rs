@@ -24,8 +24,10 @@ pub(super) fn choose(
     for &(record, sends) in steps {
         let (exchange, most) = match trace.records[record].what {
             // It is the step itself.
-            What::Lost(message) | What::Sent(message) => (vec![message], usize::MAX),
-            _ if sends => ([exchange(trace, &causes(trace, record)), sent_with(trace, record)].concat(), most),
+            What::Lost(message) | What::Sent(message) | What::Received(message) => (vec![message], usize::MAX),
+            _ if sends => {
+                ([exchange(trace, &causes(trace, record)), sent_with(trace, record)].concat(), most)
+            }
             _ => (exchange(trace, &causes(trace, record)), most),
         };
         let new: BTreeSet<_> =
@@ -83,10 +85,13 @@ pub(super) fn causes(trace: &Trace, record: usize) -> Vec<usize> {
 fn reply(trace: &Trace, request: usize) -> Option<usize> {
     let asked = &trace.messages[request];
     let soon = asked.ended? + (asked.ended? - asked.sent) * 4;
-    let later = (request + 1..trace.messages.len()).take_while(|&it| trace.messages[it].sent <= soon);
-    let mut back = later.filter(|&it| (trace.messages[it].from, trace.messages[it].to) == (asked.to, asked.from));
+    let later =
+        (request + 1..trace.messages.len()).take_while(|&it| trace.messages[it].sent <= soon);
+    let mut back = later
+        .filter(|&it| (trace.messages[it].from, trace.messages[it].to) == (asked.to, asked.from));
     back.find(|&it| {
-        let chain = std::iter::successors(Some(trace.messages[it].record), |&at| trace.records[at].cause);
+        let chain =
+            std::iter::successors(Some(trace.messages[it].record), |&at| trace.records[at].cause);
         let mut taken = chain.take(STEPS).filter_map(|at| match trace.records[at].what {
             What::Received(message) => Some(message),
             _ => None,
@@ -103,7 +108,8 @@ fn exchange(trace: &Trace, messages: &[usize]) -> Vec<usize> {
     if all[answer].to != first.from {
         return vec![answer];
     }
-    let at_once = all.partition_point(|it| it.sent < first.sent)..all.partition_point(|it| it.sent <= first.sent);
+    let at_once = all.partition_point(|it| it.sent < first.sent)
+        ..all.partition_point(|it| it.sent <= first.sent);
     let broadcast = at_once.filter(|&it| (all[it].from, all[it].kind) == (first.from, first.kind));
     let replied = broadcast.flat_map(|request| [Some(request), reply(trace, request)]);
     replied.flatten().chain([answer]).collect()

@@ -6,6 +6,9 @@ use crate::kernel::Time;
 const USUAL_WIDTH: f64 = 13.0;
 /// What lasts longer is wider by at least this power of the ratio: ten times as long, 1.4 as wide.
 const GROWTH: f64 = 0.15;
+/// Two lengths nearer than this ratio count as equal. Keeping them in order too would leave only
+/// an axis that is to scale.
+const CLEARLY_LONGER: f64 = 1.2;
 /// The room before the first moment, and after the last.
 const MARGINS: [f64; 2] = [14.0, 26.0];
 
@@ -29,7 +32,12 @@ pub(super) fn usual_gap<'a>(lists: impl Iterator<Item = &'a [Time]>) -> Time {
 impl Axis {
     /// An axis that gives room to each of `moments`, of which there must be one. `spans` are the
     /// starts and ends of the bars.
-    pub fn new(mut moments: Vec<Time>, usual: Time, spans: &[[Time; 2]], [left, right]: [f64; 2]) -> Self {
+    pub fn new(
+        mut moments: Vec<Time>,
+        usual: Time,
+        spans: &[[Time; 2]],
+        [left, right]: [f64; 2],
+    ) -> Self {
         moments.extend(spans.as_flattened());
         moments.sort_unstable();
         moments.dedup();
@@ -100,30 +108,38 @@ impl Axis {
 fn shortened(gaps: &[f64], usual: f64, room: f64) -> Vec<f64> {
     let width = |gap: f64, knee: f64| libm::log1p(gap / knee);
     let fits = |&knee: &f64| {
-        width(usual, knee) / gaps.iter().map(|&gap| width(gap, knee)).sum::<f64>() * room >= USUAL_WIDTH
+        width(usual, knee) / gaps.iter().map(|&gap| width(gap, knee)).sum::<f64>() * room
+            >= USUAL_WIDTH
     };
     let mut knees = [1000.0, 300.0, 100.0, 30.0, 10.0, 3.0].into_iter().map(|it| it * usual);
     let knee = knees.find(fits).unwrap_or(usual);
     gaps.iter().map(|&gap| width(gap, knee)).collect()
 }
 
-/// Widens gaps until, of any two `spans` of them, the longer is the wider.
-fn in_order(mut widths: Vec<f64>, gaps: &[f64], mut spans: Vec<std::ops::Range<usize>>) -> Vec<f64> {
+/// Widens gaps until, of any two `spans` of them, one that is clearly longer is wider.
+fn in_order(
+    mut widths: Vec<f64>,
+    gaps: &[f64],
+    mut spans: Vec<std::ops::Range<usize>>,
+) -> Vec<f64> {
     let sum = |of: &[f64], span: &std::ops::Range<usize>| of[span.clone()].iter().sum::<f64>();
     spans.retain(|span| !span.is_empty());
     spans.sort_by(|one, other| sum(gaps, one).total_cmp(&sum(gaps, other)));
+    let lengths: Vec<_> = spans.iter().map(|span| sum(gaps, span)).collect();
     // Each change brings the axis nearer to scale, which meets every demand.
     for _ in 0..200 {
-        let (mut level, mut is_settled) = (0.0, true);
-        for span in &spans {
-            let length = sum(gaps, span);
-            let weight = libm::pow(length, GROWTH);
-            let lack = level * weight - sum(&widths, span);
+        let (mut level, mut shorter, mut is_settled) = (0.0_f64, 0, true);
+        for (span, &length) in spans.iter().zip(&lengths) {
+            while lengths[shorter] * CLEARLY_LONGER <= length {
+                level = level.max(sum(&widths, &spans[shorter]) / libm::pow(lengths[shorter], GROWTH));
+                shorter += 1;
+            }
+            let least = level * libm::pow(length, GROWTH);
+            let lack = least - sum(&widths, span);
             if lack > 0.0 {
-                is_settled &= lack < 1e-4 * level * weight;
+                is_settled &= lack < 1e-4 * least;
                 span.clone().for_each(|gap| widths[gap] += lack * gaps[gap] / length);
             }
-            level = sum(&widths, span) / weight;
         }
         if is_settled {
             return widths;
@@ -157,8 +173,12 @@ mod tests {
             let axis = Axis::new(moments.clone(), usual, &spans, [0.0, 1000.0]);
             spans.extend(moments.windows(2).map(|it| [it[0], it[1]]));
             spans.sort_by_key(|[start, end]| *end - *start);
-            let widths: Vec<_> = spans.iter().map(|&[start, end]| axis.x(end) - axis.x(start)).collect();
-            prop_assert!(widths.is_sorted_by(|shorter, longer| *shorter <= longer + 0.25), "{widths:?}");
+            let sizes = spans.iter().map(|&[start, end]| ((end - start).as_secs(), axis.x(end) - axis.x(start)));
+            for (short, narrow) in sizes.clone() {
+                for (long, wide) in sizes.clone().filter(|it| it.0 > CLEARLY_LONGER * short) {
+                    prop_assert!(narrow <= wide + 0.25, "{short} s has {narrow}, {long} s has {wide}");
+                }
+            }
         }
     }
 

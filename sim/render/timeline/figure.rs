@@ -1,7 +1,8 @@
 //! `timeline.svg`: runs of one seed, one above the other on one axis.
 
 use super::{
-    MARGIN, MOST_LANES, Panel, Room, Scene, gutter, legend::Painter, panel, panel::Reveal, shared_axis,
+    MARGIN, MOST_LANES, Panel, Room, Scene, gutter, legend::Painter, panel, panel::Reveal,
+    shared_axis,
 };
 use crate::{
     render::{
@@ -28,10 +29,14 @@ pub(crate) fn timeline(runs: &[Replayed], view: &View, style: &Style, command: &
     let edges = [MARGIN + gutter(&scenes, palette), f64::from(style.width) - MARGIN];
     let sharing = if scenes.len() > MOST_SHARING { 1 } else { scenes.len() };
     let axes: Vec<_> = scenes.chunks(sharing).map(|scenes| shared_axis(scenes, edges)).collect();
-    let panels = scenes.iter().enumerate().map(|(at, it)| panel(it, &axes[at / sharing], Room::AMPLE, palette));
+    let panels = scenes
+        .iter()
+        .enumerate()
+        .map(|(at, it)| panel(it, &axes[at / sharing], Room::AMPLE, palette));
     let panels: Vec<_> = panels.collect();
 
-    let (mut canvas, mut height) = paint(&panels, style, command, style.height.map_or(AIR, |_| 0.0));
+    let (mut canvas, mut height) =
+        paint(&panels, style, command, style.height.map_or(AIR, |_| 0.0));
     if let Some(wanted) = style.height.map(f64::from).filter(|wanted| *wanted > height) {
         let lanes: usize = scenes.iter().map(|scene| scene.lanes.len()).sum();
         let slack = ((wanted - height) / lanes.max(1) as f64 - 1.0).max(0.0);
@@ -53,13 +58,13 @@ fn paint(panels: &[Panel], style: &Style, command: &str, slack: f64) -> (Canvas,
         let top = captions.variant(panel.scene.run, y) + 2.0;
         let bands = panel.bands(top, &[], slack);
         panel.paint(&mut painter, MARGIN, &bands, Reveal::ALL);
-        let bars = panel.crowded_out() as u64;
+        let bars = panel.bars_left_out() as u64;
         let left_out = (bars > 0).then(|| counted(bars, "bar"));
         y = captions.footnotes(panel.scene, left_out, Panel::foot(&bands, top) - 2.0) + 4.0;
     }
     y = painter.legend((MARGIN, y), f64::from(style.width) - 2.0 * MARGIN);
     if panels.iter().any(|panel| !panel.axis.is_linear) {
-        let note = "Time is not to scale: long waits are shortened, and the longer of two is still the wider.";
+        let note = "Time is not to scale: long waits are shortened, and one that is clearly longer is still wider.";
         y = captions.paragraph(note, y, Font::new(12.0, canvas.palette.muted));
     }
     let height = captions.command(command, y);

@@ -1,4 +1,5 @@
-//! Places a lane's labels in rows over its line, so that none meets another or another's stem.
+//! Places a lane's labels in rows over its line, so that none meets another. A stem passes behind
+//! another label only where its own would otherwise be left out.
 
 use crate::render::canvas::{Area, BADGE, Font};
 
@@ -7,6 +8,7 @@ pub(super) const LABEL_ROW: f64 = 18.0;
 const INDENT: f64 = 4.0;
 /// How many partial layouts the search keeps. A greedy choice would wall in later stems.
 const BEAM: usize = 60;
+const CROSSING: u32 = 260;
 
 /// Words that want a place over `x`.
 pub(super) struct Wish {
@@ -42,13 +44,20 @@ impl Label {
 
     fn clashes(&self, other: &Self) -> bool {
         self.area.grown(8.0, 0.0).meets(&other.area)
-            || self.area.meets(&other.stem())
-            || self.stem().meets(&other.area)
+    }
+
+    fn crosses(&self, other: &Self) -> bool {
+        self.area.meets(&other.stem()) || self.stem().meets(&other.area)
     }
 }
 
 /// Every place between `left` and `right` that a wish could have, each with its cost.
-fn options(index: usize, wish: &Wish, [left, right]: [f64; 2], most_rows: usize) -> Vec<(u32, Label)> {
+fn options(
+    index: usize,
+    wish: &Wish,
+    [left, right]: [f64; 2],
+    most_rows: usize,
+) -> Vec<(u32, Label)> {
     let Wish { x, font, has_badge, worth, .. } = *wish;
     let text = font.shorten(&wish.text, 1400.0);
     let (whole, lead) = (font.width(&text), if has_badge { BADGE } else { 0.0 });
@@ -64,10 +73,12 @@ fn options(index: usize, wish: &Wish, [left, right]: [f64; 2], most_rows: usize)
         let shape_cost = if lines.is_empty() { worth * 2 / 3 } else { 7 * count as u32 };
         for rows in count..=most_rows {
             for (start, side_cost) in [(x + INDENT, 0), (x - INDENT - width, 7)] {
-                let area = Area::new(start, -(rows as f64) * LABEL_ROW, width, count as f64 * LABEL_ROW);
+                let area =
+                    Area::new(start, -(rows as f64) * LABEL_ROW, width, count as f64 * LABEL_ROW);
                 if left <= area.left && area.right() <= right {
                     let cost = (2 * rows * (rows + 2)) as u32 + shape_cost + side_cost;
-                    options.push((cost, Label { wish: index, x, area, lines: lines.clone(), font }));
+                    options
+                        .push((cost, Label { wish: index, x, area, lines: lines.clone(), font }));
                 }
             }
         }
@@ -77,8 +88,11 @@ fn options(index: usize, wish: &Wish, [left, right]: [f64; 2], most_rows: usize)
 
 /// The cheapest layout found. Of wishes for one place, the earlier stands higher.
 pub(super) fn place(wishes: &[Wish], edges: [f64; 2], most_rows: usize) -> Vec<Label> {
-    let options: Vec<_> =
-        wishes.iter().enumerate().map(|(index, wish)| options(index, wish, edges, most_rows)).collect();
+    let options: Vec<_> = wishes
+        .iter()
+        .enumerate()
+        .map(|(index, wish)| options(index, wish, edges, most_rows))
+        .collect();
     let mut order: Vec<usize> = (0..wishes.len()).collect();
     order.sort_by(|&a, &b| wishes[b].x.total_cmp(&wishes[a].x).then(b.cmp(&a)));
 
@@ -92,7 +106,8 @@ pub(super) fn place(wishes: &[Wish], edges: [f64; 2], most_rows: usize) -> Vec<L
                     let is_out_of_order =
                         |other: &&Label| other.x == label.x && other.area.top <= label.area.top;
                     let disorder = if placed.iter().any(is_out_of_order) { 25 } else { 0 };
-                    next.push((so_far + cost + disorder, layout, Some(label)));
+                    let crossings = placed.iter().filter(|other| label.crosses(other)).count();
+                    next.push((so_far + cost + disorder + CROSSING * crossings as u32, layout, Some(label)));
                 }
             }
         }

@@ -104,7 +104,8 @@ impl Lane {
 
     /// Puts `span` in the first of `rows` that is free, unless none is.
     fn place(&mut self, mut span: Span, axis: &Axis, rows: usize) -> bool {
-        let edges = |span: &Span| (axis.x(span.start), span.end.map_or(axis.right, |it| axis.x(it)));
+        let edges =
+            |span: &Span| (axis.x(span.start), span.end.map_or(axis.right, |it| axis.x(it)));
         let (left, right) = edges(&span);
         let meets = |other: &&Span| edges(other).0 < right - 0.01 && left < edges(other).1 - 0.01;
         let is_free = |row: &usize| self.spans.iter().filter(meets).all(|it| it.row != *row);
@@ -122,7 +123,8 @@ impl Lane {
             (self.spans, self.crowded_out) = (Vec::new(), 0);
             let mut drawn = f64::NEG_INFINITY;
             for &&(bar, is_key) in &bars {
-                let (left, right) = (axis.x(bar.start), bar.end.map_or(axis.right, |it| axis.x(it)));
+                let (left, right) =
+                    (axis.x(bar.start), bar.end.map_or(axis.right, |it| axis.x(it)));
                 // Slivers side by side would be one smear.
                 if !is_key && right - left < 2.0 && (left - drawn).abs() < 3.0 {
                     continue;
@@ -158,17 +160,36 @@ impl Lane {
             let firing = &trace.firings[index];
             let (start, end) = (firing.time, firing.end);
             if let Effect::ClockStep { by } = &firing.fault.effect {
-                self.has_curve |= room.has_curves && by.longest().abs() * 25 > axis.end() - axis.start();
+                self.has_curve |=
+                    room.has_curves && by.longest().abs() * 25 > axis.end() - axis.start();
             }
-            let is_in_view = start <= axis.end() && end.is_none_or(|end| end > axis.start() && end > start);
+            let is_in_view =
+                start <= axis.end() && end.is_none_or(|end| end > axis.start() && end > start);
             if !is_in_view || scene.wall.is_some_and(|wall| wall.firing == index) {
                 continue;
             }
-            let (trouble, width) = (faults::trouble(&firing.fault.effect), end.map_or(axis.right, |it| axis.x(it)) - axis.x(start));
+            let (trouble, width) = (
+                faults::trouble(&firing.fault.effect),
+                end.map_or(axis.right, |it| axis.x(it)) - axis.x(start),
+            );
             let mark = mark.filter(|&it| font.width(&scene.marks[it].text) + BADGE + 8.0 <= width);
-            let words = mark.map(|it| scene.marks[it].text.clone()).into_iter().chain([trouble.clone()]).collect();
-            let meaning = if faults::stops_process(firing) { Meaning::Stopped } else { Meaning::Fault };
-            let span = Span { meaning, start, end, row: 0, words, words_so_far: trouble, mark, is_key: false };
+            let words = mark
+                .map(|it| scene.marks[it].text.clone())
+                .into_iter()
+                .chain([trouble.clone()])
+                .collect();
+            let meaning =
+                if faults::stops_process(firing) { Meaning::Stopped } else { Meaning::Fault };
+            let span = Span {
+                meaning,
+                start,
+                end,
+                row: 0,
+                words,
+                words_so_far: trouble,
+                mark,
+                is_key: false,
+            };
             self.place(span, axis, room.bar_rows + 1);
         }
     }
@@ -186,10 +207,15 @@ impl Lane {
                 Role::Counterpart | Role::Cause | Role::Sequel => (plain, 3_000),
                 Role::Context => (plain, 900),
             };
-            let is_on_wall = matches!((&record.what, scene.wall), (What::FaultBegan(it), Some(wall)) if *it == wall.firing);
-            if !is_on_wall && self.spans.iter().all(|span| span.mark != Some(index)) {
+            if !scene.is_on_wall(mark) && self.spans.iter().all(|span| span.mark != Some(index)) {
                 let worth = if mark.is_first { worth } else { worth / 10 };
-                wishes.push(Wish { x, text: mark.text.clone(), font, has_badge: room.is_numbered, worth });
+                wishes.push(Wish {
+                    x,
+                    text: mark.text.clone(),
+                    font,
+                    has_badge: room.is_numbered,
+                    worth,
+                });
                 self.says.push(Says::Mark(index));
             }
             for (_, note) in scene.notes.iter().filter(|it| it.0 == mark.record && mark.is_first) {
@@ -228,7 +254,9 @@ fn reported(bar: &Interval, is_conflict: bool, is_key: bool) -> Span {
     let Interval { label, result, start, end, .. } = bar;
     let fullest = match (result, end) {
         (Some(result), _) => Some(format!("{label} → {result}")),
-        (None, Some(end)) if is_key && bar.bar != Bar::Phase => Some(format!("{label}, for {:#}", *end - *start)),
+        (None, Some(end)) if bar.bar != Bar::Phase => {
+            Some(format!("{label}, for {:#}", *end - *start))
+        }
         _ => None,
     };
     let brief = result.as_ref().map_or(label.clone(), |result| format!("→ {result}"));

@@ -64,13 +64,14 @@ impl Painting<'_, '_> {
         let wall = self.wall_area().filter(|_| message.lost == Some("partition"));
         let blocked = wall.and_then(|wall| along(from, to).find(|&at| spot(at, 7.0).meets(&wall)));
         let is_clear = |at: &Point| self.taken.iter().all(|it| !it.meets(&spot(*at, 4.0)));
-        blocked.filter(is_clear).or_else(|| along(from, to).rev().find(is_clear)).unwrap_or(to)
+        blocked.or_else(|| along(from, to).rev().find(is_clear)).unwrap_or(to)
     }
 
     fn label_arrow(&mut self, index: usize, arrows: &[(&Transit, Point, Point)]) -> bool {
         let ((message, from, to), axis) = (arrows[index], self.panel.axis);
         let (canvas, palette) = (&self.painter.canvas, self.painter.palette);
-        let font = Font::new(TEXT, if message.lost.is_some() { palette.fault } else { palette.muted });
+        let font =
+            Font::new(TEXT, if message.lost.is_some() { palette.fault } else { palette.muted });
         let text = if font.width(&message.text) <= WIDEST { &message.text } else { message.kind };
         let width = font.width(text);
         let rivals = arrows.iter().filter(|other| other.0.text != message.text);
@@ -78,7 +79,8 @@ impl Painting<'_, '_> {
         let mut points: Vec<_> = along(from, to).collect();
         points.sort_by_key(|(_, y)| (y - 0.6 * from.1 - 0.4 * to.1).abs() as u32);
         let mut places = points.into_iter().flat_map(|(x, y)| {
-            [x - width / 2.0, x + 1.0, x - 1.0 - width].map(|left| Area::new(left, y - HEIGHT / 2.0, width, HEIGHT))
+            [x - width / 2.0, x + 1.0, x - 1.0 - width]
+                .map(|left| Area::new(left, y - HEIGHT / 2.0, width, HEIGHT))
         });
         let is_clear = |area: &Area| {
             axis.left <= area.left
@@ -87,7 +89,9 @@ impl Painting<'_, '_> {
                 && rivals.iter().all(|&point| !spot(point, 3.0).meets(area))
         };
         let Some(area) = places.find(is_clear) else { return false };
-        canvas.on(Layer::Backing).rectangle(area.grown(0.0, -1.0), Paint::wash(palette.background, 0.8));
+        canvas
+            .on(Layer::Backing)
+            .rectangle(area.grown(0.0, -1.0), Paint::wash(palette.background, 0.8));
         canvas.text(text, (area.left, area.centre().1 - 0.5), font);
         self.taken.push(area);
         true

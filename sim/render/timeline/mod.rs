@@ -45,7 +45,8 @@ struct Room {
 }
 
 impl Room {
-    const AMPLE: Self = Self { label_rows: 9, bar_rows: 3, has_curves: true, explains: true, is_numbered: true };
+    const AMPLE: Self =
+        Self { label_rows: 9, bar_rows: 3, has_curves: true, explains: true, is_numbered: true };
 }
 
 /// The width that the nodes' names need.
@@ -57,10 +58,12 @@ fn gutter(scenes: &[Scene], palette: &Palette) -> f64 {
 /// One axis for all of `scenes`, between two edges.
 fn shared_axis(scenes: &[Scene], edges: [f64; 2]) -> Axis {
     let moments = scenes.iter().flat_map(|scene| scene.moments.iter().copied());
-    let (start, end) = (moments.clone().min().unwrap_or_default(), moments.clone().max().unwrap_or_default());
+    let (start, end) =
+        (moments.clone().min().unwrap_or_default(), moments.clone().max().unwrap_or_default());
     let mut spans: Vec<([Time; 2], bool)> = Vec::new();
     for scene in scenes {
-        let bars = scene.bars(start, end).into_iter().map(|(bar, is_key)| (bar.start, bar.end, is_key));
+        let bars =
+            scene.bars(start, end).into_iter().map(|(bar, is_key)| (bar.start, bar.end, is_key));
         let firings = scene.account.firings.iter().map(|&it| &scene.trace().firings[it]);
         let all = bars.chain(firings.map(|firing| (firing.time, firing.end, true)));
         spans.extend(all.filter_map(|(from, to, is_key)| {
@@ -70,7 +73,11 @@ fn shared_axis(scenes: &[Scene], edges: [f64; 2]) -> Axis {
     let is_crowded = spans.iter().filter(|it| !it.1).count() > MOST_BARS_IN_ORDER;
     let spans: Vec<_> = spans.into_iter().filter(|it| it.1 || !is_crowded).map(|it| it.0).collect();
     let usual = axis::usual_gap(scenes.iter().map(|scene| &scene.moments[..]));
-    Axis::new(moments.collect(), usual, &spans, edges)
+    let axis = Axis::new(moments.clone().collect(), usual, &spans, edges);
+    // The last steps are often the closest together, and a reader wants to see how they end.
+    let limit = scenes.iter().map(|scene| scene.limit).max().unwrap_or(end);
+    let tail = (end + (end - start) / 10).min(limit).max(end);
+    if axis.is_linear { Axis::new(moments.chain([tail]).collect(), usual, &spans, edges) } else { axis }
 }
 
 fn panel<'a>(scene: &'a Scene<'a>, axis: &'a Axis, room: Room, palette: &Palette) -> Panel<'a> {

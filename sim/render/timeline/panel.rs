@@ -30,6 +30,7 @@ pub(crate) struct Panel<'a> {
     /// Over the lanes: each violation in its turn, and then what is mended.
     flags: Vec<Label>,
     pub(super) room: Room,
+    other_bars: usize,
 }
 
 /// How far the run has come.
@@ -42,7 +43,8 @@ pub(crate) struct Reveal {
 }
 
 impl Reveal {
-    pub const ALL: Self = Self { steps: usize::MAX, violations: usize::MAX, time: Time::micros(i64::MAX) };
+    pub const ALL: Self =
+        Self { steps: usize::MAX, violations: usize::MAX, time: Time::micros(i64::MAX) };
 }
 
 /// Where a lane is.
@@ -88,9 +90,14 @@ impl<'a> Panel<'a> {
         room: Room,
         palette: &Palette,
     ) -> Self {
-        let lanes = scene.lanes.iter().map(|&node| Lane::new(scene, bars, axis, node, room, palette));
-        let wish = |x, text, colour| {
-            Wish { x, text, font: Font::new(TEXT, colour).bold(), has_badge: false, worth: 9_000 }
+        let lanes =
+            scene.lanes.iter().map(|&node| Lane::new(scene, bars, axis, node, room, palette));
+        let wish = |x, text, colour| Wish {
+            x,
+            text,
+            font: Font::new(TEXT, colour).bold(),
+            has_badge: false,
+            worth: 9_000,
         };
         let flags = scene.violations().enumerate().map(|(index, violation)| {
             let text = match room.explains && index < MOST_EXPLAINED {
@@ -104,8 +111,10 @@ impl<'a> Panel<'a> {
             let verb = if mends.len() == 1 { "holds" } else { "hold" };
             wish(axis.right - 1.0, format!("✓ {} {verb}", mends.join(", ")), palette.held)
         });
-        let flags = labels::place(&Vec::from_iter(flags.chain(mended)), [axis.left, axis.right], 12);
-        Self { scene, axis, lanes: lanes.collect(), flags, room }
+        let flags =
+            labels::place(&Vec::from_iter(flags.chain(mended)), [axis.left, axis.right], 12);
+        let other_bars = scene.all_bars(axis.start(), axis.end()).count() - bars.len();
+ Self { scene, axis, lanes: lanes.collect(), flags, room, other_bars }
     }
 
     /// The lanes' places, if the panel starts at `top`. Each lane has at least its height in
@@ -129,9 +138,9 @@ impl<'a> Panel<'a> {
         bands.last().map_or(top, |band| band.bottom) + ruler::HEIGHT
     }
 
-    /// How many bars found no row.
-    pub fn crowded_out(&self) -> usize {
-        self.lanes.iter().map(|lane| lane.crowded_out).sum()
+    /// How many bars are about something else, or found no row.
+    pub fn bars_left_out(&self) -> usize {
+        self.other_bars + self.lanes.iter().map(|lane| lane.crowded_out).sum::<usize>()
     }
 
     /// The height of the line of a node that has a lane.
@@ -164,7 +173,11 @@ impl Painting<'_, '_> {
     fn line(&mut self, lane: &Lane, band: &Band, left: f64) {
         let (&Panel { scene, axis, .. }, y) = (self.panel, band.line);
         let (canvas, palette) = (self.painter.canvas.clone(), self.painter.palette);
-        canvas.on(Layer::Shade).line(&[(left, band.top), (axis.right, band.top)], palette.grid, 1.0);
+        canvas.on(Layer::Shade).line(
+            &[(left, band.top), (axis.right, band.top)],
+            palette.grid,
+            1.0,
+        );
         let font = Font::new(NAME, palette.text).bold();
         let name = font.shorten(&scene.trace().nodes[lane.node], axis.left - left - 10.0);
         canvas.text(&name, (left + 4.0, y - 0.5), font);
@@ -172,8 +185,10 @@ impl Painting<'_, '_> {
         canvas.on(Layer::Guide).line(&[(axis.left, y), (axis.right, y)], faint, 1.0);
         self.taken.push(Area::new(left, y - 4.0, axis.right - left, 8.0));
 
-        let marks = scene.marks.iter().filter(|it| it.node == lane.node && it.step < self.reveal.steps);
-        let mut dots: Vec<_> = marks.map(|it| (axis.x(scene.trace().records[it.record].time), it)).collect();
+        let marks =
+            scene.marks.iter().filter(|it| it.node == lane.node && it.step < self.reveal.steps && !scene.is_on_wall(it));
+        let mut dots: Vec<_> =
+            marks.map(|it| (axis.x(scene.trace().records[it.record].time), it)).collect();
         for &time in lane.ticks.iter().filter(|&&time| time <= self.reveal.time) {
             if dots.iter().all(|(x, _)| (x - axis.x(time)).abs() > 4.0) {
                 self.painter.tick((axis.x(time), y));
@@ -188,9 +203,15 @@ impl Painting<'_, '_> {
         for label in &lane.labels {
             let (Says::Mark(mark) | Says::Note(mark)) = lane.says[label.wish];
             let step = scene.marks[mark].step;
-            let is_numbered = self.panel.room.is_numbered && matches!(lane.says[label.wish], Says::Mark(_));
+            let is_numbered =
+                self.panel.room.is_numbered && matches!(lane.says[label.wish], Says::Mark(_));
             if step < self.reveal.steps {
-                self.label(label, y - 6.0, is_numbered.then_some(step), step_colour(scene, step, palette));
+                self.label(
+                    label,
+                    y - 6.0,
+                    is_numbered.then_some(step),
+                    step_colour(scene, step, palette),
+                );
             }
         }
     }
@@ -202,8 +223,10 @@ impl Painting<'_, '_> {
         let (is_on_right, middle) = (area.left > label.x, area.top + LABEL_ROW / 2.0);
         let corner = (label.x + if is_on_right { 3.0 } else { -3.0 }, middle);
         let stem = [(label.x, foot + 2.0), (label.x, middle), corner];
-        canvas.on(Layer::Head).line(&stem, palette.tint(colour, 0.7), 1.0);
-        canvas.on(Layer::Backing).rectangle(area.grown(1.0, -1.5), Paint::wash(palette.background, 0.85));
+        canvas.on(Layer::Arrow).line(&stem, palette.tint(colour, 0.7), 1.0);
+        canvas
+            .on(Layer::Backing)
+            .rectangle(area.grown(1.0, -1.5), Paint::wash(palette.background, 0.85));
         let lead = if step.is_some() { BADGE } else { 0.0 };
         let (badge, x, font) = match is_on_right {
             true => (area.left - 1.0, area.left + lead, label.font),

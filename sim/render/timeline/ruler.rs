@@ -31,11 +31,17 @@ impl Painting<'_, '_> {
         let steps = marks.iter().map(|mark| scene.trace().records[mark.record].time);
         let times = match axis.is_linear {
             true => axis.round_times(),
-            false => scene.violations().map(|it| scene.run.known_at(it)).chain(steps).chain([axis.start(), axis.end()]).collect(),
+            false => scene
+                .violations()
+                .map(|it| scene.run.known_at(it))
+                .chain(steps)
+                .chain([axis.start(), axis.end()])
+                .collect(),
         };
         let mut taken: Vec<Area> = Vec::new();
         for time in times.into_iter().filter(|time| (axis.start()..=axis.end()).contains(time)) {
-            let (x, text) = (axis.x(time), if axis.is_linear { time.to_string() } else { axis.label(time) });
+            let (x, text) =
+                (axis.x(time), if axis.is_linear { time.to_string() } else { axis.label(time) });
             let width = font.width(&text);
             let left = (x - width / 2.0).clamp(axis.left - 8.0, axis.right - width);
             let area = Area::new(left, y + 8.0, width, 14.0);

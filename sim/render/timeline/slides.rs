@@ -64,16 +64,22 @@ struct Deck<'a> {
 pub(crate) fn slides(runs: &[Replayed], view: &View, style: &Style) -> Vec<Figure> {
     let (width, height) = (f64::from(style.width), f64::from(style.height.unwrap_or_default()));
     let scale = (width / LAYOUT.0).min(height / LAYOUT.1).max(LEAST_SCALE);
-    let mut deck = Deck { style, scale, width: width / scale, height: height / scale, slides: Vec::new() };
+    let mut deck =
+        Deck { style, scale, width: width / scale, height: height / scale, slides: Vec::new() };
     let accounts = Account::side_by_side(runs, view);
     let sentences = |index: usize| {
-        accounts[index].steps.iter().map(move |step| whole_sentence(runs[index].trace, &step.records))
+        accounts[index]
+            .steps
+            .iter()
+            .map(move |step| whole_sentence(runs[index].trace, &step.records))
     };
     for (index, (run, account)) in runs.iter().zip(&accounts).enumerate() {
         // What a later run shares with the first has been told already.
-        let shared = (index > 0).then(|| sentences(0).zip(sentences(index)).take_while(|(a, b)| a == b).count());
+        let shared = (index > 0)
+            .then(|| sentences(0).zip(sentences(index)).take_while(|(a, b)| a == b).count());
         // The last of these drops lanes until it fits.
-        let _ = fits().any(|fit| deck.add(&Scene::new(*run, account, view, fit.lanes), fit, shared));
+        let _ =
+            fits().any(|fit| deck.add(&Scene::new(*run, account, view, fit.lanes), fit, shared));
     }
     deck.slides
 }
@@ -81,11 +87,19 @@ pub(crate) fn slides(runs: &[Replayed], view: &View, style: &Style) -> Vec<Figur
 /// From the fullest to the barest.
 fn fits() -> impl Iterator<Item = Fit> {
     let fit = |lanes, label_rows, bar_rows, has_state| {
-        let room = Room { label_rows, bar_rows, has_curves: label_rows > 1, explains: false, is_numbered: true };
+        let room = Room {
+            label_rows,
+            bar_rows,
+            has_curves: label_rows > 1,
+            explains: false,
+            is_numbered: true,
+        };
         Fit { lanes, room, has_state }
     };
     let rows = [(4, 3), (3, 2), (2, 2), (1, 2)];
-    let roomy = [true, false].into_iter().flat_map(move |state| rows.map(|(labels, bars)| fit(MOST_LANES, labels, bars, state)));
+    let roomy = [true, false]
+        .into_iter()
+        .flat_map(move |state| rows.map(|(labels, bars)| fit(MOST_LANES, labels, bars, state)));
     roomy.chain((1..=MOST_LANES).rev().map(move |lanes| fit(lanes, 1, 1, false)))
 }
 
@@ -105,9 +119,16 @@ impl Deck<'_> {
         let axis = shared_axis(scenes, [left, right]);
         let panel = panel(scene, &axis, fit.room, palette);
         let card = |frames: &[Frame], frame: usize, lane: usize| {
-            Card::new(&frames[frame].nodes[lane], &frames[frame.saturating_sub(1)].nodes[lane], STATE - 8.0, palette)
+            Card::new(
+                &frames[frame].nodes[lane],
+                &frames[frame.saturating_sub(1)].nodes[lane],
+                STATE - 8.0,
+                palette,
+            )
         };
-        let tallest = |lane| (0..frames.len()).map(|it| card(&frames, it, lane).height + 6.0).fold(0.0, f64::max);
+        let tallest = |lane| {
+            (0..frames.len()).map(|it| card(&frames, it, lane).height + 6.0).fold(0.0, f64::max)
+        };
         let least: Vec<_> = (0..scene.lanes.len()).map(tallest).collect();
         let spare = self.height - FOOT - Panel::foot(&panel.bands(HEAD, &least, 0.0), HEAD);
         if spare < 0.0 && fit.lanes > 1 {
@@ -118,13 +139,16 @@ impl Deck<'_> {
 
         let mut whole = Painter::new(&Canvas::new(palette));
         panel.paint(&mut whole, MARGIN, &bands, Reveal::ALL);
-        whole.used.retain(|sign| [Sign::Belief, Sign::Grant, Sign::Lost, Sign::Conflict].contains(sign));
+        whole
+            .used
+            .retain(|sign| [Sign::Belief, Sign::Grant, Sign::Lost, Sign::Conflict].contains(sign));
         for cue in self.cues(scene, shared) {
             let canvas = Canvas::scaled(palette, self.scale);
             let mut painter = Painter::new(&canvas);
             panel.paint(&mut painter, MARGIN, &bands, cue.reveal);
             for (lane, band) in bands.iter().enumerate().filter(|_| !frames.is_empty()) {
-                let area = band.between(right + 8.0, right + 8.0 + STATE).inset([0.0, 1.0, 0.0, 1.0]);
+                let area =
+                    band.between(right + 8.0, right + 8.0 + STATE).inset([0.0, 1.0, 0.0, 1.0]);
                 let card = card(&frames, cue.frame.min(frames.len() - 1), lane);
                 canvas.rectangle(area, palette.panel);
                 card.paint(&canvas, (area.left + 4.0, area.centre().1 - card.height / 2.0));
@@ -150,32 +174,59 @@ impl Deck<'_> {
                 Beat::Step(step) => {
                     reveal.steps += 1;
                     let records = &account.steps[step].records;
-                    let notes = scene.notes.iter().filter(|it| it.0 == records[0]).map(|it| it.1.as_str());
+                    let notes =
+                        scene.notes.iter().filter(|it| it.0 == records[0]).map(|it| it.1.as_str());
                     let aside = Vec::from_iter(notes).join(" ");
-                    (Some(step + 1), whole_sentence(run.trace, records), step_colour(scene, step, palette), aside)
+                    (
+                        Some(step + 1),
+                        whole_sentence(run.trace, records),
+                        step_colour(scene, step, palette),
+                        aside,
+                    )
                 }
                 Beat::Violation(index) => {
                     reveal.violations += 1;
                     let violation = &run.trace.violations[index];
                     let needs = needs_sentence(&run.needs[index]).unwrap_or_default();
-                    (None, format!("✗ {}: {}", violation.invariant, violation.summary), palette.violated, needs)
+                    (
+                        None,
+                        format!("✗ {}: {}", violation.invariant, violation.summary),
+                        palette.violated,
+                        needs,
+                    )
                 }
             };
             cues.push(Cue { reveal, frame, number, sentence, colour, aside });
         }
-        let plain = |reveal, frame, sentence, colour, aside| Cue { reveal, frame, number: None, sentence, colour, aside };
+        let plain = |reveal, frame, sentence, colour, aside| Cue {
+            reveal,
+            frame,
+            number: None,
+            sentence,
+            colour,
+            aside,
+        };
         if let Some(shared) = shared {
-            let told = cues.iter().take_while(|cue| cue.number.is_some_and(|it| it <= shared)).count();
+            let told =
+                cues.iter().take_while(|cue| cue.number.is_some_and(|it| it <= shared)).count();
             let start = Reveal { steps: 0, violations: 0, time: scene.moments[0] };
-            let (reveal, frame) = cues[..told].last().map_or((start, 0), |cue| (cue.reveal, cue.frame));
+            let (reveal, frame) =
+                cues[..told].last().map_or((start, 0), |cue| (cue.reveal, cue.frame));
             let heading = if account.mends.is_empty() { "The same seed under" } else { "The fix:" };
-            let (sentence, aside) = (format!("{heading} {}", run.variant.name), run.variant.description.clone());
+            let (sentence, aside) =
+                (format!("{heading} {}", run.variant.name), run.variant.description.clone());
             cues.splice(..told, [plain(reveal, frame, sentence, palette.text, aside)]);
         }
-        let held = Vec::from_iter(run.held().map(|it| it.0.name).filter(|_| run.trace.violations.is_empty()));
+        let held = Vec::from_iter(
+            run.held().map(|it| it.0.name).filter(|_| run.trace.violations.is_empty()),
+        );
         let held = if account.mends.is_empty() { &held } else { &account.mends };
         if !held.is_empty() || cues.is_empty() {
-            let sentence = if held.is_empty() { "Nothing happens here.".into() } else { format!("✓ Held in this run: {}", held.join(", ")) };
+            let sentence = if held.is_empty() {
+                "Nothing happens here.".into()
+            } else {
+                format!("✓ Held in this run: {}", held.join(", "))
+            };
             cues.push(plain(Reveal::ALL, usize::MAX, sentence, palette.held, String::new()));
         }
         cues
@@ -193,8 +244,10 @@ impl Deck<'_> {
         let aside = second.wrap(&cue.aside, area.width, 2);
         let room = area.height - aside.len().min(1) as f64 * second.line_height();
         let fonts = [22.0, 19.0, 16.0, 14.0].map(|size| Font::new(size, cue.colour).bold());
-        let lines = |font: &Font| font.wrap(&sentence, area.width, (room / font.line_height()) as usize);
-        let font = fonts.iter().find(|font| !lines(font).concat().ends_with('…')).unwrap_or(&fonts[3]);
+        let lines =
+            |font: &Font| font.wrap(&sentence, area.width, (room / font.line_height()) as usize);
+        let font =
+            fonts.iter().find(|font| !lines(font).concat().ends_with('…')).unwrap_or(&fonts[3]);
         let y = canvas.lines(&lines(font), (MARGIN, area.top), *font);
         let left = (((area.bottom() + 4.0 - y) / second.line_height()) as usize).max(1);
         canvas.lines(&second.wrap(&cue.aside, area.width, left), (MARGIN, y), second);

@@ -44,12 +44,12 @@ pub(crate) fn declare(about: &mut About) {
 }
 
 /// Runs a cache. With no `capacity` it answers everything at once.
-pub(crate) async fn serve<K: Item, V: Item>(node: Node, mut capacity: Option<Capacity>) {
+pub(crate) async fn serve<K: Item, V: Item>(node: Node, mut capacity: Option<Capacity<K>>) {
     let mut entries = BTreeMap::<K, V>::new();
     loop {
         let Received { body, reply_to, .. } = node.receive::<Command<K, V>>().await;
         let wait = match (&body, &mut capacity) {
-            (Command::Get(_) | Command::Set(..), Some(capacity)) => capacity.admit(node).await,
+            (Command::Get(key) | Command::Set(key, _), Some(capacity)) => capacity.admit(node, key.clone()).await,
             _ => Some(Time::ZERO),
         };
         let Some(wait) = wait else {
@@ -75,6 +75,6 @@ pub(crate) async fn serve<K: Item, V: Item>(node: Node, mut capacity: Option<Cap
             Command::Ping => Answer::Done,
         };
         node.show("keys", entries.len());
-        Capacity::answer_after(node, wait, reply_to, answer);
+        capacity::answer_after(node, wait, reply_to, answer);
     }
 }

@@ -55,10 +55,9 @@ impl<M: StateMachine> Server<'_, M> {
     }
 
     pub(super) fn answer_pre_vote(&self, asker: NodeId, term: u64, last: Position) {
-        let refusal = (term <= self.storage.term())
-            .then_some(OLD_TERM)
-            .or((last < self.storage.last()).then_some(NEWER_LOG))
-            .or_else(|| self.has_leader().then_some("it still hears its leader"));
+        let refusal = (self.has_leader().then_some("it still hears its leader"))
+            .or((term <= self.storage.term()).then_some(OLD_TERM))
+            .or((last < self.storage.last()).then_some(NEWER_LOG));
         refusal.into_iter().for_each(|because| self.node.remark(Discouraged { asker, because }));
         let granted = refusal.is_none();
         let term = if granted { term } else { self.storage.term() };
@@ -77,6 +76,10 @@ impl<M: StateMachine> Server<'_, M> {
 
     async fn campaign(&mut self) {
         let term = self.storage.term() + 1;
+        if let Role::Candidate(voters) = &self.role {
+            let (got, needed) = (voters.len(), self.servers.majority());
+            self.node.detail(format_args!("it got {got} of the {needed} votes that it needed"));
+        }
         self.storage.set_ballot(term, Some(self.node.id()));
         self.take_role(Role::Candidate(BTreeSet::new()), None);
         self.node.emit(Campaigning { term }).await;

@@ -113,7 +113,8 @@ impl Server {
             let Some(reply) = self.take_on(body, refusal, reply_to) else { continue };
             let met = self.keyspace.borrow_mut().met.take().filter(|_| !is_read);
             if !self.has_changes() {
-                met.into_iter().for_each(|(key, holder)| node.remark(Kept { key, holder, asker: from }));
+                met.into_iter()
+                    .for_each(|(key, holder)| node.remark(Kept { key, holder, asker: from }));
                 node.send(reply_to, reply);
                 continue;
             }
@@ -180,7 +181,13 @@ impl Server {
             self.notice(key, entry.as_ref());
             let Some(key) = Key::named(key) else { continue };
             match (former_holder, entry.as_ref().map(|entry| entry.holder)) {
-                (None, Some(holder)) => node.emit(Granted { key, holder }).await,
+                (None, Some(holder)) => {
+                    match entry.as_ref().and_then(|entry| entry.deadline) {
+                        Some(end) => node.detail(format_args!("for {:#}", Time::millis(end - self.now()))),
+                        None => node.detail("with no expiry"),
+                    }
+                    node.emit(Granted { key, holder }).await;
+                }
                 (Some(holder), None) if is_expiry => node.emit(Expired { key, holder }).await,
                 (Some(holder), None) => node.emit(Removed { key, holder, by: sender }).await,
                 _ => {}
@@ -207,7 +214,9 @@ impl Server {
         }
         let Some(lock) = Key::named(key) else { return };
         match entry.map(|entry| entry.holder) {
-            Some(holder) => self.node.begin(lock, Bar::Grant(holder), format_args!("{key} = {holder}")),
+            Some(holder) => {
+                self.node.begin(lock, Bar::Grant(holder), format_args!("{key} = {holder}"))
+            }
             None => self.node.end(lock),
         }
         if lock == Key(0) {

@@ -55,4 +55,7 @@ events! {
     /// A client sends the store a new value.
     "store.writing" pub(super) struct Writing { key: Key, value: u64, token: Option<u64> }
         => ("writes {value}{}{}", at(*key), clause(", token ", *token));
+    /// The store turns a request down for its fencing token.
+    "store.rejected" pub(super) struct Rejected { key: Key, client: NodeId, token: u64, highest: u64 }
+        => ("refuses {client}{}: token {token} is below {highest}", at(*key));
 }

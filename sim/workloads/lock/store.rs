@@ -1,6 +1,6 @@
 //! The store that the lock protects. It knows nothing of the lock but the tokens it is shown.
 
-use super::{Fencing, events::Applied};
+use super::{Fencing, events::{Applied, Rejected}};
 use crate::{checks::exclusion::Key, model::clause, prelude::*};
 use serde::Serialize;
 use std::{
@@ -123,6 +123,7 @@ impl Store {
         };
         if let Some(token) = token.filter(|_| checks_token) {
             if token < highest {
+                self.node.remark(Rejected { key, client: writer, token, highest });
                 return Answer::Refused(Refusal::StaleToken { token, highest });
             }
             row.highest_token = token;

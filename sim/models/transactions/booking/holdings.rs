@@ -42,7 +42,11 @@ impl Holdings {
         let claims = self.claims.entry(item).or_default();
         if let Some(other) = claims.iter().find(|&&other| other != saga) {
             let summary = format_args!("{item} is booked for {saga}, but {other} has it");
-            judge.about("saga", other).about("saga", saga).about("item", item).cite_all::<Changed>();
+            judge
+                .about("saga", other)
+                .about("saga", saga)
+                .about("item", item)
+                .cite_all::<Changed>();
             judge.violated("no-double-booking", &[service], summary);
         }
         claims.insert(saga);

@@ -55,6 +55,13 @@ events! {
         => ("turns {saga} away: {because}");
 }
 
+events! {
+    const REMARKS;
+    /// After a booking, the seat map could not be fetched, or the cache did not confirm it.
+    "seats.unrefreshed" struct Unrefreshed { flight: u32, seat: u32, saga: Name, cache: NodeId }
+        => ("fails to refresh {cache}'s seat map after {saga}, so it may still offer seat {seat}");
+}
+
 messages! {
     const MESSAGES;
     /// Asks the airline for a flight's seat map.
@@ -197,9 +204,11 @@ impl Site {
 
         let terms = Trip { services: self.services, seat: Some(Seat { flight, number }) };
         orchestrator.run(Saga { name, id, terms }).await;
-        // If this fails, the cache goes on offering the seat.
-        if let Ok(map) = ask_airline().await {
-            node.call(cache, Command::Set(flight, map), timeout).await.ok();
+        let refresh = async {
+            node.call(cache, Command::Set(flight, ask_airline().await?), timeout).await
+        };
+        if refresh.await.is_err() {
+            node.remark(Unrefreshed { flight, seat: number, saga: name, cache });
         }
         Ok(())
     }
@@ -232,7 +241,7 @@ impl Model for TravelBooking {
             .node("app-N", "Books a trip every `interval`.")
             .node("cache-N", "Holds the seat maps that the ring gives it.")
             .messages(MESSAGES)
-            .events(EVENTS);
+            .events(EVENTS).remarks(REMARKS);
         holder::declare(about);
         services::declare(about);
         holdings::declare(about);

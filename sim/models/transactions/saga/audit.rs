@@ -183,7 +183,11 @@ impl<B: Books> Audit<B> {
         if extent != promised && !std::mem::replace(&mut case.was_misreported, true) {
             let nodes = if case.node == node { vec![node] } else { vec![case.node, node] };
             let effects = self.books.effects(saga);
-            judge.about("saga", saga).violated("true-answer", &nodes, format_args!("{saga} {outcome}, but {effects}"));
+            judge.about("saga", saga).violated(
+                "true-answer",
+                &nodes,
+                format_args!("{saga} {outcome}, but {effects}"),
+            );
         }
     }
 

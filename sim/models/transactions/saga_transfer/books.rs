@@ -103,7 +103,7 @@ impl Money {
         if after.balance < 0 && gain < 0 {
             let summary = format_args!("{account}'s balance goes to {}", after.balance);
             judge.about("account", account).cite_all::<Changed>();
-judge.violated("no-overdraft", &[bank], summary);
+            judge.violated("no-overdraft", &[bank], summary);
         }
         let Some(saga) = saga else {
             self.spent -= gain;
@@ -183,7 +183,7 @@ judge.violated("no-overdraft", &[bank], summary);
                 let summary =
                     format_args!("{payer} and {payee} have both spent the {amount} of {saga}");
                 judge.about("saga", saga).cite_all::<Changed>();
-judge.violated("no-double-spend", &[bank], summary);
+                judge.violated("no-double-spend", &[bank], summary);
             }
         }
     }

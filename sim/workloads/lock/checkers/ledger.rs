@@ -10,7 +10,10 @@ use crate::{
         store::{self, Durable, Write},
     },
 };
-use std::{collections::{BTreeMap, BTreeSet}, fmt::Arguments};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Arguments,
+};
 
 #[derive(Clone, Copy)]
 struct Entry {
@@ -69,11 +72,12 @@ impl Ledger {
         }
 
         let store = self.store;
-        let violated = |judge: &mut Judge, invariant, earlier: Option<Entry>, summary: Arguments| {
-            judge.about("key", key).cite::<Read>(writer, time).cite::<Applied>(store, time);
-            earlier.iter().for_each(|earlier| _ = judge.cite::<Applied>(store, earlier.time));
-            judge.violated(invariant, &nodes, summary);
-        };
+        let violated =
+            |judge: &mut Judge, invariant, earlier: Option<Entry>, summary: Arguments| {
+                judge.about("key", key).cite::<Read>(writer, time).cite::<Applied>(store, time);
+                earlier.iter().for_each(|earlier| _ = judge.cite::<Applied>(store, earlier.time));
+                judge.violated(invariant, &nodes, summary);
+            };
         judge.tested("no-lost-update");
         if let Some(last) = account.last.filter(|last| last.write.value != read.value) {
             let summary = format_args!(
@@ -94,7 +98,8 @@ impl Ledger {
         if once {
             judge.tested("runs-once");
             if let Some(&first) = account.jobs.get(&value) {
-                let summary = format_args!("{writer} does job {value}{place}, as {} has", first.writer);
+                let summary =
+                    format_args!("{writer} does job {value}{place}, as {} has", first.writer);
                 violated(judge, "runs-once", Some(first), summary);
             }
         }

@@ -70,7 +70,7 @@ impl Audit {
         if *credited > POINTS {
             let summary = format_args!("order {id} earns {POINTS} points, and has got {credited}");
             judge.about("order", id).cite_all::<Credited>();
-judge.violated("credited-once", &[self.credit_rows.node], summary);
+            judge.violated("credited-once", &[self.credit_rows.node], summary);
         } else if let Some(committed) = *committed {
             judge.measure("lag", (judge.now() - committed).as_secs());
             judge.work_done();
@@ -103,7 +103,7 @@ impl Checker for Audit {
                 let summary =
                     format_args!("order {id} is committed, and {fate} its {POINTS} points");
                 judge.about("order", id).cite_all::<Ordered>();
-judge.violated("no-lost-message", &nodes, summary);
+                judge.violated("no-lost-message", &nodes, summary);
                 is_broken = true;
                 if credited == 0 {
                     judge.measure("lag", (judge.end_of_wait() - committed).as_secs());
@@ -112,7 +112,7 @@ judge.violated("no-lost-message", &nodes, summary);
                 let summary =
                     format_args!("order {id} has got {credited} points, and does not exist");
                 judge.about("order", id).cite_all::<Credited>();
-judge.violated("no-phantom-message", &nodes, summary);
+                judge.violated("no-phantom-message", &nodes, summary);
             }
         }
         if is_broken || self.activity.earns_a_pass(true, judge) {

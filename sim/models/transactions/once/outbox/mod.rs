@@ -73,9 +73,14 @@ impl Outbox {
             if self.publish == Publish::BeforeCommit {
                 self.send(node, queue, order).await;
             }
+            let is_owed = self.publish == Publish::AfterCommit;
+            if is_owed {
+                node.sketch("unpublished messages", || Sketch::queue([format!("order {order}")]));
+            }
             orders.insert(Ordered { order, has_message }).await;
-            if self.publish == Publish::AfterCommit {
+            if is_owed {
                 self.send(node, queue, order).await;
+                node.sketch("unpublished messages", || Sketch::queue(None::<Id>));
             }
         })
         .await;
