@@ -36,6 +36,7 @@ async fn server(node: Node, sync_every: usize) {
     for entry in entries + 1.. {
         let request = node.receive::<Append>().await;
         node.append("journal", entry);
+        node.sketch("journal", || Sketch::log(entry as u64, 0, |index| (index, 1)).on_disk());
         if entry.is_multiple_of(sync_every) {
             node.sync().await;
         }
@@ -55,6 +56,7 @@ impl Checker for Promised {
             judge.tested("durable");
         } else if seen.get().is_some_and(|Opened { entries }| *entries < self.0) {
             let why = format!("entry {} was acknowledged, and is gone", self.0);
+            judge.cite_all::<Acknowledged>().cite::<Opened>(seen.node, seen.time);
             judge.violated("durable", &[seen.node], why);
             self.0 = 0;
         }

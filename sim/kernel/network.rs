@@ -83,7 +83,7 @@ impl World {
                     kind: body.kind(),
                     text: body.to_string(),
                     routine: body.is_routine(),
- is_copy,
+                    is_copy,
                     record: trace.records.len(),
                     sent,
                     ended: None,

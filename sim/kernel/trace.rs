@@ -106,6 +106,19 @@ pub(crate) struct Transit {
     pub lost: Option<&'static str>,
 }
 
+impl Trace {
+    /// Whether a message came twice, and this is the later arrival.
+    pub(crate) fn is_repeat(&self, message: usize) -> bool {
+        let own = &self.messages[message];
+        let twin = match own.is_copy {
+            true => self.messages[..message].last(),
+            false => self.messages.get(message + 1).filter(|next| next.is_copy),
+        };
+        let order = |it: &Transit| (it.ended.filter(|_| it.lost.is_none()), it.is_copy);
+        twin.is_some_and(|twin| order(twin).0.is_some() && order(twin) < order(own))
+    }
+}
+
 /// What a bar on a node's lane stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

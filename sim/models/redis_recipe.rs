@@ -35,7 +35,8 @@ events! {
 events! {
     const REMARKS;
     /// A renewal has failed, and the watchdog goes on.
-    "lock.unrenewed" struct Unanswered { key: Key } => ("fails to renew {key}, and will try again");
+    "lock.unrenewed" struct Unanswered { key: Key, error: &'static str }
+        => ("fails to renew {key}, and will try again ({error})");
 }
 
 parameters! {
@@ -102,7 +103,8 @@ impl Recipe {
             .leaves_out("Redisson's pub/sub wake-up for a lock that is not fair: waiters poll.")
             .leaves_out("SUBSCRIBE, and the client's clock in a fair lock: it uses the server's.")
             .task("watchdog", "Renews one lease until it is released.")
-            .events(EVENTS).remarks(REMARKS);
+            .events(EVENTS)
+            .remarks(REMARKS);
     }
 
     /// For a model whose scenarios choose the recipe.
@@ -282,13 +284,19 @@ impl RedisLock {
             loop {
                 node.sleep(period).await;
                 let written = recipe.update(&redis, renew.clone()).await.ok();
+                let error = if written.is_some() {
+                    "too few replicas confirmed the renewal"
+                } else {
+                    "Redis did not answer"
+                };
                 match written.filter(|it| it.is_confirmed).map(|it| it.reply) {
                     Some(Reply::Integer(0)) => return node.emit(Lost { key: lock }).await,
                     Some(Reply::Integer(_)) => node.emit(Renewed { key: lock }).await,
                     _ if recipe.on_renewal_error == OnRenewalError::Stop => {
+                        node.detail(error);
                         return node.emit(Abandoned { key: lock }).await;
                     }
-                    _ => node.remark(Unanswered { key: lock }),
+                    _ => node.remark(Unanswered { key: lock, error }),
                 }
             }
         })

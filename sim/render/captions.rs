@@ -47,8 +47,10 @@ impl<'a> Captions<'a> {
         let (run, account) = (scene.run, scene.account);
         let needs = account.violations.first().and_then(|&it| needs_sentence(&run.needs[it]));
         let shrunk = run.shrunk_from.map(|all| match run.trace.firings.len() {
-            0 => "The run has none of the seed's faults.".into(),
-            kept => format!("The run has only {kept} of the seed's {}.", counted(all as u64, "fault")),
+            0 => "The seed's faults are not needed, and are left out.".into(),
+            kept => {
+                format!("The run has only {kept} of the seed's {}.", counted(all as u64, "fault"))
+            }
         });
         let invariants = run.variant.model.criteria.invariants.iter().zip(&run.outcome.invariants);
         let others = invariants.filter(|(it, tally)| {
@@ -57,8 +59,7 @@ impl<'a> Captions<'a> {
         let list = |heading: &str, names: Vec<&str>| {
             (!names.is_empty()).then(|| format!("{heading}: {}.", distinct(names).join(", ")))
         };
-        let others =
-            list("✗ Also violated, outside what is shown", others.map(|it| it.0.name).collect());
+        let others = list("✗ Also violated in this run", others.map(|it| it.0.name).collect());
         let is_clean = run.trace.violations.is_empty() && account.mends.is_empty();
         let held = list(
             "✓ Held in this run",

@@ -279,7 +279,11 @@ impl Generator {
                 OnOverflow::Later if now > full => return now,
                 OnOverflow::Different if now != full => return now,
                 // Polling would come to the same, and a long rollback makes that a long loop.
-                OnOverflow::Later => self.node.sleep_until_wall(Time::millis(full + 1)).await,
+                OnOverflow::Later => {
+                    self.node.begin("sequence", Bar::Phase, "waits for a later millisecond");
+                    self.node.sleep_until_wall(Time::millis(full + 1)).await;
+                    self.node.end("sequence");
+                }
                 OnOverflow::Different => self.node.sleep(POLL).await,
             }
         }

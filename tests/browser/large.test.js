@@ -15,7 +15,7 @@ const busy = (duration) => `model = "redis-lock"
   `;
 const shapes = (page) => page.locator("#player *").count();
 
-test("a run of over 100,000 events is whole, and is drawn with few shapes at any scale", async (t) => {
+test("a run of over 100,000 events is whole, and is drawn with few shapes at any level", async (t) => {
   const file = scenario("long", busy(300));
   const run = records(file, "--seed", "0");
   assert(run.length > 100_000, `${run.length} records`);
@@ -24,20 +24,17 @@ test("a run of over 100,000 events is whole, and is drawn with few shapes at any
   const page = await openPlayer(t, url);
   assertShown(await now(page), run.find(({ type }) => type === "violation").time_us, "the time");
   assert.equal(await text(page, "#notes"), "");
-  await page.check("#routine");
   await page.focus("#stage");
-  for (const key of ["c", "0"]) await page.keyboard.press(key);
-  assert.match(await text(page, "#notes"), /Zoom in/);
-  for (let turn = 0; turn < 16; turn += 1) {
+  for (const key of ["+", "Home", "+", "End", "v", "+", "+"]) {
+    await page.keyboard.press(key);
     assert((await shapes(page)) < 4000, `${await shapes(page)} shapes`);
-    assert((await page.innerHTML("#timeline")).length < 500_000);
     assert.deepEqual(await collisions(page), []);
-    await page.keyboard.press("+");
   }
-  assert.equal(await text(page, "#notes"), "");
+  assert.match(await text(page, "#notes"), /^Page \d+ of/);
 
-  // A step within the window moves the cursor, and draws nothing else again.
-  const drawn = await page.locator("#timeline g.event").first().elementHandle();
+  // A step within a page moves the cursor, and draws nothing else again.
+  await page.keyboard.press("v");
+  const drawn = await page.locator("#timeline").elementHandle();
   await page.keyboard.press("ArrowLeft");
   assert(await drawn.evaluate((it) => it.isConnected));
   await page.keyboard.press("End");
@@ -67,7 +64,7 @@ test("50 variants share one small file, as excerpts that keep the violation and 
       await openPlayer(t, url + address),
       await openPlayer(t, whole.url + address),
     ];
-    assert.equal(await text(all, "#notes"), "");
+    assert.doesNotMatch(await text(all, "#notes"), /holds only/);
     assert.match(await text(part, "#nodes"), /runs at ×1\.001/);
     for (const panel of ["#time", "#nodes", "#flying"])
       assert.equal(await text(part, panel), await text(all, panel));

@@ -1,6 +1,7 @@
 // The player, checked against what `replay` exports for the same seed.
 
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import * as support from "./support.js";
 
@@ -29,7 +30,7 @@ test("opens at the first violation, and explains it", async (t) => {
   const page = await openPlayer(t, url);
   assertShown(await now(page), violation.time_us, "the time");
   assert((await text(page, "#now")).includes(violation.summary));
-  assert((await labels(page)).includes(`✗ ${violation.invariant}`));
+  assert((await labels(page)).join(" ").includes(`✗ ${violation.invariant}`));
   assert.match(
     await text(page, "#command"),
     /^splitbrain replay .* --variant lease-only --seed 0$/,
@@ -44,11 +45,11 @@ test("opens at the first violation, and explains it", async (t) => {
 
 test("steps forward and back through what replay exports", async (t) => {
   const page = await openPlayer(t, url);
-  await page.check("#routine");
+  await page.click("#everything");
   await page.click("#start");
   assert.equal(await now(page), 0);
   const steps = run.filter(
-    ({ type, name }) => /sent|received|event|began/.test(type) && name !== "node.paused",
+    ({ type, name }) => /sent|received|event|remark|began/.test(type) && name !== "node.paused",
   );
   const seen = [];
   for (const step of steps.slice(0, 25)) {
@@ -99,43 +100,66 @@ test("scrubs, and jumps back to the violation", async (t) => {
   assertShown(await now(page), violation.time_us, "the time");
 });
 
-test("zooms and pans, and no label meets another at any scale", async (t) => {
-  const page = await openPlayer(t, url);
-  const events = () => page.locator("#timeline g.event").count();
-  await page.click("#fit");
-  const all = await events();
-  for (let turn = 0; turn < 5; turn += 1) {
-    assert.deepEqual(await collisions(page), []);
-    await page.click("#zoom-in");
-  }
-  assert((await events()) < all / 3);
-  const before = await labels(page);
-  const { x, y } = await page.locator("#stage").boundingBox();
-  await page.mouse.move(x + 200, y + 60);
-  await page.mouse.down();
-  await page.mouse.move(x + 900, y + 60, { steps: 4 });
-  await page.mouse.up();
-  assert.notDeepEqual(await labels(page), before);
-  assertShown(await now(page), violation.time_us, "a drag leaves the cursor");
-  for (let turn = 0; turn < 6; turn += 1) await page.click("#zoom-out");
-  assert.equal(await events(), all);
+test("draws the timeline that replay draws", async (t) => {
+  const made = report("replay", file, "--seed", "0", "--size", "1200");
+  const drawn = readFileSync(`${made.out}/timeline.svg`, "utf8");
+  const shown = await labels(await openPlayer(t, made.url));
+  const lanes = ["client-1", "client-2", "redis-1", "store"];
+  for (const label of [...lanes, "pauses for 31s (gc)", "lock = client-1, for 30s"])
+    assert(shown.includes(label) && drawn.includes(`>${label}<`), label);
 });
 
-test("milliseconds stay visible beside a pause of half a minute", async (t) => {
+test("has three levels of detail, and no label meets another on any page", async (t) => {
   const page = await openPlayer(t, url);
-  const arrow = await page
-    .locator("#timeline g.message")
-    .first()
-    .evaluate((it) => it.getBBox().width);
-  const band = await page.locator("#timeline path.fault").evaluate((it) => it.getBBox().width);
-  assert(arrow >= 5 && band > arrow, `a message is ${arrow} wide, the pause ${band}`);
-  assert(
-    (await labels(page)).some((label) => /^\+[\d.]+s$/.test(label)),
-    "a break is labelled",
-  );
-  const folded = await page.locator("#timeline g.message").count();
-  await page.check("#routine");
-  assert((await page.locator("#timeline g.message").count()) !== folded, "retries were folded");
+  const counts = [];
+  for (const level of ["#why", "#events", "#everything"]) {
+    await page.click(level);
+    await page.click("#start");
+    let steps = 0;
+    for (; steps < 60 && (await page.inputValue("#scrub")) !== "10000"; steps += 1) {
+      await page.click("#forward");
+      if (steps % 10 === 0) assert.deepEqual(await collisions(page), []);
+    }
+    counts.push(steps);
+  }
+  assert(counts[0] < 20 && counts[0] < counts[1] && counts[2] === 60, `${counts}`);
+});
+
+test("a click on the timeline goes to that instant", async (t) => {
+  const page = await openPlayer(t, url);
+  const bar = await page.locator("#timeline text", { hasText: "pauses for 31s" }).boundingBox();
+  await page.mouse.click(bar.x + bar.width, bar.y + bar.height / 2);
+  assert(pause.time_us < (await now(page)) && (await now(page)) < pause.time_us + 31e6);
+  assert.match(await row(page, "client-1").textContent(), /paused/);
+});
+
+test("shows a lease running down, and logs that outlast a crash", async (t) => {
+  for (const [time, left] of [
+    [11e6, /lease: 20s left/],
+    [21e6, /lease: 10s left/],
+  ])
+    assert.match(await row(await openPlayer(t, at(time)), "redis-1").textContent(), left);
+  const page = await openPlayer(t, report("replay", "raft-old-term-commit").url);
+  assert.match(await row(page, "node-2").textContent(), /down/);
+  assert.deepEqual(await row(page, "node-2").locator(".disk .cell").allTextContents(), ["1", "3"]);
+  assert.equal(await row(page, "node-2").locator(".cell.committed").count(), 1);
+});
+
+test("a click on the violation lights up its account, and no retry", async (t) => {
+  const page = await openPlayer(t, url);
+  await page.click("#start");
+  await page.locator("#violations button").first().click();
+  const exported = JSON.parse(support.splitbrain("replay", file, "--seed", "0", "--format", "json"));
+  const because = exported.violations[0].because.map(({ node, text }) => `${node} ${text}`);
+  assert.deepEqual((await texts(page, "#causes li span")).slice(0, -1), because);
+  const lit = await texts(page, "#timeline .mark.lit");
+  for (const words of ["client-1 acquires", "client-1 pauses", "expires", "client-2 acquires"])
+    assert(
+      lit.some((it) => it.includes(words)),
+      words,
+    );
+  assert(!lit.some((it) => it.includes("does not get")));
+  assert.match(await text(page, "#causes-note"), /needs the fault “gc”/);
 });
 
 test("shows faults and messages in flight at an instant", async (t) => {
@@ -146,7 +170,6 @@ test("shows faults and messages in flight at an instant", async (t) => {
     await text(page, "#flying"),
     new RegExp(`^${sent.from} → ${sent.to} .* arrives in 1µs$`),
   );
-  assert.equal(await page.locator("#timeline .cursor circle").count(), 1);
   page = await openPlayer(t, at(received.time_us));
   assert(!(await text(page, "#flying")).includes(`${sent.from} → ${sent.to}`));
   for (const [offset, isPaused] of [
@@ -184,7 +207,7 @@ test("shows each node's own clocks, lost messages and crashes", async (t) => {
     await text(later, "#flying"),
     new RegExp(`${lost.from} → ${lost.to} .* lost in 1µs`),
   );
-  assert((await later.locator("#timeline g.lost").count()) > 0);
+  assert((await labels(later)).includes("lost message"));
 });
 
 test("a violation found at the end moves nothing that came before it", async (t) => {
@@ -198,24 +221,17 @@ test("a violation found at the end moves nothing that came before it", async (t)
 });
 
 test("a click lights up just what caused an event", async (t) => {
-  const page = await openPlayer(t, url);
+  const page = await openPlayer(t, `${url}#level=everything`);
   const read = run.find(({ name }) => name === "store.read");
   const chain = [];
   for (let it = read; it; it = run.find(({ id }) => id === it.cause)) chain.unshift(it);
   await page.click("#start");
-  await page
-    .locator("#timeline g.event", { hasText: `${read.node} ${read.text}` })
-    .first()
-    .click();
+  const mark = page.locator("#timeline .mark.event", { hasText: `${read.node} ${read.text}` });
+  await mark.first().dispatchEvent("click");
   assertShown(await now(page), read.time_us, "the time");
-  const count = (type) => chain.filter((it) => it.type === type).length;
-  assert(count("sent") >= 4);
-  assert.equal(await page.locator("#timeline g.message.lit").count(), count("sent"));
-  const news = chain.filter((it) => it.type === "event" && !it.routine);
-  assert.equal(await page.locator("#timeline g.event.lit").count(), news.length);
-  assert((await page.locator("#timeline g.unlit").count()) > 0);
-  await page.check("#routine");
-  assert.equal(await page.locator("#timeline g.event.lit").count(), count("event"));
+  const sent = chain.filter((it) => it.type === "sent").length;
+  assert(sent >= 4);
+  assert.equal(await page.locator("#timeline .mark.message.lit").count(), sent);
   assert((await texts(page, "#causes li")).at(-1).endsWith(read.text));
   await page.keyboard.press("Escape");
   assert.equal(await page.locator("#timeline .lit, #causes li").count(), 0);
@@ -242,12 +258,11 @@ test("switches variants on the same seed, at the same instant", async (t) => {
   assert.equal(await page.locator("#nodes .belief").count(), 1);
 });
 
-test("the address remembers the variant, the position, the window and the light", async (t) => {
+test("the address remembers the variant, the position, the level and the light", async (t) => {
   const page = await openPlayer(t, url);
   await page.focus("#stage");
   await page.keyboard.press("]");
   await ready(page, "fencing");
-  await page.check("#routine");
   for (const key of ["ArrowLeft", "ArrowLeft", "ArrowLeft", "+", "c"])
     await page.keyboard.press(key);
   await page.waitForURL(/lit=/);
@@ -260,7 +275,7 @@ test("the address remembers the variant, the position, the window and the light"
 test("an address that makes no sense still opens", async (t) => {
   const page = await openPlayer(
     t,
-    `${url}#page=%ff&case=-3&variant=none&t=1e99&step=x&from=9&to=1&lit=1e9`,
+    `${url}#page=%ff&case=-3&variant=none&t=1e99&step=x&from=9&to=1&level=no&chapter=99&lit=1e9`,
   );
   assert((await now(page)) >= run.at(-1).time_us - 500);
 });
@@ -274,7 +289,7 @@ test("works by keyboard alone", async (t) => {
     await press("Tab");
     reached.push(await page.evaluate(() => document.activeElement.id));
   }
-  for (const id of ["play", "violation", "zoom-in", "routine", "scrub", "stage"])
+  for (const id of ["play", "violation", "why", "everything", "scrub", "stage"])
     assert(reached.includes(id), id);
   await press("Home");
   assert.equal(await now(page), 0);
@@ -298,7 +313,7 @@ test("fits a phone, and answers to touch", async (t) => {
   const page = await openPlayer(t, url, { viewport: { width: 360, height: 740 }, hasTouch: true });
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
   assert.deepEqual(await collisions(page), []);
-  await page.locator("#timeline text.violation").first().tap();
+  await page.locator("#violations button").last().tap();
   assert((await page.locator("#causes li").count()) > 1);
 });
 

@@ -1,6 +1,9 @@
 //! What holds for every built-in scenario.
 
-use crate::support::{builtins, splitbrain};
+use crate::{
+    replay::accounts::omissions,
+    support::{builtins, splitbrain},
+};
 use serde_json::Value;
 
 fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
@@ -28,6 +31,7 @@ fn faults_of(variants: &[Value]) -> Vec<String> {
 }
 
 /// The snapshot holds each variant's digest over all its seeds, and the first variant's story.
+/// Every variant that violates anything must show why.
 #[test]
 fn each_meets_its_expectations_and_tells_its_story() {
     let mut unmet = Vec::new();
@@ -37,6 +41,8 @@ fn each_meets_its_expectations_and_tells_its_story() {
         let results = output.json();
         let variants = results["scenarios"][0]["variants"].as_array().unwrap();
         unmet.extend(faults_of(variants).into_iter().map(|fault| format!("{name}: {fault}")));
+
+        unmet.extend(omissions(&name, variants));
 
         let failing = variants.iter().find_map(|variant| {
             let mut seeds =

@@ -9,6 +9,7 @@ mod felt;
 mod network;
 mod reproduction;
 mod roles;
+mod showing;
 mod values;
 mod waits;
 mod wakers;

@@ -163,7 +163,9 @@ impl Server {
             self.leases.borrow_mut().remove(&instance);
             self.show_list();
             let silence = self.settings.lease * 2;
-            self.node.detail(format_args!("no renewal for {silence:#}, twice its lease"));
+            self.node.detail(format_args!(
+                "a sweep finds no renewal for over {silence:#}, twice its lease"
+            ));
             self.node.emit(Evicted { instance }).await;
         }
     }

@@ -101,6 +101,8 @@ impl Server {
             silence <= self.rules.remove_after
         });
         for &instance in &hidden {
+            self.node
+                .detail(format_args!("no renewal for its lease of {:#}", self.rules.hide_after));
             self.node.emit(Evicted { instance }).await;
         }
         for instance in removed {

@@ -33,6 +33,8 @@ events! {
     const REMARKS;
     /// A server answers a read without asking the others.
     "read.local" routine struct ReadLocally { value: u64 } => ("answers {value} from its own memory");
+    /// A server does not answer a read until the others have it in their logs.
+    "read.logged" routine struct ReadLogged {} => ("holds a read back until a majority has logged it");
 }
 
 /// The state machine.
@@ -72,6 +74,9 @@ impl StateMachine for Machine {
             context.node.remark(ReadLocally { value: self.contents.value });
             caller.reply(context, self.contents);
             return Handling::Done;
+        }
+        if matches!(operation, Operation::Read) {
+            context.node.remark(ReadLogged {});
         }
         Handling::Replicate
     }

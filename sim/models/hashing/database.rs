@@ -2,9 +2,12 @@
 
 use super::{
     audit::Stored,
-    keys::{Key, Content, Value},
+    keys::{Content, Key, Value},
 };
-use crate::{prelude::*, systems::cache::capacity::{self, Capacity}};
+use crate::{
+    prelude::*,
+    systems::cache::capacity::{self, Capacity},
+};
 use std::collections::BTreeMap;
 
 const LOG: &str = "updates";

@@ -118,6 +118,7 @@ impl Recipe {
             if self.protect
                 && let Some(own) = self.list(folder).await.into_iter().find(|own| own.guid == guid)
             {
+                node.detail("it finds its node by the random id in its name");
                 return own;
             }
         }

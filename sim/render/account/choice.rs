@@ -72,7 +72,8 @@ impl Brief {
                         !is_hidden
                             && record.time <= self.until.max(view.to.unwrap_or_default())
                             && (past.as_ref().is_none_or(|past| past[index - start])
-                                || Some(index) < last && record.node.is_some_and(|it| self.culprits.contains(&it)))
+                                || Some(index) < last
+                                    && (record.node.is_some_and(|it| self.culprits.contains(&it)) || chooser.topics.of(index) == Some(true)))
                             && chooser.can_tell(index)
                     }
                 }
@@ -83,7 +84,8 @@ impl Brief {
             chooser.direct.contains(&index)
                 && matches!(
                     trace.records[index].what,
-                    What::Event { routine: true, is_remark: true, .. } | What::Event { routine: false, .. }
+                    What::Event { routine: true, is_remark: true, .. }
+                        | What::Event { routine: false, .. }
                 )
         };
         let groups = groups::fold(trace, &candidates, |index| leads(index) || is_apart(index));
@@ -107,7 +109,7 @@ impl Chooser<'_> {
                 brief.is_full
                     || !self.trace.messages[message].routine && self.topics.of(index) != Some(false)
             }
-            What::Received(message) => !brief.is_full && self.trace.messages[message].is_copy,
+            What::Received(message) => !brief.is_full && self.trace.is_repeat(message),
             What::Sent(_) => brief.is_full,
             What::FaultBegan(_) => tells_any_fault,
             What::FaultEnded(firing) => {
@@ -150,7 +152,10 @@ impl Chooser<'_> {
                 4.0 + f64::from(is_remark) + rarity + on_subject
             }
             What::Event { is_remark, .. } if group.len() >= RUN => {
-                2.5 + f64::from(is_remark) + on_subject
+                // Retries show that a node is stuck. They seldom explain what it goes on to do.
+                f64::from(is_remark)
+                    + on_subject
+                    + if self.brief.is_cut_to_past { 0.0 } else { 2.5 }
             }
             What::Event { is_remark, .. } => 2.0 * f64::from(is_remark),
             // That a dead node hears nothing goes without saying.
@@ -159,14 +164,14 @@ impl Chooser<'_> {
             {
                 0.0
             }
-            What::Lost(_) => 2.0 + 3.0 * f64::from(self.topics.of(head) == Some(true)),
-            What::Received(_) => 1.0 + 5.0 * f64::from(self.topics.of(head) == Some(true)),
+            What::Lost(_) => 2.0 + 5.0 * f64::from(self.topics.of(head) == Some(true)),
+            What::Received(_) => 1.0 + 6.0 * f64::from(self.topics.of(head) == Some(true)),
             _ => 4.0,
         };
         let is_in =
             |set: &BTreeSet<usize>| f64::from(group.iter().take(RUN).any(|it| set.contains(it)));
         own + 1.5 * f64::from(self.names_an_actor(record))
-            + 1.5 * f64::from(self.unusual.contains(self.kind(group)))
+            + 1.5 * f64::from(self.unusual.contains(self.kind(group)) && !is_routine(record))
             + 2.5 * is_in(&self.direct)
             + 3.0 * is_in(&self.brief.favoured)
             - 4.0 * f64::from(self.topics.of(head) == Some(false))
@@ -216,7 +221,8 @@ impl Chooser<'_> {
         let is_own = |group: &Group| self.is_on_subject(group) && !is_routine(&records[group[0]]);
         let is_short = groups.iter().filter(|it| is_own(it)).count() <= SHORT_LIFE;
         let worth = |at: usize| {
-            let loss = if is_short && is_own(&groups[at]) { remoteness[at] / 4.0 } else { remoteness[at] };
+            let loss =
+                if is_short && is_own(&groups[at]) { remoteness[at] / 4.0 } else { remoteness[at] };
             self.worth(&groups[at], alike[self.kind(&groups[at])]) - loss
         };
         let mut rest: Vec<_> = rest.into_iter().map(|at| (worth(at), at)).collect();

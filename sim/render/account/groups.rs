@@ -119,7 +119,12 @@ impl<'a> Folder<'a> {
         };
         let mut recent = self.notable.iter().copied().rev().take(ECHO_REACH);
         let repeated = self.latest[node].filter(is_same).filter(is_own);
-        repeated.or_else(|| recent.find(|group| is_same(group) && is_others(group)))
+        repeated.or_else(|| {
+            // A step is told where its first record is, and must not jump over this node's last.
+            recent.find(|&group| {
+                self.latest[node] < Some(group) && is_same(&group) && is_others(&group)
+            })
+        })
     }
 
     /// Joins the node's routine events of each name, if they have many different words.

@@ -49,11 +49,14 @@ pub(super) fn past(
 pub(super) fn direct_causes(trace: &Trace, record: usize) -> Vec<usize> {
     let records = &trace.records;
     let chain = std::iter::successors(Some(record), |&at| records[at].cause).take(LINKS);
-    let mut found = Vec::new();
+    let (mut found, mut hops) = (Vec::new(), 0);
     for link in chain {
+        hops += usize::from(matches!(records[link].what, What::Received(_)));
         // A remark is no link itself, and stands just before the sending that it explains.
         let remark = link.checked_sub(1).filter(|&before| {
-            matches!(records[before].what, What::Event { is_remark: true, .. })
+            // Beyond one request and its answer lie earlier tries.
+            hops <= 2
+                && matches!(records[before].what, What::Event { is_remark: true, .. })
                 && records[before].cause == records[link].cause
         });
         let event = matches!(records[link].what, What::Event { .. }) && link != record;

@@ -44,24 +44,38 @@ impl Contents<'_> {
 
 /// `matrix`. If that is too wide for the figure, it has only what is violated, and `matrix-details`
 /// has the rest.
-pub(super) fn matrices(style: &Style, page: impl Fn() -> Page, run: &ScenarioResult) -> Vec<Figure> {
+pub(super) fn matrices(
+    style: &Style,
+    page: impl Fn() -> Page,
+    run: &ScenarioResult,
+) -> Vec<Figure> {
     let Some(places) = places(run) else { return Vec::new() };
     let columns = distinct(places.iter().map(|place| place.1)).len();
     let whole = matrix(style, page(), run, &places, false);
     if columns as f64 * LEAST_CELL + LEAST_MARGINS <= f64::from(style.width) {
         return vec![whole];
     }
-    vec![matrix(style, page(), run, &places, true), Figure { name: "matrix-details".into(), ..whole }]
+    vec![
+        matrix(style, page(), run, &places, true),
+        Figure { name: "matrix-details".into(), ..whole },
+    ]
 }
 
-fn matrix(style: &Style, mut page: Page, run: &ScenarioResult, places: &[(&str, &str)], is_brief: bool) -> Figure {
+fn matrix(
+    style: &Style,
+    mut page: Page,
+    run: &ScenarioResult,
+    places: &[(&str, &str)],
+    is_brief: bool,
+) -> Figure {
     let rows = distinct(places.iter().map(|place| place.0));
     let columns = distinct(places.iter().map(|place| place.1));
     let palette = style.palette();
     let strong = Font::new(13.0, palette.text).bold();
     let margin = strong.widest(&rows).min(150.0) + 10.0;
     // With many columns the figure grows, as its cells cannot shrink.
-    let least = margin + columns.len() as f64 * if is_brief { LEAST_BRIEF_CELL } else { LEAST_CELL } + 48.0;
+    let least =
+        margin + columns.len() as f64 * if is_brief { LEAST_BRIEF_CELL } else { LEAST_CELL } + 48.0;
     let style = Style { width: style.width.max(least as u32), ..*style };
     let width = (f64::from(style.width) - 48.0 - margin) / columns.len() as f64;
 
@@ -76,13 +90,17 @@ fn matrix(style: &Style, mut page: Page, run: &ScenarioResult, places: &[(&str, 
     let means = names.metrics.iter().map(|name| Reading::mean(name, summaries.clone()));
     let time = means.clone().position(|mean| mean.unit() == Unit::Seconds);
     let other = (0..names.metrics.len()).find(|index| Some(*index) != time);
-    let metrics: Vec<_> =
-        [time, other].into_iter().filter(|_| !is_brief).filter_map(|at| means.clone().nth(at?)).collect();
+    let metrics: Vec<_> = [time, other]
+        .into_iter()
+        .filter(|_| !is_brief)
+        .filter_map(|at| means.clone().nth(at?))
+        .collect();
 
     let full: Vec<_> =
         broken.iter().map(|it| it.to_string()).chain(metrics.iter().map(Reading::title)).collect();
     let room = width - 2.0 * PADDING - 5.0 - text_width("✗ 100%", 11.0);
-    let short = abbreviations(&full, broken.len(), if is_brief { text_width("WWW", 11.0) } else { room });
+    let short =
+        abbreviations(&full, broken.len(), if is_brief { text_width("WWW", 11.0) } else { room });
     let meanings = short.iter().zip(&full).filter(|(short, full)| short != full);
     let meanings: Vec<_> = meanings.map(|(short, full)| format!("{short}: {full}")).collect();
     if !meanings.is_empty() {
@@ -110,7 +128,8 @@ fn matrix(style: &Style, mut page: Page, run: &ScenarioResult, places: &[(&str, 
         let head =
             titles.iter().map(Vec::len).max().unwrap_or(1) as f64 * strong.line_height() + 6.0;
         let lines = summaries.clone().map(|it| lines(palette, it, &contents).len()).max();
-        let least = lines.unwrap_or(0).max(2) as f64 * contents.line() + if is_brief { 3.0 } else { 2.0 * PADDING + 3.0 };
+        let least = lines.unwrap_or(0).max(2) as f64 * contents.line()
+            + if is_brief { 3.0 } else { 2.0 * PADDING + 3.0 };
         let height = ((area.height - head) / rows.len() as f64).max(least);
         let place = |row: usize, column: usize| {
             let (left, top) = (area.left + margin, area.top + head);
@@ -184,7 +203,11 @@ fn cell(canvas: &Canvas, place: Area, summary: &Summary, contents: &Contents) {
 }
 
 /// What a cell says: each name, with its value and its colour.
-fn lines(palette: &Palette, summary: &Summary, contents: &Contents) -> Vec<(String, String, Colour)> {
+fn lines(
+    palette: &Palette,
+    summary: &Summary,
+    contents: &Contents,
+) -> Vec<(String, String, Colour)> {
     let verdicts = contents.invariants.iter().filter_map(|(name, short)| {
         let result = summary.invariant(name)?;
         let (mark, rate) = match result.verdict {
@@ -205,7 +228,8 @@ fn lines(palette: &Palette, summary: &Summary, contents: &Contents) -> Vec<(Stri
     });
     let mut lines: Vec<_> = verdicts.chain(means).collect();
     if contents.is_brief {
-        let worst = ["✗", "✓", "?"].into_iter().find(|mark| lines.iter().any(|it| it.0.starts_with(mark)));
+        let worst =
+            ["✗", "✓", "?"].into_iter().find(|mark| lines.iter().any(|it| it.0.starts_with(mark)));
         lines.retain(|it| worst.is_some_and(|mark| it.0.starts_with(mark)));
         if let Some(mark @ ("✓" | "?")) = worst {
             return vec![(mark.into(), String::new(), lines[0].2)];

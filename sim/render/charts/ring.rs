@@ -58,7 +58,9 @@ pub(super) fn ring(style: &Style, mut page: Page, runs: &[Replayed]) -> Figure {
         owners.names.iter().map(|name| (Swatch::Fill(owners.colour(name)), name.to_string())),
     );
     if faces.iter().any(|(.., other)| other.is_some()) {
-        page = page.note("An arc outside the circle, or a ring round a dot, marks what changes its owner.");
+        page = page.note(
+            "An arc outside the circle, or a ring round a dot, marks what changes its owner.",
+        );
     }
     if faces.iter().any(|(_, face, _)| face.is_sampled && !face.arcs.is_empty()) {
         page = page.note("A circle whose owners have no stretches of their own is coloured from a sample, and has no percentages.");

@@ -1,8 +1,8 @@
 //! Rates and metrics against the settings of a sweep.
 
-use super::{in_words, 
+use super::{
     axes::{Axes, Axis, Sample},
-    heat,
+    heat, in_words,
     page::{Page, Swatch, columns, tile},
     reading::Reading,
     scale::{Scale, extremes},

@@ -1,7 +1,8 @@
 //! The values that `threshold` tried, and where the rate crosses the limit.
 
-use super::{in_words, 
+use super::{
     axes::{Axes, Axis, Sample},
+    in_words,
     page::{Page, Swatch, columns, tile},
     reading::Reading,
     scale::{Scale, extremes},

@@ -60,7 +60,7 @@ pub(crate) fn caption(trace: &Trace, firing: &Firing) -> String {
     let action = match &fault.effect {
         Effect::Pause { task: None } => format!("pauses{length}"),
         Effect::Pause { task: Some(task) } => format!("has its {task} task paused{length}"),
-        Effect::Cancel { task } => format!("has any {task} task cancelled"),
+        Effect::Cancel { task } => format!("has its {task} task cancelled"),
         Effect::Crash => format!("crashes, and is down{length}"),
         Effect::PowerLoss => format!("loses power and its unsynced writes, and is down{length}"),
         Effect::DiskLoss => format!("crashes, loses its disk, and is down{length}"),

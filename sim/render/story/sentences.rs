@@ -65,7 +65,7 @@ pub(crate) fn sentence(trace: &Trace, record: &Record) -> (Option<usize>, String
         }
         What::Received(index) => {
             let message = &trace.messages[*index];
-            let copy = if message.is_copy { " a duplicate" } else { "" };
+            let copy = if trace.is_repeat(*index) { " a duplicate" } else { "" };
             format!("receives{copy} from {}: {}", name(message.from), message.text)
         }
         What::Lost(index) => {

@@ -24,7 +24,9 @@ pub(super) fn choose(
     for &(record, sends) in steps {
         let (exchange, most) = match trace.records[record].what {
             // It is the step itself.
-            What::Lost(message) | What::Sent(message) | What::Received(message) => (vec![message], usize::MAX),
+            What::Lost(message) | What::Sent(message) | What::Received(message) => {
+                (vec![message], usize::MAX)
+            }
             _ if sends => {
                 ([exchange(trace, &causes(trace, record)), sent_with(trace, record)].concat(), most)
             }

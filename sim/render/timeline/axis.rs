@@ -131,7 +131,8 @@ fn in_order(
         let (mut level, mut shorter, mut is_settled) = (0.0_f64, 0, true);
         for (span, &length) in spans.iter().zip(&lengths) {
             while lengths[shorter] * CLEARLY_LONGER <= length {
-                level = level.max(sum(&widths, &spans[shorter]) / libm::pow(lengths[shorter], GROWTH));
+                level =
+                    level.max(sum(&widths, &spans[shorter]) / libm::pow(lengths[shorter], GROWTH));
                 shorter += 1;
             }
             let least = level * libm::pow(length, GROWTH);

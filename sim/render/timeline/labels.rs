@@ -107,7 +107,11 @@ pub(super) fn place(wishes: &[Wish], edges: [f64; 2], most_rows: usize) -> Vec<L
                         |other: &&Label| other.x == label.x && other.area.top <= label.area.top;
                     let disorder = if placed.iter().any(is_out_of_order) { 25 } else { 0 };
                     let crossings = placed.iter().filter(|other| label.crosses(other)).count();
-                    next.push((so_far + cost + disorder + CROSSING * crossings as u32, layout, Some(label)));
+                    next.push((
+                        so_far + cost + disorder + CROSSING * crossings as u32,
+                        layout,
+                        Some(label),
+                    ));
                 }
             }
         }

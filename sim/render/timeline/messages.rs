@@ -32,7 +32,7 @@ impl Painting<'_, '_> {
             let ended = message.ended.unwrap_or(scene.run.outcome.end);
             let from = (panel.axis.x(message.sent), panel.line(self.bands, message.from));
             let mut to = (panel.axis.x(ended), panel.line(self.bands, message.to));
-            if message.sent >= self.reveal.time && ended > self.reveal.time {
+            if message.sent > self.reveal.now {
                 continue;
             } else if ended > self.reveal.time {
                 let share = (self.x(ended) - from.0) / (to.0 - from.0).max(1.0);
@@ -73,11 +73,15 @@ impl Painting<'_, '_> {
         let font =
             Font::new(TEXT, if message.lost.is_some() { palette.fault } else { palette.muted });
         let text = if font.width(&message.text) <= WIDEST { &message.text } else { message.kind };
+        // A bare number is an answer that only the protocol's reader knows how to take.
+        if !text.contains(char::is_alphabetic) {
+            return false;
+        }
         let width = font.width(text);
         let rivals = arrows.iter().filter(|other| other.0.text != message.text);
         let rivals: Vec<_> = rivals.flat_map(|&(_, from, to)| along(from, to)).collect();
         let mut points: Vec<_> = along(from, to).collect();
-        points.sort_by_key(|(_, y)| (y - 0.6 * from.1 - 0.4 * to.1).abs() as u32);
+        points.sort_by_key(|(_, y)| (y - 0.8 * from.1 - 0.2 * to.1).abs() as u32);
         let mut places = points.into_iter().flat_map(|(x, y)| {
             [x - width / 2.0, x + 1.0, x - 1.0 - width]
                 .map(|left| Area::new(left, y - HEIGHT / 2.0, width, HEIGHT))

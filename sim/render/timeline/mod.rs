@@ -77,7 +77,11 @@ fn shared_axis(scenes: &[Scene], edges: [f64; 2]) -> Axis {
     // The last steps are often the closest together, and a reader wants to see how they end.
     let limit = scenes.iter().map(|scene| scene.limit).max().unwrap_or(end);
     let tail = (end + (end - start) / 10).min(limit).max(end);
-    if axis.is_linear { Axis::new(moments.chain([tail]).collect(), usual, &spans, edges) } else { axis }
+    if axis.is_linear {
+        Axis::new(moments.chain([tail]).collect(), usual, &spans, edges)
+    } else {
+        axis
+    }
 }
 
 fn panel<'a>(scene: &'a Scene<'a>, axis: &'a Axis, room: Room, palette: &Palette) -> Panel<'a> {

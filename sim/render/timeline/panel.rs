@@ -39,12 +39,14 @@ pub(crate) struct Reveal {
     /// How many of the account's steps have been told, and how many of its violations.
     pub steps: usize,
     pub violations: usize,
+    /// What has begun by `now` is drawn on until `time`.
+    pub now: Time,
     pub time: Time,
 }
 
 impl Reveal {
     pub const ALL: Self =
-        Self { steps: usize::MAX, violations: usize::MAX, time: Time::micros(i64::MAX) };
+        Self { steps: usize::MAX, violations: usize::MAX, now: Time::LONGEST, time: Time::LONGEST };
 }
 
 /// Where a lane is.
@@ -114,7 +116,7 @@ impl<'a> Panel<'a> {
         let flags =
             labels::place(&Vec::from_iter(flags.chain(mended)), [axis.left, axis.right], 12);
         let other_bars = scene.all_bars(axis.start(), axis.end()).count() - bars.len();
- Self { scene, axis, lanes: lanes.collect(), flags, room, other_bars }
+        Self { scene, axis, lanes: lanes.collect(), flags, room, other_bars }
     }
 
     /// The lanes' places, if the panel starts at `top`. Each lane has at least its height in
@@ -185,11 +187,12 @@ impl Painting<'_, '_> {
         canvas.on(Layer::Guide).line(&[(axis.left, y), (axis.right, y)], faint, 1.0);
         self.taken.push(Area::new(left, y - 4.0, axis.right - left, 8.0));
 
-        let marks =
-            scene.marks.iter().filter(|it| it.node == lane.node && it.step < self.reveal.steps && !scene.is_on_wall(it));
+        let marks = scene.marks.iter().filter(|it| {
+            it.node == lane.node && it.step < self.reveal.steps && !scene.is_on_wall(it)
+        });
         let mut dots: Vec<_> =
             marks.map(|it| (axis.x(scene.trace().records[it.record].time), it)).collect();
-        for &time in lane.ticks.iter().filter(|&&time| time <= self.reveal.time) {
+        for &time in lane.ticks.iter().filter(|&&time| time <= self.reveal.now) {
             if dots.iter().all(|(x, _)| (x - axis.x(time)).abs() > 4.0) {
                 self.painter.tick((axis.x(time), y));
             }

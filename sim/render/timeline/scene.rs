@@ -70,7 +70,8 @@ impl<'a> Scene<'a> {
         let trace = run.trace;
         let (lanes, marks, notes, messages, moments) = Default::default();
         let limit = view.to.unwrap_or(run.outcome.end);
-let mut scene = Self { run, account, lanes, marks, notes, messages, wall: None, moments, limit };
+        let mut scene =
+            Self { run, account, lanes, marks, notes, messages, wall: None, moments, limit };
         let shown = scene.shown_messages(view);
         scene.lanes = scene.choose_lanes(view, &shown, most_lanes);
         scene.wall = scene.part_lanes();
@@ -355,13 +356,17 @@ let mut scene = Self { run, account, lanes, marks, notes, messages, wall: None, 
         // Of the many keys that one server grants, only those that a step is about are followed.
         let is_marked = |bar: &Interval| {
             let mut marks = self.marks.iter().filter(|mark| mark.node == bar.node);
-            marks.any(|it| [Some(bar.start), bar.end].contains(&Some(trace.records[it.record].time)))
+            marks
+                .any(|it| [Some(bar.start), bar.end].contains(&Some(trace.records[it.record].time)))
         };
         let grants = bars.clone().filter(|bar| matches!(bar.bar, Bar::Grant(_)));
         let keys: BTreeSet<_> = grants.clone().map(|bar| &bar.key).collect();
         let marked: BTreeSet<_> = grants.filter(|bar| is_marked(bar)).map(|bar| &bar.key).collect();
         let bars = bars.filter(|bar| {
-            keys.len() <= FEW_KEYS || marked.is_empty() || !keys.contains(&bar.key) || marked.contains(&bar.key)
+            keys.len() <= FEW_KEYS
+                || marked.is_empty()
+                || !keys.contains(&bar.key)
+                || marked.contains(&bar.key)
         });
         bars.map(|bar| (bar, is_key(bar))).collect()
     }

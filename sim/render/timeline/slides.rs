@@ -8,6 +8,7 @@ use super::{
     shared_axis,
 };
 use crate::{
+    kernel::Time,
     render::{
         account::{Account, Beat},
         canvas::{Area, Canvas, Font},
@@ -146,7 +147,9 @@ impl Deck<'_> {
             let canvas = Canvas::scaled(palette, self.scale);
             let mut painter = Painter::new(&canvas);
             panel.paint(&mut painter, MARGIN, &bands, cue.reveal);
-            for (lane, band) in bands.iter().enumerate().filter(|_| !frames.is_empty()) {
+            for (lane, band) in
+                bands.iter().enumerate().filter(|_| !frames.is_empty() && cue.reveal.steps > 0)
+            {
                 let area =
                     band.between(right + 8.0, right + 8.0 + STATE).inset([0.0, 1.0, 0.0, 1.0]);
                 let card = card(&frames, cue.frame.min(frames.len() - 1), lane);
@@ -165,10 +168,12 @@ impl Deck<'_> {
     fn cues(&self, scene: &Scene, shared: Option<usize>) -> Vec<Cue> {
         let (run, account, palette) = (scene.run, scene.account, self.style.palette());
         let beats = account.beats(run);
-        let mut reveal = Reveal { steps: 0, violations: 0, time: scene.moments[0] };
+        let start = Reveal { steps: 0, violations: 0, now: -Time::LONGEST, time: scene.moments[0] };
+        let mut reveal = start;
         let mut cues = Vec::new();
-        for (frame, &(_, beat)) in beats.iter().enumerate() {
+        for (frame, &(now, beat)) in beats.iter().enumerate() {
             // A bar is drawn on up to the next step, so that what a step begins can be seen.
+            reveal.now = if frame + 1 < beats.len() { now } else { Reveal::ALL.now };
             reveal.time = beats.get(frame + 1).map_or(Reveal::ALL.time, |next| next.0);
             let (number, sentence, colour, aside) = match beat {
                 Beat::Step(step) => {
@@ -209,7 +214,7 @@ impl Deck<'_> {
         if let Some(shared) = shared {
             let told =
                 cues.iter().take_while(|cue| cue.number.is_some_and(|it| it <= shared)).count();
-            let start = Reveal { steps: 0, violations: 0, time: scene.moments[0] };
+
             let (reveal, frame) =
                 cues[..told].last().map_or((start, 0), |cue| (cue.reveal, cue.frame));
             let heading = if account.mends.is_empty() { "The same seed under" } else { "The fix:" };

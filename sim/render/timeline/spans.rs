@@ -22,6 +22,11 @@ const WORDS_HEIGHT: f64 = 14.0;
 
 /// As many of the words of `text` as fit in `room`.
 fn fitted(text: &str, font: Font, room: f64) -> Option<String> {
+    // A number at the end tells one bar from the next.
+    let ending = text.split_once(' ').map(|it| it.1).filter(|it| it.starts_with(char::is_alphabetic) && it.ends_with(char::is_numeric));
+    if let Some(ending) = ending.filter(|it| font.width(it) <= room) {
+        return Some(ending.into());
+    }
     let cuts = text.rmatch_indices(' ');
     let cuts =
         cuts.map(|(at, _)| text[..at].trim_end_matches([',', ':', '=', ' ']).to_owned() + "…");
@@ -59,7 +64,7 @@ impl Painting<'_, '_> {
         let (palette, canvas) = (self.painter.palette, self.painter.canvas.clone());
         let has_begun = |span: &&Span| match span.mark {
             Some(mark) => self.panel.scene.marks[mark].step < self.reveal.steps,
-            None => span.start < self.reveal.time,
+            None => span.start <= self.reveal.now,
         };
         let spans: Vec<_> =
             lane.spans.iter().filter(has_begun).map(|it| (it, self.area_of(it, band))).collect();
@@ -177,10 +182,12 @@ impl Painting<'_, '_> {
                 .map(|at| (at, text.clone()))
         };
         let short = "a fault cuts the network".to_owned();
-        let (at, text) = whole.iter().chain([&caption, &short]).find_map(fits).unwrap_or_else(|| {
-            let at = (0..3).max_by(|&a, &b| rooms[a].1.total_cmp(&rooms[b].1)).unwrap_or_default();
-            (at, font.shorten(&caption, rooms[at].1 - lead))
-        });
+        let (at, text) =
+            whole.iter().chain([&caption, &short]).find_map(fits).unwrap_or_else(|| {
+                let at =
+                    (0..3).max_by(|&a, &b| rooms[a].1.total_cmp(&rooms[b].1)).unwrap_or_default();
+                (at, font.shorten(&caption, rooms[at].1 - lead))
+            });
         let (width, y) = (font.width(&text) + lead, area.centre().1);
         let left = if at == 2 { area.left - 4.0 - width } else { rooms[at].0 };
         let (fill, font) = if at == 0 {

@@ -2,7 +2,10 @@
 
 use super::Item;
 use crate::prelude::*;
-use std::{collections::{BTreeMap, VecDeque}, fmt};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    fmt,
+};
 
 /// How long a server must go without refusing before its overload counts as over.
 const CALM: Time = Time::millis(500);
@@ -41,7 +44,13 @@ pub(crate) fn declare(about: &mut About) {
 impl<K: Item> Capacity<K> {
     pub(crate) fn new(per_second: u32, max_backlog: Time) -> Self {
         let service = Time::secs(1) / i64::from(per_second);
-        Self { service, max_backlog, busy_until: Time::ZERO, overload: None, recent: VecDeque::new() }
+        Self {
+            service,
+            max_backlog,
+            busy_until: Time::ZERO,
+            overload: None,
+            recent: VecDeque::new(),
+        }
     }
 
     fn describe_recent(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -49,7 +58,9 @@ impl<K: Item> Capacity<K> {
         self.recent.iter().for_each(|key| *counts.entry(key).or_default() += 1);
         let (all, keys) = (self.recent.len(), counts.len());
         match counts.into_iter().max_by_key(|(_, count)| *count) {
-            Some((key, count)) if 4 * count > all => write!(f, "{count} of its last {all} requests were for {key}"),
+            Some((key, count)) if 4 * count > all => {
+                write!(f, "{count} of its last {all} requests were for {key}")
+            }
             _ => write!(f, "its last {all} requests were for {keys} different keys"),
         }
     }
@@ -87,14 +98,13 @@ impl<K: Item> Capacity<K> {
     }
 }
 
-
-    /// Sends an answer once its request has waited its turn.
-    pub(crate) fn answer_after(node: Node, wait: Time, to: Route, answer: impl Message) {
-        if wait == Time::ZERO {
-            return node.send(to, answer);
-        }
-        node.spawn("reply", async move {
-            node.sleep(wait).await;
-            node.send(to, answer);
-        });
+/// Sends an answer once its request has waited its turn.
+pub(crate) fn answer_after(node: Node, wait: Time, to: Route, answer: impl Message) {
+    if wait == Time::ZERO {
+        return node.send(to, answer);
     }
+    node.spawn("reply", async move {
+        node.sleep(wait).await;
+        node.send(to, answer);
+    });
+}

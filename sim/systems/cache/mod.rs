@@ -49,7 +49,9 @@ pub(crate) async fn serve<K: Item, V: Item>(node: Node, mut capacity: Option<Cap
     loop {
         let Received { body, reply_to, .. } = node.receive::<Command<K, V>>().await;
         let wait = match (&body, &mut capacity) {
-            (Command::Get(key) | Command::Set(key, _), Some(capacity)) => capacity.admit(node, key.clone()).await,
+            (Command::Get(key) | Command::Set(key, _), Some(capacity)) => {
+                capacity.admit(node, key.clone()).await
+            }
             _ => Some(Time::ZERO),
         };
         let Some(wait) = wait else {

@@ -73,6 +73,7 @@ impl<M: StateMachine> Server<'_, M> {
         let lately = now - self.settings.election_timeout.shortest();
         let in_touch = 1 + followers.iter().filter(|follower| follower.heard >= lately).count();
         if self.settings.check_quorum && in_touch < self.servers.majority() {
+            self.node.detail("it no longer hears from a majority");
             return self.become_follower(None).await;
         }
         self.node.witness(Reached { follower: self.node.id(), voters: self.servers });
@@ -136,6 +137,9 @@ impl<M: StateMachine> Server<'_, M> {
             return self.node.remark(Withheld { index, term });
         }
         let is_first = self.storage.position(self.commit_index).term < self.storage.term();
+        if !is_own {
+            self.node.detail("it is on a majority, though of an old term");
+        }
         self.commit(index).await;
         if is_first {
             self.node.emit(FirstCommit { index, term }).await;

@@ -127,6 +127,11 @@ impl<M: StateMachine> Server<'_, M> {
         self.take_role(Role::Leader(followers), None);
         self.deadline = now + self.settings.heartbeat;
         self.node.set_role("leader", true);
+        let ending = self.storage.last().term;
+        if ending > 0 {
+            self.node
+                .detail(format_args!("its log ends in term {ending}, and no voter's is newer"));
+        }
         self.node.emit(Elected { term: self.storage.term() }).await;
         // Until an entry of its own term commits, a leader cannot know which earlier ones have.
         self.append(None).await;

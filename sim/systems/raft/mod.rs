@@ -180,6 +180,9 @@ impl<'a, M: StateMachine> Server<'a, M> {
         // These two speak of a term that has not begun.
         let is_tentative = matches!(rpc, RequestPreVote { .. } | PreVote { granted: true, .. });
         if rpc.term() > self.storage.term() && !is_tentative {
+            if self.is_leader() {
+                self.node.detail(format_args!("{from} tells it of term {}", rpc.term()));
+            }
             self.become_follower(None).await;
             self.storage.set_ballot(rpc.term(), None);
             self.show_role();

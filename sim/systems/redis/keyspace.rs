@@ -172,6 +172,12 @@ impl Keyspace {
         Some(entry)
     }
 
+    /// The first few keys in words, unless there are none.
+    pub(super) fn summary(&self) -> Option<String> {
+        let keys = self.shown().take(3).map(|(key, value)| format!("{key} = {value}"));
+        (!self.entries.is_empty()).then(|| Vec::from_iter(keys).join(", "))
+    }
+
     /// For pictures: each key, and what [`Entry::shown`] says of it.
     pub(super) fn shown(&self) -> impl Iterator<Item = (&str, String)> {
         self.entries.iter().map(|(key, entry)| (&**key, entry.shown(key)))

@@ -17,7 +17,7 @@ const YES: Reply = Reply::Integer(1);
 
 const LOCK: &str = "lock-script";
 pub(super) const RENEW: &str = "renew-script";
-const UNLOCK: &str = "unlock-script";
+pub(super) const UNLOCK: &str = "unlock-script";
 
 pub(super) fn declare(about: &mut About) {
     about

@@ -38,6 +38,14 @@ events! {
     /// A command has found a lock taken, and so has changed nothing.
     "lock.kept" routine struct Kept { key: Key, holder: NodeId, asker: NodeId }
         => ("turns {asker} away: {key} is {holder}'s");
+    /// A script that releases a lock has found that it is another's.
+    "lock.spared" struct Spared { key: Key, holder: NodeId, asker: NodeId }
+        => ("does not delete {key} for {asker}: it is {holder}'s");
+    /// A server that has restarted has read its keys back from disk.
+    "redis.reloaded" struct Reloaded { keys: String } => ("reloads its keys from disk: {keys}");
+    /// A server that has restarted takes no part until every lease it may have granted is over.
+    "redis.staying-out" struct StayingOut { delay: Time }
+        => ("stays out for {delay:#}, until any lease that it forgot is over");
 }
 
 pub(super) struct Server {
@@ -82,6 +90,7 @@ impl Server {
     pub(super) async fn start(node: Node, config: Config) -> Rc<Self> {
         // The monotonic clock is the machine's uptime, so it is zero only at the first start.
         if config.restart_delay > Time::ZERO && node.monotonic() > Time::ZERO {
+            node.remark(StayingOut { delay: config.restart_delay });
             node.begin("delay", Bar::Phase, "stays out");
             node.timeout(config.restart_delay, refuse_connections(node)).await;
             node.end("delay");
@@ -98,6 +107,9 @@ impl Server {
         node.set_role("master", server.is_master());
         server.file.load().iter().for_each(|batch| server.apply(batch));
         server.show_keys();
+        if let Some(keys) = server.keyspace.borrow().summary() {
+            node.remark(Reloaded { keys });
+        }
         node.spawn("expiry", server.clone().expire_keys());
         Replication::start(&server);
         server
@@ -110,11 +122,17 @@ impl Server {
             let Received { from, body, reply_to, .. } = node.receive::<Command>().await;
             let refusal = refusal(&body);
             let is_read = matches!(body, Command::Get(_));
+            let is_release = body.kind() == scripts::UNLOCK;
             let Some(reply) = self.take_on(body, refusal, reply_to) else { continue };
             let met = self.keyspace.borrow_mut().met.take().filter(|_| !is_read);
             if !self.has_changes() {
-                met.into_iter()
-                    .for_each(|(key, holder)| node.remark(Kept { key, holder, asker: from }));
+                match met {
+                    Some((key, holder)) if is_release => {
+                        node.remark(Spared { key, holder, asker: from })
+                    }
+                    Some((key, holder)) => node.remark(Kept { key, holder, asker: from }),
+                    None => {}
+                }
                 node.send(reply_to, reply);
                 continue;
             }
@@ -183,7 +201,9 @@ impl Server {
             match (former_holder, entry.as_ref().map(|entry| entry.holder)) {
                 (None, Some(holder)) => {
                     match entry.as_ref().and_then(|entry| entry.deadline) {
-                        Some(end) => node.detail(format_args!("for {:#}", Time::millis(end - self.now()))),
+                        Some(end) => {
+                            node.detail(format_args!("for {:#}", Time::millis(end - self.now())))
+                        }
                         None => node.detail("with no expiry"),
                     }
                     node.emit(Granted { key, holder }).await;

@@ -68,7 +68,12 @@ impl<M: StateMachine> Peer<'_, M> {
 
         let leader = self.stance.vote.leader;
         self.stance.role = if leader == node.id() { Role::Leading } else { Role::Following };
-        node.detail(self.stance.vote.recency);
+        match (self.stance.vote.recency, self.log.recency()) {
+            (chosen, own) if chosen < own => {
+                node.detail(format_args!("for its id: it has {chosen}, against {own} here"));
+            }
+            (chosen, _) => node.detail(chosen),
+        }
         node.emit(Nominated { leader }).await;
         leader
     }

@@ -1,6 +1,9 @@
 //! The store that the lock protects. It knows nothing of the lock but the tokens it is shown.
 
-use super::{Fencing, events::{Applied, Rejected}};
+use super::{
+    Fencing,
+    events::{Applied, Rejected},
+};
 use crate::{checks::exclusion::Key, model::clause, prelude::*};
 use serde::Serialize;
 use std::{

@@ -111,3 +111,30 @@ fn a_matrix_has_a_verdict_for_each_invariant_in_each_cell() {
     assert!(large.contains_key("matrix.svg") && !large.contains_key("rates.svg"));
     assert!(!Desk::rollback().draw("run it.toml").contains_key("matrix.svg"));
 }
+
+#[test]
+fn a_wide_matrix_fits_a_slide_and_keeps_its_details_apart() {
+    let figures = Desk::with(&matrix(12, 14)).draw("run it.toml --size 1280x720");
+    assert!(figures["matrix.svg"].contains("viewBox=\"0 0 1280 720\""));
+    let count = |name: &str, mark| {
+        texts(&figures[name]).iter().filter(|it| it.starts_with(mark) && it.len() < 30).count()
+    };
+    // In the 7 columns with a step, 3 rows break two invariants and 3 break one.
+    assert_eq!((count("matrix.svg", "✗"), count("matrix-details.svg", "✗")), (63, 63));
+    assert_eq!(count("matrix.svg", "✓"), 12 * 14 - 7 * 6);
+}
+
+#[test]
+fn an_axis_names_its_setting_in_words() {
+    let figures = Desk::rollback().draw("sweep it.toml --seeds 2 --vary fault.step.by=-4ms,-2ms");
+    assert_says(&figures["sweep.svg"], &["size of the fault “step”"]);
+}
+
+#[test]
+fn the_stack_of_all_variants_shows_what_each_can_break() {
+    let figures = Desk::with("").draw("run gc-pause --seeds 60");
+    let texts = texts(&figures["variants.svg"]);
+    let panel =
+        texts.iter().skip_while(|it| *it != "write-fencing").take_while(|it| *it != "fencing");
+    assert!(panel.into_iter().any(|it| it.starts_with("✗ no-lost-update")));
+}

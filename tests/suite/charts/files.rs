@@ -10,7 +10,10 @@ fn run_draws_the_same_figures_with_any_number_of_jobs() {
     let desk = Desk::rollback();
     let figures = desk.draw("run it.toml --jobs 1");
     let names: Vec<_> = figures.keys().map(|name| name.trim_end_matches(".svg")).collect();
-    assert_eq!(names, ["clocks", "metrics", "rates", "timeline-ignore", "timeline", "values"]);
+    assert_eq!(
+        names,
+        ["clocks", "metrics", "rates", "storyboard", "timeline-ignore", "timeline", "values"]
+    );
     assert!(figures == desk.draw("run it.toml --jobs 2"));
 }
 

@@ -88,7 +88,10 @@ fn charts_of_runs_are_tidy() {
         "run coordinator-crash --seeds 20",
         "replay virtual-nodes --seed 0 --compare",
     ];
-    assert_eq!(check(&Desk::rollback(), &commands), "clocks metrics outcomes rates ring values");
+    assert_eq!(
+        check(&Desk::rollback(), &commands),
+        "clocks metrics outcomes rates ring storyboard values"
+    );
 }
 
 #[test]

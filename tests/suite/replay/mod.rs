@@ -1,8 +1,12 @@
 //! `replay`: stories, reproductions, timelines and exports. `.ci/exports.sh` gives the exports to
 //! the tools that they are for.
 
+pub mod accounts;
+mod figure;
 mod reproductions;
+mod slides;
 mod stories;
+mod storyboards;
 mod timelines;
 
 use crate::support::splitbrain;

@@ -9,7 +9,7 @@ fn tell(args: &[&str]) -> String {
 }
 
 #[track_caller]
-fn assert_in_order(story: &str, phrases: &[&str]) {
+pub(super) fn assert_in_order(story: &str, phrases: &[&str]) {
     let mut rest = story;
     for phrase in phrases {
         rest =
@@ -27,6 +27,8 @@ fn a_story_goes_from_the_fault_to_the_violation() {
         "acquires",
         "✗ mutual-exclusion",
         "resumes",
+        "writes 1",
+        "stores 1",
         "✗ no-lost-update",
     ];
     assert_in_order(&story, &phrases);
@@ -54,9 +56,8 @@ fn a_story_goes_on_to_the_remedy() {
 
 #[test]
 fn a_folded_line_counts_what_all_spells_out() {
-    let (brief, all) = (tell(&[]), tell(&["--all"]));
-    let before_expiry = all.split_once("✗").unwrap().0.split_once("pauses").unwrap().1;
-    let refusals = before_expiry.matches("does not get the lock").count();
+    let (brief, all) = (tell(&["--from", "0s", "--to", "9s"]), tell(&["--all", "--to", "9s"]));
+    let refusals = all.split_once("pauses").unwrap().1.matches("does not get the lock").count();
     assert!(refusals > 50);
     assert!(brief.contains(&format!("does not get the lock ({refusals} times")), "{brief}");
     assert!(!all.contains(" sends ") && tell(&["--messages"]).contains(" sends redis-1: "));
@@ -116,7 +117,7 @@ fn a_title_cannot_drive_the_terminal() {
 
 #[test]
 fn bad_flags_are_refused() {
-    splitbrain(&["replay", "gc-pause"]).refused(&["--seed N"]);
+    with_file("replay", PAUSE, &[]).refused(&["--seed N"]);
     let replay =
         |args: &[&str]| splitbrain(&[&["replay", "gc-pause", "--seed", "0"], args].concat());
     replay(&["--node", "clint-1"]).refused(&["clint-1", "client-1"]);
@@ -125,5 +126,7 @@ fn bad_flags_are_refused() {
     replay(&["--from", "5"]).refused(&["5s"]);
     replay(&["--from", "9h"]).refused(&["--from", "the run ends"]);
     replay(&["--compare", "--format", "json"]).refused(&["one run"]);
+    replay(&["--invariant", "mutual-exclusoin"]).refused(&["mutual-exclusion"]);
+    replay(&["--slides"]).refused(&["--out"]);
     replay(&["--variant", "fencng"]).refused(&["fencing"]);
 }

@@ -4,6 +4,7 @@ use super::{HOSTILE, PAUSE, builtins, json};
 use crate::support::{splitbrain, with_file};
 use resvg::usvg::{FontdbResolver, Group, Node, Options, Rect, Resolvers, Tree, fontdb};
 use std::{fs, sync::LazyLock};
+use tempfile::TempDir;
 
 static FONTS: LazyLock<FontdbResolver> = LazyLock::new(|| {
     FontdbResolver::new(|| {
@@ -15,13 +16,22 @@ static FONTS: LazyLock<FontdbResolver> = LazyLock::new(|| {
     })
 });
 
-fn draw(args: &[&str]) -> String {
+/// The folder that `replay --out` writes.
+pub(super) fn drawn(args: &[&str]) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     splitbrain(&[&["replay", "--out", folder.path().to_str().unwrap()], args].concat()).ok();
-    fs::read_to_string(folder.path().join("timeline.svg")).unwrap()
+    folder
 }
 
-fn draw_text(scenario: &str, args: &[&str]) -> String {
+pub(super) fn read(folder: &TempDir, name: &str) -> String {
+    fs::read_to_string(folder.path().join(name)).unwrap()
+}
+
+pub(super) fn draw(args: &[&str]) -> String {
+    read(&drawn(args), "timeline.svg")
+}
+
+pub(super) fn draw_text(scenario: &str, args: &[&str]) -> String {
     let folder = tempfile::tempdir().unwrap();
     with_file(
         "replay",
@@ -32,7 +42,7 @@ fn draw_text(scenario: &str, args: &[&str]) -> String {
     fs::read_to_string(folder.path().join("timeline.svg")).unwrap()
 }
 
-fn texts(svg: &str) -> Vec<String> {
+pub(super) fn texts(svg: &str) -> Vec<String> {
     let document = roxmltree::Document::parse(svg).unwrap();
     let texts = document.descendants().filter(|node| node.has_tag_name("text"));
     texts.map(|node| node.text().unwrap_or_default().to_owned()).collect()
@@ -50,10 +60,14 @@ fn boxes(group: &Group, found: &mut Vec<(String, Rect)>) {
     }
 }
 
-/// Each label that leaves the frame or meets another.
-fn flaws(svg: &str) -> Vec<String> {
+pub(super) fn typeset(svg: &str) -> Tree {
     let resolvers = Resolvers { font: &*FONTS, ..Resolvers::default() };
-    let tree = Tree::from_str(svg, &Options::default(), &resolvers).unwrap();
+    Tree::from_str(svg, &Options::default(), &resolvers).unwrap()
+}
+
+/// Each label that leaves the frame or meets another.
+pub(super) fn flaws(svg: &str) -> Vec<String> {
+    let tree = typeset(svg);
     let mut labels = Vec::new();
     boxes(tree.root(), &mut labels);
     assert_eq!(labels.len(), texts(svg).len());
@@ -81,7 +95,7 @@ fn flaws(svg: &str) -> Vec<String> {
 }
 
 #[track_caller]
-fn assert_shows(svg: &str, phrases: &[&str]) {
+pub(super) fn assert_shows(svg: &str, phrases: &[&str]) {
     assert_eq!(flaws(svg), [""; 0]);
     let text = texts(svg).join(" ");
     for phrase in phrases {
@@ -100,9 +114,12 @@ fn the_measure_sees_flaws() {
 fn no_builtin_has_a_label_that_overlaps_or_is_clipped() {
     let mut found = Vec::new();
     for name in builtins() {
-        let svg = draw(&[&name, "--seed", "1"]);
-        found.extend(flaws(&svg).into_iter().map(|flaw| format!("{name}: {flaw}")));
-        assert!(svg.len() < 40_000, "{name} takes {} bytes", svg.len());
+        let folder = drawn(&[&name, "--seed", "1"]);
+        for figure in ["timeline.svg", "storyboard.svg"] {
+            let svg = read(&folder, figure);
+            found.extend(flaws(&svg).into_iter().map(|flaw| format!("{name}/{figure}: {flaw}")));
+            assert!(svg.len() < 100_000, "{name}/{figure} takes {} bytes", svg.len());
+        }
     }
     assert_eq!(found, [""; 0]);
 }
@@ -123,7 +140,7 @@ fn every_size_and_theme_is_clean() {
 #[test]
 fn broken_and_fixed_stand_together_with_the_same_bytes_each_time() {
     let svg = draw_text(PAUSE, &["--compare"]);
-    let marks = ["what a node believes", "what it granted", "paused or down", "time compressed"];
+    let marks = ["what a node believes", "what it granted", "paused or down", "not to scale"];
     let story = [
         "pauses for 13s (gc)",
         "✗ no-lost-update",
@@ -133,6 +150,41 @@ fn broken_and_fixed_stand_together_with_the_same_bytes_each_time() {
     assert_shows(&svg, &[&["bare", "fenced"], &marks[..], &story[..]].concat());
     assert!(!svg.contains("lost message"), "the legend has only the marks that are used");
     assert_eq!(svg, draw_text(PAUSE, &["--compare"]));
+}
+
+/// The width of the bar in which `words` stand.
+fn bar_under(svg: &str, words: &str) -> f64 {
+    let document = roxmltree::Document::parse(svg).unwrap();
+    let number =
+        |node: roxmltree::Node, name| node.attribute(name).unwrap_or("0").parse::<f64>().unwrap();
+    let label =
+        document.descendants().find(|it| it.has_tag_name("text") && it.text() == Some(words));
+    let [x, y] = ["x", "y"].map(|name| number(label.unwrap(), name));
+    let bars =
+        document.descendants().filter(|it| it.has_tag_name("rect") && it.has_attribute("stroke"));
+    let mut bars = bars.map(|it| ["x", "y", "width", "height"].map(|name| number(it, name)));
+    let holds = |&[left, top, width, height]: &[f64; 4]| {
+        (left..left + width).contains(&x) && (top..top + height).contains(&y)
+    };
+    bars.find(holds).unwrap()[2]
+}
+
+#[test]
+fn a_lease_has_its_length_and_ends_inside_a_longer_pause() {
+    let svg = draw_text(PAUSE, &[]);
+    assert!(bar_under(&svg, "lock = client-1, for 10s") < bar_under(&svg, "pauses for 13s (gc)"));
+}
+
+#[test]
+fn a_partition_is_a_wall_between_its_sides() {
+    let svg = draw(&["bully-split-brain"]);
+    let document = roxmltree::Document::parse(&svg).unwrap();
+    let height = |words: &str| -> f64 {
+        let mut labels = document.descendants().filter(|it| it.has_tag_name("text"));
+        let label = labels.find(|it| it.text().is_some_and(|text| text.starts_with(words)));
+        label.unwrap().attribute("y").unwrap().parse().unwrap()
+    };
+    assert!(["node-3", "a fault cuts", "node-4"].map(height).is_sorted());
 }
 
 #[test]
@@ -145,7 +197,7 @@ fn a_run_with_no_violation_shows_its_fault() {
 #[test]
 fn flags_choose_the_window_and_the_lanes() {
     let svg = draw_text(PAUSE, &["--to", "5s", "--node", "client-*"]);
-    assert_shows(&svg, &["outside the time shown", "2 other nodes"]);
+    assert_shows(&svg, &["Also violated", "2 other nodes"]);
     assert!(!texts(&svg).iter().any(|text| text == "store" || text == "resumes"));
 }
 

@@ -90,7 +90,11 @@ impl Locality {
                 let moved = self.page_size + 1 - kept;
                 node.measure("page_splits", 1.0);
                 node.measure("keys_moved", moved as f64);
-                node.plot("fill of the leaves (%)", 100.0 * tree.fill());
+                node.plot("how full the index's pages are (%)", 100.0 * tree.fill());
+                node.plot(
+                    "where in the index new keys land (%)",
+                    100.0 * insertion.place,
+                );
                 node.emit(PageSplit { page: insertion.leaf, kept, moved }).await;
             }
         }

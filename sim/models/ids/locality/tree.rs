@@ -33,6 +33,8 @@ pub(super) struct Tree {
 pub(super) struct Insertion {
     /// The leaf that the key belonged in.
     pub leaf: usize,
+    /// About how far through the order of all keys that leaf ends, from 0 to 1.
+    pub place: f64,
     /// If that leaf split: the new one, and how many keys stayed behind.
     pub split: Option<(usize, usize)>,
 }
@@ -50,10 +52,13 @@ impl Tree {
     /// Adds a key, unless it is there.
     pub fn insert(&mut self, key: u128) -> Insertion {
         let (mut path, mut leaf, mut is_rightmost) = (Vec::new(), self.root, true);
+        let (mut start, mut width) = (0.0, 1.0);
         while !self.pages[leaf].children.is_empty() {
             let Page { keys, children } = &self.pages[leaf];
             let at = keys.partition_point(|&separator| separator <= key);
             is_rightmost &= at == keys.len();
+            width /= children.len() as f64;
+            start += width * at as f64;
             path.push((leaf, at));
             leaf = children[at];
         }
@@ -63,7 +68,7 @@ impl Tree {
             self.keys += 1;
         }
         if keys.len() <= self.capacity {
-            return Insertion { leaf, split: None };
+            return Insertion { leaf, place: start + width, split: None };
         }
 
         let kept = match self.split {
@@ -74,7 +79,7 @@ impl Tree {
         let (separator, sibling) = (keys[0], self.add(Page { keys, children: Vec::new() }));
         self.leaves += 1;
         self.link(path, separator, sibling);
-        Insertion { leaf, split: Some((sibling, kept)) }
+        Insertion { leaf, place: start + width, split: Some((sibling, kept)) }
     }
 
     fn add(&mut self, page: Page) -> usize {

@@ -204,9 +204,8 @@ impl Site {
 
         let terms = Trip { services: self.services, seat: Some(Seat { flight, number }) };
         orchestrator.run(Saga { name, id, terms }).await;
-        let refresh = async {
-            node.call(cache, Command::Set(flight, ask_airline().await?), timeout).await
-        };
+        let refresh =
+            async { node.call(cache, Command::Set(flight, ask_airline().await?), timeout).await };
         if refresh.await.is_err() {
             node.remark(Unrefreshed { flight, seat: number, saga: name, cache });
         }
@@ -241,7 +240,8 @@ impl Model for TravelBooking {
             .node("app-N", "Books a trip every `interval`.")
             .node("cache-N", "Holds the seat maps that the ring gives it.")
             .messages(MESSAGES)
-            .events(EVENTS).remarks(REMARKS);
+            .events(EVENTS)
+            .remarks(REMARKS);
         holder::declare(about);
         services::declare(about);
         holdings::declare(about);

@@ -276,7 +276,10 @@ impl TwoPhaseCommit {
             Termination::Cooperative => {
                 coordinators.iter().chain(participants.except(node.id())).for_each(ask)
             }
-            Termination::HeuristicAbort => account.end(txn, Decision::Abort).await,
+            Termination::HeuristicAbort => {
+                node.detail("it tires of waiting, and decides alone");
+                account.end(txn, Decision::Abort).await;
+            }
         }
     }
 }
