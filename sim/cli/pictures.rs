@@ -17,6 +17,9 @@ use std::sync::Arc;
 
 /// No more variants than this are drawn one above the other.
 const MOST_STACKED: usize = 8;
+/// The seed of that stack is the best of a few, which are looked for among many.
+const SEEDS_COMPARED: usize = 20;
+const SEEDS_SEARCHED: usize = 300;
 
 /// Some of a scenario's variants, by number, on one seed.
 pub(super) struct Cast {
@@ -94,11 +97,24 @@ impl Cast {
 
     /// Every variant, on the seed that shows most of what each of them is known to break.
     fn everyone(scenario: &Scenario, run: &ScenarioResult, seed: u64) -> Self {
-        let results = run.variants.iter().flat_map(|variant| &variant.summary.invariants);
-        let seeds = std::collections::BTreeSet::from_iter(results.filter_map(|it| it.first_seed));
+        let results = run.variants.iter().zip(&scenario.variants).flat_map(|(run, variant)| {
+            let results = run.summary.invariants.iter().enumerate();
+            results.filter_map(move |(index, it)| {
+                Some((it.violating_seeds, it.first_seed?, variant, index))
+            })
+        });
+        // Only a seed with the rarest violation can show them all.
+        let rarest = results.min_by_key(|it| it.0).into_iter();
+        let seeds = rarest.flat_map(|(_, first, variant, index)| {
+            let later = (first..u64::MAX).take(SEEDS_SEARCHED);
+            later.filter(move |&seed| {
+                variant.run(seed, false).is_ok_and(|it| it.invariants[index].violations > 0)
+            })
+        });
+        let seeds: Vec<_> = seeds.take(SEEDS_COMPARED).collect();
         let shown =
             |seed: &u64| scenario.variants.iter().map(|it| violations(it, *seed)).sum::<usize>();
-        let seed = seeds.into_iter().rev().chain([seed]).max_by_key(shown).unwrap_or(seed);
+        let seed = seeds.into_iter().rev().max_by_key(shown).unwrap_or(seed);
         Self { variants: (0..scenario.variants.len()).collect(), seed }
     }
 

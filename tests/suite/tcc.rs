@@ -68,7 +68,7 @@ fn the_fence_gets_work_done_under_mixed_faults() {
 #[test]
 fn with_a_branch_for_each_call_a_repeated_try_reserves_twice_despite_the_fence() {
     let story = |variant, setting| {
-        let args = ["--variant", variant, "--seed", "0", "--set", setting];
+        let args = ["--variant", variant, "--seed", "0", "--all", "--set", setting];
         splitbrain(&[&["replay", "tcc-anomalies"], &args[..]].concat()).stdout
     };
     let sold = story("repeated-try-seata", "params.rooms=10");

@@ -283,7 +283,7 @@ impl Brief {
         let usual = counts.values().copied().max().unwrap_or(0);
         events.retain(|(name, _)| counts[name] < usual);
         events.sort_by_key(|&(name, at)| (counts[name], at));
-        events.into_iter().take(3).for_each(|(_, at)| self.pin(at, Role::Sequel));
+        events.into_iter().take(4).for_each(|(_, at)| self.pin(at, Role::Sequel));
 
         // What never comes soon enough is followed until the harm ends.
         let ends = self.violations.iter().map(|&it| trace.violations[it].until);

@@ -119,6 +119,6 @@ fn long_words_and_many_variants_stay_tidy() {
     let scenario =
         ROLLBACK.replace("A clock steps back", &words) + &(0..9).map(variant).collect::<String>();
     let commands = ["run it.toml --seeds 3", "sweep it.toml --seeds 2 --vary params.workers=1,2"];
-    assert!(check(&Desk::with(&scenario), &commands).contains("rates sweep"));
+    assert!(check(&Desk::with(&scenario), &commands).contains("rates storyboard sweep"));
     assert!(check(&Desk::with(&matrix(7, 8)), &["run it.toml"]).contains("matrix"));
 }

@@ -88,7 +88,7 @@ fn omitted(source: &str, args: &[&str]) -> Vec<String> {
 /// The first violation of seed 0, with some more lines in the scenario.
 fn violation(more: &str, args: &[&str]) -> Value {
     let args = [&["--seed", "0", "--format", "json"], args].concat();
-    with_file("replay", &format!("{PAUSE}{more}"), &args).json()["violations"][0].take()
+    with_file("replay", &format!("{PAUSE}{more}"), &args).json()["violations"][0].clone()
 }
 
 fn sentences(violation: &Value) -> String {

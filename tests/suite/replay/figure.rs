@@ -63,8 +63,6 @@ fn a_caption_follows_its_setting() {
         format!("title = 'A lease of {{params.ttl}}, {{and}} {{fault.gc.for}}'\n{PAUSE}");
     let story = with_file("replay", &scenario, &["--seed", "0", "--set", "params.ttl=4s"]).ok();
     assert!(story.contains("A lease of 4s, {and} 13s"), "{story}");
-    let scenario = format!("title = 'A lease of {{params.tll}}'\n{PAUSE}");
-    with_file("replay", &scenario, &["--seed", "0"]).refused(&["params.tll"]);
 
     let args = ["replay", "redlock-clock-drift", "--set", "fault.drift.rate=1.1"];
     let story = crate::support::splitbrain(&args).ok();

@@ -2,7 +2,19 @@
 
 use super::{HOSTILE, builtins, json};
 use crate::support::{splitbrain, splitbrain_in};
+use serde_json::Value;
 use std::fs;
+
+/// The violations without their accounts. A reproduction has its firings written out, so a run
+/// without one of them is not the scenario's run without that fault.
+fn findings(run: &Value) -> Vec<Value> {
+    let mut violations = run["violations"].as_array().unwrap().clone();
+    for violation in &mut violations {
+        let fields = violation.as_object_mut().unwrap();
+        fields.retain(|key, _| !["because", "needs", "bystanders"].contains(&key.as_str()));
+    }
+    violations
+}
 
 #[test]
 fn every_builtin_replays_from_its_reproduction_in_another_folder() {
@@ -13,9 +25,10 @@ fn every_builtin_replays_from_its_reproduction_in_another_folder() {
         let again = splitbrain_in(folder.path(), &["replay", "saved.toml", "--format", "json"]);
         assert!(again.stderr.lines().all(|it| it.contains("made no difference")), "{again:?}");
         let again = again.json();
-        for field in ["seed", "variant", "digest", "violations", "faults", "metrics"] {
+        for field in ["seed", "variant", "digest", "faults", "metrics"] {
             assert_eq!(original[field], again[field], "{field} of {name}");
         }
+        assert_eq!(findings(&original), findings(&again), "violations of {name}");
     }
 }
 

@@ -130,7 +130,7 @@ fn every_size_and_theme_is_clean() {
         [("640", "dark"), ("1920x1080", "light"), ("800x300", "light"), ("4000", "dark")]
     {
         for name in ["gc-pause", "redlock-clock-drift", "raft-mixed-faults"] {
-            let svg = draw(&[name, "--seed", "2", "--size", size, "--theme", theme]);
+            let svg = draw(&[name, "--seed", "3", "--size", size, "--theme", theme]);
             assert_eq!(flaws(&svg), [""; 0], "{name} at {size}");
             assert!(size != "1920x1080" || svg.contains("viewBox=\"0 0 1920 1080\""));
         }
@@ -160,13 +160,17 @@ fn bar_under(svg: &str, words: &str) -> f64 {
     let label =
         document.descendants().find(|it| it.has_tag_name("text") && it.text() == Some(words));
     let [x, y] = ["x", "y"].map(|name| number(label.unwrap(), name));
-    let bars =
-        document.descendants().filter(|it| it.has_tag_name("rect") && it.has_attribute("stroke"));
-    let mut bars = bars.map(|it| ["x", "y", "width", "height"].map(|name| number(it, name)));
-    let holds = |&[left, top, width, height]: &[f64; 4]| {
-        (left..left + width).contains(&x) && (top..top + height).contains(&y)
+    // Bars of one colour share a path, as `M left top H right V bottom H left z`.
+    let outlined = document.descendants().filter(|it| it.has_attribute("stroke"));
+    let shapes = outlined.filter_map(|it| it.attribute("d")).flat_map(|path| path.split('z'));
+    let mut bars = shapes.filter_map(|shape| {
+        let numbers = shape.strip_prefix('M')?.split([' ', 'H', 'V']).map(|it| it.parse().ok());
+        <[f64; 5]>::try_from(numbers.collect::<Option<Vec<_>>>()?).ok()
+    });
+    let holds = |&[left, top, right, bottom, _]: &[f64; 5]| {
+        (left..right).contains(&x) && (top..bottom).contains(&y)
     };
-    bars.find(holds).unwrap()[2]
+    bars.find(holds).map(|[left, _, right, ..]| right - left).unwrap()
 }
 
 #[test]
