@@ -17,7 +17,7 @@ use crate::{
 const LINE: f64 = 15.0;
 const PADDING: f64 = 5.0;
 const LEAST_CELL: f64 = 142.0;
-const LEAST_BRIEF_CELL: f64 = 68.0;
+const LEAST_BRIEF_CELL: f64 = 74.0;
 const LEAST_MARGINS: f64 = 100.0;
 
 /// The row and column of each variant, if all are named so.
@@ -110,9 +110,10 @@ fn matrix(
         broken.iter().flat_map(|name| results(name)).filter(|it| it.verdict == Verdict::Held);
     let limit = unseen.map(|result| result.interval[1]).reduce(f64::max);
     let limit = limit.map_or(String::new(), |limit| format!(" (rate below {})", bound(limit, 1)));
-    let means = if is_brief { "" } else { " · metrics are means over the seeds" };
+    let (mark, means) =
+        if is_brief { ("In a frame:", "") } else { ("✗", " · metrics are means over the seeds") };
     page = page.note(format!(
-        "✗ the share of seeds with a violation, given the faults injected · ✓ no violation{limit} · ? untested{means}"
+        "{mark} the share of seeds with a violation, given the faults injected · ✓ no violation{limit} · ? untested{means}"
     ));
     if !held.is_empty() {
         page = page.note(format!("No violation in any cell: {}.", held.join(", ")));
@@ -124,9 +125,12 @@ fn matrix(
     };
 
     page.draw(&style, "matrix", |canvas, area| {
-        let titles: Vec<_> = columns.iter().map(|it| strong.wrap(it, width - 6.0, 3)).collect();
-        let head =
-            titles.iter().map(Vec::len).max().unwrap_or(1) as f64 * strong.line_height() + 6.0;
+        // A narrow column has room for one word of its name on a line.
+        let (font, seam) =
+            if is_brief { (Font::new(11.0, palette.text).bold(), " ") } else { (strong, "-") };
+        let title = |name: &&str| font.wrap(&name.replace('-', seam), width - 4.0, 3);
+        let titles: Vec<_> = columns.iter().map(title).collect();
+        let head = titles.iter().map(Vec::len).max().unwrap_or(1) as f64 * font.line_height() + 6.0;
         let lines = summaries.clone().map(|it| lines(palette, it, &contents).len()).max();
         let least = lines.unwrap_or(0).max(2) as f64 * contents.line()
             + if is_brief { 3.0 } else { 2.0 * PADDING + 3.0 };
@@ -136,8 +140,8 @@ fn matrix(
             Area::new(left + column as f64 * width, top + row as f64 * height, width, height)
         };
         for (column, title) in titles.iter().enumerate() {
-            let top = area.top + head - 6.0 - title.len() as f64 * strong.line_height();
-            canvas.lines(title, (place(0, column).centre().0, top), strong.centred());
+            let top = area.top + head - 6.0 - title.len() as f64 * font.line_height();
+            canvas.lines(title, (place(0, column).centre().0, top), font.centred());
         }
         for (row, name) in rows.iter().enumerate() {
             let lines = strong.wrap(name, margin - 10.0, 2);
@@ -234,6 +238,8 @@ fn lines(
         if let Some(mark @ ("✓" | "?")) = worst {
             return vec![(mark.into(), String::new(), lines[0].2)];
         }
+        // The cell's frame says that it is violated, which leaves room for what is.
+        lines.iter_mut().for_each(|line| line.0 = line.0.replace("✗ ", ""));
     }
     lines
 }
