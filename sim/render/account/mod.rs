@@ -17,7 +17,7 @@ use crate::{
     },
     scenario::View,
 };
-use brief::Brief;
+use brief::{Brief, is_routine, name_of};
 use serde_json::Value;
 use std::ops::Range;
 
@@ -25,6 +25,7 @@ use std::ops::Range;
 const STEPS: usize = 12;
 /// How many more each further violation brings that has the same cause.
 const STEPS_FOR_ANOTHER: usize = 1;
+const TURNING_POINTS: usize = 2;
 /// A window is one that somebody wants a closer look at.
 const STEPS_IN_A_WINDOW: usize = 20;
 
@@ -161,7 +162,10 @@ fn briefs(run: Replayed, view: &View) -> Vec<Brief> {
     let mut briefs: Vec<Brief> = Vec::new();
     for brief in firsts.into_iter().map(|violation| Brief::of_violation(run, violation)) {
         match briefs.iter_mut().find(|earlier| earlier.shares_cause_with(&brief)) {
-            Some(earlier) => earlier.merge(brief),
+            Some(earlier) => {
+                keep_turning_points(earlier, run, view);
+                earlier.merge(brief);
+            }
             None => briefs.push(brief),
         }
     }
@@ -169,6 +173,18 @@ fn briefs(run: Replayed, view: &View) -> Vec<Brief> {
         briefs.push(Brief::of_faults(run, view));
     }
     briefs
+}
+
+/// A later violation's steps must not crowd out the last things that the faults brought about on
+/// the way to the first.
+fn keep_turning_points(brief: &mut Brief, run: Replayed, view: &View) {
+    let alone = Brief::of_violation(run, brief.violations[0]).fill(run, view, STEPS);
+    let context = alone.steps.iter().filter(|step| step.role == Role::Context);
+    let turns = context.map(|step| step.records[0]).filter(|&index| {
+        let record = &run.trace.records[index];
+        !is_routine(record) && name_of(record).is_some_and(|name| run.unusual.contains(name))
+    });
+    turns.rev().take(TURNING_POINTS).for_each(|index| brief.pin(index, Role::Context));
 }
 
 fn tell(mut brief: Brief, run: Replayed, view: &View) -> Account {

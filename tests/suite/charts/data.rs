@@ -120,7 +120,8 @@ fn a_wide_matrix_fits_a_slide_and_keeps_its_details_apart() {
         texts(&figures[name]).iter().filter(|it| it.starts_with(mark) && it.len() < 30).count()
     };
     // In the 7 columns with a step, 3 rows break two invariants and 3 break one.
-    assert_eq!((count("matrix.svg", "✗"), count("matrix-details.svg", "✗")), (63, 63));
+    let rates = texts(&figures["matrix.svg"]).into_iter().filter(|it| it.ends_with('%'));
+    assert_eq!((rates.count(), count("matrix-details.svg", "✗")), (63, 63));
     assert_eq!(count("matrix.svg", "✓"), 12 * 14 - 7 * 6);
 }
 

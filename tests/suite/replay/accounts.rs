@@ -144,6 +144,9 @@ fn what_was_never_sent_is_a_step() {
     let run = json(&["redis-failover", "--variant", "async-replica", "--seed", "0"]);
     let phrases = ["crashes", "unreplicated writes (lock = client-1)", "(it has no keys)"];
     assert_in_order(&sentences(&run["violations"][0]), &phrases);
+    // The story goes on to a second violation, and still has room for the first one's cause.
+    let story = ["replay", "redis-failover", "--variant", "async-replica", "--seed", "0"];
+    assert_in_order(&splitbrain(&story).ok(), &phrases);
 }
 
 #[test]

@@ -95,6 +95,8 @@ impl Locality {
                     "where in the index new keys land (%)",
                     100.0 * insertion.place,
                 );
+                let left = kept as f64 / (kept + moved) as f64;
+                node.plot("how full a split leaves its page (%)", 100.0 * left);
                 node.emit(PageSplit { page: insertion.leaf, kept, moved }).await;
             }
         }
