@@ -150,7 +150,7 @@ test("a click on the violation lights up its account, and no retry", async (t) =
   await page.click("#start");
   await page.locator("#violations button").first().click();
   const exported = JSON.parse(support.splitbrain("replay", file, "--seed", "0", "--format", "json"));
-  const because = exported.violations[0].because.map(({ node, text }) => `${node} ${text}`);
+  const because = exported.violations[0].because.map((step) => `${step.node} ${step.text}`);
   assert.deepEqual((await texts(page, "#causes li span")).slice(0, -1), because);
   const lit = await texts(page, "#timeline .mark.lit");
   for (const words of ["client-1 acquires", "client-1 pauses", "expires", "client-2 acquires"])

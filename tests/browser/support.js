@@ -77,7 +77,7 @@ export async function open(test, url, options = {}) {
 
 /** Waits until the player shows a run, of this variant if one is named. */
 export async function ready(page, variant = "") {
-  const pressed = page.locator('#player[aria-busy="false"] [aria-pressed="true"]');
+  const pressed = page.locator('#player[aria-busy="false"] [data-take][aria-pressed="true"]');
   await pressed.filter({ hasText: variant }).waitFor();
 }
 

@@ -1,7 +1,7 @@
 //! Chooses the steps that join what is pinned into a story.
 //!
-//! It knows no protocol. A step earns its place by being rare or brought about by a fault, by naming the subject or a culprit,
-//! by leading straight to something pinned, and by lying near it.
+//! It knows no protocol. A step earns its place by being rare or brought about by a fault, by
+//! naming the subject or a culprit, by leading straight to something pinned, and by lying near it.
 
 use super::{
     Account, Role, Step, Topics,
@@ -73,7 +73,8 @@ impl Brief {
                             && record.time <= self.until.max(view.to.unwrap_or_default())
                             && (past.as_ref().is_none_or(|past| past[index - start])
                                 || Some(index) < last
-                                    && (record.node.is_some_and(|it| self.culprits.contains(&it)) || chooser.topics.of(index) == Some(true)))
+                                    && (record.node.is_some_and(|it| self.culprits.contains(&it))
+                                        || chooser.topics.of(index) == Some(true)))
                             && chooser.can_tell(index)
                     }
                 }
@@ -142,6 +143,12 @@ impl Chooser<'_> {
         concerns(&self.brief.subject, &self.trace.records[group[0]]) == Some(true)
     }
 
+    /// Whether only the faults bring its kind about, and seldom. What they make a node try again
+    /// and again is no turning point.
+    fn is_turning_point(&self, group: &Group, alike: usize) -> bool {
+        self.unusual.contains(self.kind(group)) && alike < RUN
+    }
+
     /// `alike` is how many groups are of its kind, itself among them.
     fn worth(&self, group: &Group, alike: usize) -> f64 {
         let (head, record) = (group[0], &self.trace.records[group[0]]);
@@ -171,14 +178,14 @@ impl Chooser<'_> {
         let is_in =
             |set: &BTreeSet<usize>| f64::from(group.iter().take(RUN).any(|it| set.contains(it)));
         own + 1.5 * f64::from(self.names_an_actor(record))
-            + 1.5 * f64::from(self.unusual.contains(self.kind(group)) && !is_routine(record))
+            + 1.5 * f64::from(self.is_turning_point(group, alike) && !is_routine(record))
             + 2.5 * is_in(&self.direct)
             + 3.0 * is_in(&self.brief.favoured)
             - 4.0 * f64::from(self.topics.of(head) == Some(false))
     }
 
     /// For each group, what it loses by lying far from anything pinned, or before it all.
-    fn remoteness(&self, groups: &[Group]) -> Vec<f64> {
+    fn remoteness(&self, groups: &[Group], alike: &BTreeMap<&str, usize>) -> Vec<f64> {
         let is_anchor = |group: &Group| {
             self.brief.pinned.contains_key(&group[0]) || self.brief.favoured.contains(&group[0])
         };
@@ -197,8 +204,8 @@ impl Chooser<'_> {
             let distance = near.iter().map(|&anchor| places[anchor].abs_diff(places[at])).min();
             let is_early = next == 0 && !anchors.is_empty();
             let loss = 0.8 * libm::log2(1.0 + distance.unwrap_or(places[at]) as f64);
-            let is_unusual = self.unusual.contains(self.kind(&groups[at]));
-            2.0 * f64::from(is_early) + if is_unusual { loss.min(2.5) } else { loss }
+            let is_turning = self.is_turning_point(&groups[at], alike[self.kind(&groups[at])]);
+            2.0 * f64::from(is_early) + if is_turning { loss.min(2.5) } else { loss }
         };
         (0..groups.len()).map(loss).collect()
     }
@@ -213,7 +220,7 @@ impl Chooser<'_> {
         }
         let mut alike = BTreeMap::<_, usize>::new();
         groups.iter().for_each(|group| *alike.entry(self.kind(group)).or_default() += 1);
-        let remoteness = self.remoteness(&groups);
+        let remoteness = self.remoteness(&groups, &alike);
         let (mut chosen, rest): (Vec<_>, Vec<_>) = (0..groups.len()).partition(|&at| {
             role(&groups[at]).is_some() || groups.len() <= most && brief.stretch.is_some()
         });

@@ -110,8 +110,11 @@ fn matrix(
         broken.iter().flat_map(|name| results(name)).filter(|it| it.verdict == Verdict::Held);
     let limit = unseen.map(|result| result.interval[1]).reduce(f64::max);
     let limit = limit.map_or(String::new(), |limit| format!(" (rate below {})", bound(limit, 1)));
-    let (mark, means) =
-        if is_brief { ("In a frame:", "") } else { ("✗", " · metrics are means over the seeds") };
+    let (mark, means) = if is_brief {
+        ("In a frame:", "")
+    } else {
+        ("✗", " · metrics are means over the seeds")
+    };
     page = page.note(format!(
         "{mark} the share of seeds with a violation, given the faults injected · ✓ no violation{limit} · ? untested{means}"
     ));

@@ -23,7 +23,10 @@ const WORDS_HEIGHT: f64 = 14.0;
 /// As many of the words of `text` as fit in `room`.
 fn fitted(text: &str, font: Font, room: f64) -> Option<String> {
     // A number at the end tells one bar from the next.
-    let ending = text.split_once(' ').map(|it| it.1).filter(|it| it.starts_with(char::is_alphabetic) && it.ends_with(char::is_numeric));
+    let ending = text
+        .split_once(' ')
+        .map(|it| it.1)
+        .filter(|it| it.starts_with(char::is_alphabetic) && it.ends_with(char::is_numeric));
     if let Some(ending) = ending.filter(|it| font.width(it) <= room) {
         return Some(ending.into());
     }

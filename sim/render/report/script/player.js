@@ -192,6 +192,7 @@ export class Player {
   #drawMap() {
     const { steps, run } = this;
     if (this.mapped === steps) return;
+    /** @type {Steps | undefined} Those that the map shows. */
     this.mapped = steps;
     const stretch = (/** @type {Entry} */ entry) => {
       const end = { index: lastUpTo(run.times, entry.until), time: entry.until };
