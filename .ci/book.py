@@ -65,7 +65,7 @@ def failed_commands(page: Path, binary: Path) -> list[str]:
     failed = []
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(ROOT / "scenarios", Path(folder, "scenarios"))
-        shutil.copy(ROOT / "tests/data/jvm-g1.log", Path(folder, "gc.log"))
+        shutil.copytree(ROOT / "book/examples/ttl", folder, dirs_exist_ok=True)
         for block in re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.M | re.S):
             script = "\n".join(line for line in block.splitlines() if not RUN_ELSEWHERE.match(line))
             result = subprocess.run(

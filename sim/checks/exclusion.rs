@@ -3,7 +3,10 @@
 //! Clients emit [`Acquired`] and [`Releasing`]. The simulated servers emit the other events for
 //! keys that have a lock's [name](Key::name).
 
-use crate::{model::clause, prelude::*};
+use crate::{
+    model::{Handover, clause},
+    prelude::*,
+};
 use serde::Serialize;
 use std::{fmt, rc::Rc};
 
@@ -94,6 +97,8 @@ struct Hold {
     has_caller: bool,
     /// Whether work is running under the lock.
     has_work: bool,
+    /// Whether a later hold is known to have begun during it. An overlap is put down to the earlier.
+    has_overrun: bool,
 }
 
 /// Checks both invariants.
@@ -113,6 +118,7 @@ impl Exclusion {
 
     /// The same without `own-release`, which only a server's events can test.
     pub(crate) fn declare_for_clients(about: &mut About) {
+        about.handover = Some(Handover { event: Acquired::NAME, field: "key" });
         about.events(CLIENT_EVENTS).safety(
             "mutual-exclusion",
             "acquisition",
@@ -140,25 +146,31 @@ impl Exclusion {
     /// Ends the holds that are `over`. An overlap is reported as it ends, with its length.
     fn end(&mut self, judge: &mut Judge, over: impl Fn(&Hold) -> bool) {
         while let Some(index) = self.holds.iter().position(&over) {
-            let hold = self.holds.remove(index);
-            for other in &self.holds {
+            let mut hold = self.holds.remove(index);
+            for other in &mut self.holds {
                 let conflicts = other.key == hold.key
                     && other.client != hold.client
                     && (other.mode == Mode::Exclusive || hold.mode == Mode::Exclusive);
                 if conflicts {
-                    let (first, second) =
-                        if other.since < hold.since { (other, &hold) } else { (&hold, other) };
+                    let (first, second) = if other.since < hold.since {
+                        (other, &mut hold)
+                    } else {
+                        (&mut hold, other)
+                    };
                     let length = judge.now() - second.since;
-                    judge.about("key", hold.key).cite::<Acquired>(first.client, first.since);
+                    judge.about("key", first.key).cite::<Acquired>(first.client, first.since);
                     judge.cite::<Acquired>(second.client, second.since).violated_since(
                         second.since,
                         "mutual-exclusion",
                         &[first.client, second.client],
                         format_args!(
                             "{} and {} both hold {}, for {length:#}",
-                            first.client, second.client, hold.key
+                            first.client, second.client, first.key
                         ),
                     );
+                    if std::mem::replace(&mut first.has_overrun, true) {
+                        judge.same_operation("mutual-exclusion");
+                    }
                 }
             }
         }
@@ -170,8 +182,8 @@ impl Checker for Exclusion {
         let client = seen.node;
         if let Some(&Acquired { key, mode, .. }) = seen.get() {
             judge.tested("mutual-exclusion");
-            let since = seen.time;
-            self.holds.push(Hold { client, key, mode, since, has_caller: true, has_work: false });
+            let (since, has_caller, has_work, has_overrun) = (seen.time, true, false, false);
+            self.holds.push(Hold { client, key, mode, since, has_caller, has_work, has_overrun });
         } else if let Some(&Releasing { key }) = seen.get() {
             self.end(judge, |hold| hold.client == client && hold.key == key);
         } else if let Some(&Removed { key, holder, by }) = seen.get() {

@@ -50,3 +50,19 @@ impl Overlay {
         files.iter().flatten().map(|file| self.load(registry, file)).collect()
     }
 }
+
+pub(super) fn invariant_or_first(
+    named: Option<&str>,
+    scenario: &Scenario,
+) -> Result<String, Failure> {
+    let first = scenario.variants[0].model.criteria.invariants.first();
+    let name = named.or(first.map(|invariant| invariant.name));
+    name.map(String::from).ok_or_else(|| Failure::bare("the model has no invariant to keep"))
+}
+
+/// Reads `0.007` or `0.7%`.
+pub(super) fn parse_number(text: &str) -> Option<f64> {
+    // Moving the point in the text keeps the two the same number.
+    let number = text.strip_suffix('%').map_or(text.into(), |share| format!("{}e-2", share.trim()));
+    number.parse().ok()
+}

@@ -20,6 +20,18 @@ pub(super) fn print(text: &str) -> Result<(), Failure> {
     }
 }
 
+/// Refuses, before any work is done, to write a reproduction over a folder or over its scenario.
+pub(super) fn check_target(file: &Path, flag: &str, scenario: &str) -> Result<(), Failure> {
+    let refuse = |why, help| {
+        Err(Failure::input(format!("{} is {why}", file.display()), format!("give {flag} {help}")))
+    };
+    match [fs::canonicalize(file).ok(), fs::canonicalize(scenario).ok()] {
+        _ if file.is_dir() => refuse("a folder", "a file's name"),
+        [Some(one), Some(other)] if one == other => refuse("the scenario itself", "another name"),
+        _ => Ok(()),
+    }
+}
+
 /// Writes a file and its folders. Whatever happens, the old file is whole until the new one is.
 pub(super) fn write(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
     let (path, bytes) = (path.as_ref(), bytes.as_ref());

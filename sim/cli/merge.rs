@@ -21,7 +21,10 @@ pub(super) fn run(args: Args) -> Result<ExitCode, Failure> {
     let results = explore::merge(files)?;
     let has_verdicts = matches!(results.body, Body::Run(_));
     if args.check && !has_verdicts {
-        return Err(Failure::input("a sweep has no expectations to judge", "leave out --check"));
+        return Err(Failure::input(
+            "a sweep or a risk has no expectations to judge",
+            "leave out --check",
+        ));
     }
     args.presentation.prepare(has_verdicts)?;
     args.presentation.show(&results, &[])?;

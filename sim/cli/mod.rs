@@ -12,6 +12,7 @@ mod plot;
 mod present;
 mod progress;
 mod replay;
+mod risk;
 mod run;
 mod scan;
 mod seeds;
@@ -51,6 +52,8 @@ enum Command {
     Shrink(shrink::Args),
     /// Run every variant at each value of one or two settings
     Sweep(sweep::Args),
+    /// Estimate how likely an invariant is to break, however rare that is
+    Risk(risk::Args),
     /// Find the value of a setting at which an invariant's rate crosses a limit
     Threshold(threshold::Args),
     /// Move one fault to every event of a fault-free run
@@ -89,6 +92,7 @@ fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode, Failure> 
         Command::Replay(args) => replay::run(args, registry),
         Command::Shrink(args) => shrink::run(args, registry),
         Command::Sweep(args) => sweep::run(args, registry),
+        Command::Risk(args) => risk::run(args, registry),
         Command::Threshold(args) => threshold::run(args, registry),
         Command::Scan(args) => scan::run(args, registry),
         Command::Merge(args) => merge::run(args),

@@ -14,7 +14,7 @@ use std::{
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// The JSON of run, sweep, threshold, scan or merge, or the folder that --out wrote
+    /// The JSON of run, sweep, threshold, scan, risk or merge, or the folder that --out wrote
     file: PathBuf,
     #[command(flatten)]
     presentation: Presentation,

@@ -6,7 +6,7 @@ use crate::{
     model::Registry,
     render::tables,
 };
-use std::{fs, path::PathBuf, process::ExitCode};
+use std::{path::PathBuf, process::ExitCode};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -35,17 +35,7 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
     let seed = args.seed.or(scenario.replay.as_ref().map(|replay| replay.seed));
     let seed =
         seed.ok_or_else(|| Failure::input("there is no seed", "add --seed N, as `run` prints it"))?;
-    let out = args.out.display().to_string();
-    if args.out.is_dir() {
-        return Err(Failure::input(format!("{out} is a folder"), "give --out a file's name"));
-    }
-    let real = [fs::canonicalize(&args.out).ok(), fs::canonicalize(&args.scenario).ok()];
-    if real[0].is_some() && real[0] == real[1] {
-        return Err(Failure::input(
-            format!("{out} is the scenario itself"),
-            "give --out another name",
-        ));
-    }
+    files::check_target(&args.out, "--out", &args.scenario)?;
 
     let shrunk: Shrunk = args.jobs.watch(|runner| {
         let shrunk =
@@ -55,7 +45,7 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
     files::write(&args.out, shrunk.after.reproduction(&scenario, &shrunk.outcome)?)?;
     // On a device, such as standard output itself, the file must stand alone.
     if args.out.is_file() {
-        files::print(&tables::shrunk(&scenario.name, &shrunk, &out))?;
+        files::print(&tables::shrunk(&scenario.name, &shrunk, &args.out.display().to_string()))?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -2,7 +2,7 @@
 //!
 //! Nothing here may depend on the number of jobs, the host or the time of day.
 
-use super::{Shard, Summary, encoding::hex};
+use super::{Example, Per, Price, Rate, Risk, Shard, Summary, encoding::hex};
 use crate::{
     kernel::{Time, Unit},
     scenario::{Scenario, Variant, quoted},
@@ -57,6 +57,7 @@ pub(crate) enum Body {
     Sweep(SweepResult),
     Threshold(ThresholdResult),
     Scan(ScanResult),
+    Risk(RiskResult),
 }
 
 /// What was run.
@@ -98,12 +99,26 @@ impl Heading {
     }
 }
 
+impl Example {
+    /// The command that replays it, at a point with these settings.
+    pub fn replay(&self, heading: &Heading, variant: &str, point: &[String]) -> String {
+        let own = self.settings().into_iter().map(|(path, value)| setting(&path, &value));
+        heading.replay(variant, &Vec::from_iter(point.iter().cloned().chain(own)), self.seed)
+    }
+}
+
 /// `run`: every variant of one scenario.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ScenarioResult {
     #[serde(flatten)]
     pub heading: Heading,
     pub variants: Vec<VariantResult>,
+}
+
+impl ScenarioResult {
+    pub fn headings(&self) -> Vec<&VariantHeading> {
+        self.variants.iter().map(|variant| &variant.heading).collect()
+    }
 }
 
 /// Which variant was run.
@@ -203,6 +218,34 @@ pub(crate) struct Point {
     pub values: Vec<Value>,
     #[serde(flatten)]
     pub summary: Summary,
+    /// Only with `threshold --per`. The summary is then of the few plain runs that it began with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub risk: Option<Box<Risk>>,
+}
+
+impl Point {
+    /// Those that stand for their points. Beside a risk, a few plain runs say little.
+    pub fn summaries(points: &[Self]) -> Vec<&Summary> {
+        points.iter().filter(|point| point.risk.is_none()).map(|point| &point.summary).collect()
+    }
+}
+
+/// `risk`: for each variant, how likely one invariant is to break.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct RiskResult {
+    #[serde(flatten)]
+    pub heading: Heading,
+    pub invariant: String,
+    pub precision: f64,
+    pub variants: Vec<RiskVariant>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct RiskVariant {
+    #[serde(flatten)]
+    pub heading: VariantHeading,
+    #[serde(flatten)]
+    pub risk: Risk,
 }
 
 /// `threshold`: for each variant, where one invariant's rate crosses `max_rate`.
@@ -215,7 +258,19 @@ pub(crate) struct ThresholdResult {
     pub to: Value,
     pub invariant: String,
     pub max_rate: f64,
+    /// None for a share of plain seeds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub per: Option<Per>,
     pub variants: Vec<ThresholdVariant>,
+}
+
+impl ThresholdResult {
+    /// What is compared with `max_rate`.
+    pub fn rate_at(&self, point: &Point) -> Option<Rate> {
+        let plain = point.summary.invariant(&self.invariant);
+        let plain = plain.map(|it| Rate { estimate: it.rate, interval: it.interval });
+        point.risk.as_ref().zip(self.per).map(|(risk, per)| risk.rate(per)).or(plain)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -228,6 +283,9 @@ pub(crate) struct ThresholdVariant {
     /// Only with [`Finding::Crossing`].
     #[serde(flatten)]
     pub crossing: Option<Crossing>,
+    /// With `per`, the wait after a holder's crash at the crossing's value.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub price: Option<Price>,
     /// Every value tried, in rising order. Those far from `max_rate` needed fewer seeds.
     pub points: Vec<Point>,
 }

@@ -2,7 +2,8 @@
 
 use super::{Heading, ScenarioResult, Summary, VariantHeading, VariantResult, setting};
 use crate::{
-    kernel::{Abort, Observer, Outcome},
+    kernel::{Abort, Observer, Outcome, plan::Plan},
+    model::Configured,
     scenario::{Condition, Problem, Scenario, Variant},
 };
 use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
@@ -45,7 +46,7 @@ impl Stop {
         Problem::new(message, help).into()
     }
 
-    pub(super) fn aborted(abort: Abort, variant: &Variant, seed: u64) -> Self {
+    pub fn aborted(abort: Abort, variant: &Variant, seed: u64) -> Self {
         match abort {
             Abort::Interrupted => Self::Interrupted,
             _ => Self::Aborted { abort, variant: variant.name.clone(), sets: Vec::new(), seed },
@@ -53,7 +54,7 @@ impl Stop {
     }
 
     /// Says at which point of a grid it happened.
-    pub(super) fn at(mut self, point: &[(&str, &Value)]) -> Self {
+    pub fn at(mut self, point: &[(&str, &Value)]) -> Self {
         if let Self::Aborted { sets, .. } = &mut self {
             sets.extend(point.iter().map(|(path, value)| setting(path, value)));
         }
@@ -158,12 +159,18 @@ impl<'a> Runner<'a> {
         seed: u64,
         traced: bool,
     ) -> Result<Outcome, Abort> {
+        self.observe(&variant.model, &variant.plan, seed, Observer::tracing(traced))
+    }
+
+    pub(super) fn observe(
+        &self,
+        model: &Configured,
+        plan: &Arc<Plan>,
+        seed: u64,
+        observer: Observer,
+    ) -> Result<Outcome, Abort> {
         let stop = Some(self.progress.interrupted.clone());
-        let outcome = variant.model.run(
-            &variant.plan,
-            seed,
-            Observer { stop, ..Observer::tracing(traced) },
-        )?;
+        let outcome = model.run(plan, seed, Observer { stop, ..observer })?;
         self.progress.done.fetch_add(1, Relaxed);
         Ok(outcome)
     }

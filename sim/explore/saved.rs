@@ -14,7 +14,7 @@ const MOST_INDENTED_POINTS: usize = 1_000;
 #[derive(Default, Deserialize)]
 struct Envelope {
     format: Value,
-    #[serde(alias = "sweep", alias = "threshold", alias = "scan")]
+    #[serde(alias = "sweep", alias = "threshold", alias = "scan", alias = "risk")]
     scenarios: Option<IgnoredAny>,
 }
 
@@ -46,7 +46,7 @@ impl Results {
                 results.check().map_err(|why| damaged(why.into()))?;
                 Ok(results)
             }
-            _ => Err(Problem::new("holds no results of run, sweep, threshold or scan", HELP)),
+            _ => Err(Problem::new("holds no results of run, sweep, threshold, scan or risk", HELP)),
         }
     }
 
@@ -72,6 +72,7 @@ impl Results {
                 !threshold.variants.is_empty()
             }
             Body::Scan(scan) => !scan.variants.is_empty(),
+            Body::Risk(risk) => !risk.variants.is_empty(),
         };
         require(has_variants, "it has no variants")
     }

@@ -1,6 +1,6 @@
 //! Splits seeds among machines, and joins their results.
 
-use super::{Body, Heading, Results, Summary, VariantHeading};
+use super::{Body, Heading, Results, Risk, Summary, VariantHeading};
 use crate::scenario::Problem;
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, fmt, ops::Range, str::FromStr};
@@ -92,6 +92,8 @@ pub(crate) fn merge(
                 };
                 let pairs = summaries(&mut total).into_iter().zip(summaries(&mut part));
                 pairs.for_each(|((_, total), (_, part))| total.merge(part));
+                let pairs = risks(&mut total).into_iter().zip(risks(&mut part));
+                pairs.for_each(|(total, part)| total.merge(part));
                 (lowest.0, lowest.1, total)
             }
         });
@@ -121,11 +123,14 @@ fn whole_shard(results: &mut Results) -> Result<Shard, Problem> {
     let shard = results
         .shard
         .ok_or_else(|| Problem::new("is not a shard", "make shards with --shard I/N"))?;
-    let is_short = |(seeds, summary): &(Range<u64>, &mut Summary)| {
+    let is_short = |seeds: &Range<u64>, count: u64| {
         let share = shard.share(seeds);
-        summary.seeds != share.end - share.start
+        count != share.end - share.start
     };
-    match results.interrupted || summaries(results).iter().any(is_short) {
+    match results.interrupted
+        || summaries(results).iter().any(|(seeds, summary)| is_short(seeds, summary.seeds))
+        || risks(results).iter().any(|risk| is_short(&risk.weighed, risk.sums.runs))
+    {
         true => {
             Err(Problem::new(format!("holds only part of shard {shard}"), "run that shard again"))
         }
@@ -147,9 +152,14 @@ fn summaries(results: &mut Results) -> Vec<(Range<u64>, &mut Summary)> {
             let points = sweep.variants.iter_mut().flat_map(|variant| &mut variant.points);
             all.extend(points.map(|point| (sweep.heading.seed_range.clone(), &mut point.summary)));
         }
-        Body::Threshold(_) | Body::Scan(_) => {}
+        Body::Threshold(_) | Body::Scan(_) | Body::Risk(_) => {}
     }
     all
+}
+
+fn risks(results: &mut Results) -> Vec<&mut Risk> {
+    let Body::Risk(result) = &mut results.body else { return Vec::new() };
+    result.variants.iter_mut().map(|variant| &mut variant.risk).collect()
 }
 
 /// All that two shards must agree on, in words.
@@ -183,6 +193,13 @@ fn identity(results: &Results, shard: Shard) -> Vec<String> {
             let what = format!("a sweep over {}", axes.collect::<Vec<_>>().join(" and "));
             let variants = sweep.variants.iter().map(|variant| (&variant.heading, None));
             describe(what, &sweep.heading, variants.collect());
+        }
+        Body::Risk(risk) => {
+            let what = format!("the risk of {} to ±{}", risk.invariant, risk.precision);
+            let variants = risk.variants.iter().map(|variant| (&variant.heading, None));
+            describe(what, &risk.heading, variants.collect());
+            let weighed = risk.variants.iter().map(|variant| &variant.risk.weighed);
+            facts.extend(weighed.map(|seeds| format!("seeds {seeds:?} weighed")));
         }
         Body::Threshold(_) | Body::Scan(_) => {}
     }

@@ -13,7 +13,7 @@ use crate::{
 };
 use serde::{Deserialize, Serialize};
 
-const MICROS_PER_HOUR: f64 = 3.6e9;
+pub(super) const MICROS_PER_HOUR: f64 = 3.6e9;
 /// Squares are summed in units this small.
 const SQUARE_SCALE: f64 = 1e12;
 
@@ -89,6 +89,12 @@ pub(crate) struct InvariantResult {
     pub guards: String,
     pub per_operation: Option<f64>,
     pub per_hour: Option<f64>,
+    /// Operations with a violation, each counted once, and their share of all. Results of the first
+    /// release have neither.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub violating_operations: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub share_of_operations: Option<f64>,
 }
 
 /// One number from each run. The statistics are None if no run had a value.
@@ -183,6 +189,8 @@ impl Summary {
             guards: invariant.guards.into(),
             per_operation: None,
             per_hour: None,
+            violating_operations: Some(0),
+            share_of_operations: None,
         });
         let requirement =
             |bound: &Bound| Requirement { bound: bound.clone(), met: false, first_seed: None };
@@ -238,6 +246,7 @@ impl Summary {
         for (invariant, tally) in self.invariants.iter_mut().zip(&outcome.invariants) {
             invariant.operations += tally.tested;
             invariant.violations += tally.violations;
+            *invariant.violating_operations.get_or_insert(0) += tally.violating_operations();
             if tally.violations > 0 {
                 invariant.violating_seeds += 1;
                 invariant.first_seed = either(invariant.first_seed, seed, u64::min);
@@ -273,6 +282,8 @@ impl Summary {
             add(&mut mine.inconclusive_seeds, theirs.inconclusive_seeds);
             add(&mut mine.violations, theirs.violations);
             add(&mut mine.operations, theirs.operations);
+            let both = mine.violating_operations.zip(theirs.violating_operations);
+            mine.violating_operations = both.map(|(one, other)| one.saturating_add(other));
             mine.first_seed = either(mine.first_seed, theirs.first_seed, u64::min);
             mine.derive(self.seeds, self.simulated_us);
         }
@@ -355,6 +366,8 @@ impl InvariantResult {
         let per = |amount: f64| (amount > 0.0).then(|| self.violations as f64 / amount);
         self.per_operation = per(self.operations as f64);
         self.per_hour = per(simulated_us as f64 / MICROS_PER_HOUR);
+        let violating = self.violating_operations.filter(|_| self.operations > 0);
+        self.share_of_operations = violating.map(|count| count as f64 / self.operations as f64);
     }
 }
 

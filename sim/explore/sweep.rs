@@ -46,6 +46,7 @@ pub(crate) fn sweep(
             let resolved = scenario.variant_at(&variant.heading.name, point)?;
             let summary = runner.summarise(&resolved, seeds.clone());
             variant.points.push(Point {
+                risk: None,
                 values: point.iter().map(|(_, value)| (*value).clone()).collect(),
                 summary: summary.map_err(|stop| stop.at(point))?.without_histograms(),
             });

@@ -42,6 +42,16 @@ pub(crate) enum Law<'a> {
     Rank,
 }
 
+impl Law<'_> {
+    pub(super) fn is_chance(self) -> bool {
+        matches!(self, Self::Chance(_))
+    }
+
+    pub(super) fn allows_negative(self) -> bool {
+        matches!(self, Self::Duration(dist) if dist.shortest() < Time::ZERO)
+    }
+}
+
 /// One choice. Its site, purpose and index name it within a run.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Choice<'a> {
@@ -58,6 +68,11 @@ pub(crate) trait Guide {
     /// The word to use, given the one that was `drawn`. A change shifts no other choice. A tie is
     /// asked about for each entry of its lane, and must get the same answer each time.
     fn answer(&mut self, choice: Choice, drawn: u64) -> u64;
+
+    /// The duration to use, given the one that the word has made.
+    fn length(&mut self, _choice: Choice, drawn: Time) -> Time {
+        drawn
+    }
 }
 
 /// ChaCha8 words that depend on the seed and the stream's name, and on nothing else.
@@ -111,7 +126,10 @@ impl Choices {
     }
 
     pub fn duration(&mut self, stream: &mut Stream, purpose: &'static str, dist: &Dist) -> Time {
-        dist.sample(self.word(stream, purpose, Law::Duration(dist)))
+        let (site, index, law) = (stream.site, stream.index, Law::Duration(dist));
+        let drawn = dist.sample(self.word(stream, purpose, law));
+        let choice = Choice { site, purpose, index, law };
+        self.guide.as_mut().map_or(drawn, |guide| guide.length(choice, drawn))
     }
 
     /// The lane's rank in that microsecond. It is a keyed hash, not a stream's next word, so that

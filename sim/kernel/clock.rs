@@ -25,11 +25,12 @@ impl Default for Clocks {
     }
 }
 
-/// A reading of one of the two clocks.
+/// A reading of one of the two clocks, or a true time.
 #[derive(Clone, Copy)]
 pub(super) enum Deadline {
     Monotonic(Time),
     Wall(Time),
+    True(Time),
 }
 
 impl Clocks {
@@ -47,6 +48,7 @@ impl Clocks {
         let target = match deadline {
             Deadline::Monotonic(reading) => reading,
             Deadline::Wall(reading) => reading - Time::WALL_START - self.stepped,
+            Deadline::True(time) => return time.max(now),
         };
         if self.rate == 1.0 {
             return now.max(target - (self.reading - self.since));

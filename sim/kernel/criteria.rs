@@ -77,6 +77,15 @@ pub(crate) struct Tally {
     /// Guarded operations.
     pub tested: u64,
     pub violations: u64,
+    /// Those of them that are put down to an operation which has one already.
+    pub repeats: u64,
     /// Whether its checker gave up before it had an answer.
     pub is_inconclusive: bool,
+}
+
+impl Tally {
+    /// The operations with a violation, each counted once.
+    pub fn violating_operations(self) -> u64 {
+        (self.violations - self.repeats).min(self.tested.max(1))
+    }
 }

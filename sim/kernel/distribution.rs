@@ -1,17 +1,20 @@
 //! Durations that vary.
 
-use super::time::{Time, negative, written};
+use super::{
+    Bands,
+    time::{Time, negative, written},
+};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use serde_json::{Value, json};
 use std::{borrow::Cow, cell::RefCell, f64::consts::TAU, fmt, str::FromStr, sync::Arc};
 
 /// The standard normal distribution's 99th percentile.
-const Z_99: f64 = 2.326_347_874_040_841;
+pub(super) const Z_99: f64 = 2.326_347_874_040_841;
 
 thread_local! {
     /// The lists that [`Dist::by_reference`] has set aside.
-    static LISTS: RefCell<Vec<Arc<[Time]>>> = const { RefCell::new(Vec::new()) };
+    static LISTS: RefCell<Vec<Dist>> = const { RefCell::new(Vec::new()) };
 }
 
 /// A duration that may vary from draw to draw.
@@ -28,6 +31,8 @@ pub enum Dist {
     LogNormal(Time, Time),
     /// One of these, each as likely: `{ values = ["3ms", "2s"] }`. Never empty.
     Values(Arc<[Time]>),
+    /// Within one of these bands, by its weight: `{ bands = [["0s", "1s", 99], ["1s", "5s", 1]] }`.
+    Bands(Bands),
 }
 
 impl Dist {
@@ -44,6 +49,7 @@ impl Dist {
             Self::Exp(mean) => exponential(*mean, word),
             Self::LogNormal(median, p99) => log_normal(*median, *p99, word),
             Self::Values(values) => values[below(word, values.len() as u64) as usize],
+            Self::Bands(bands) => bands.sample(word),
         }
     }
 
@@ -53,6 +59,7 @@ impl Dist {
             Self::Fixed(time) | Self::Uniform(time, _) => *time,
             Self::Exp(_) | Self::LogNormal(..) => Time::ZERO,
             Self::Values(values) => values.iter().copied().min().unwrap_or_default(),
+            Self::Bands(bands) => bands.ends()[0],
         }
     }
 
@@ -66,6 +73,7 @@ impl Dist {
                 median.scaled(spread).min(Time::LONGEST)
             }
             Self::Values(values) => values.iter().copied().max().unwrap_or_default(),
+            Self::Bands(bands) => bands.ends()[1],
         }
     }
 
@@ -75,36 +83,52 @@ impl Dist {
         samples: impl Iterator<Item = &'a Self>,
         action: impl FnOnce() -> T,
     ) -> T {
-        let lists = samples.filter_map(|dist| match dist {
-            Self::Values(values) => Some(values.clone()),
-            _ => None,
-        });
-        LISTS.set(lists.collect());
+        LISTS.set(samples.cloned().collect());
         let result = action();
         LISTS.take();
         result
     }
 
-    /// Reads a string or a `{ values = [...] }` table, allowing negative durations.
+    /// Its number among the lists that are set aside.
+    fn reference(&self) -> Option<usize> {
+        let is_same = |list: &Self| match (list, self) {
+            (Self::Values(one), Self::Values(other)) => Arc::ptr_eq(one, other),
+            (Self::Bands(one), Self::Bands(other)) => one.is_shared_with(other),
+            _ => false,
+        };
+        LISTS.with_borrow(|lists| lists.iter().position(is_same))
+    }
+
+    /// Reads a string, or a table of `values` or `bands`, allowing negative durations.
     pub(crate) fn signed(value: Value) -> Result<Self, String> {
         let Value::Object(mut table) = value else {
             return written(value).parse();
         };
         let number = table.get("list").and_then(Value::as_u64);
         if let Some(list) = LISTS.with_borrow(|lists| lists.get(number? as usize).cloned()) {
-            return Ok(Self::Values(list));
+            return Ok(list);
         }
-        match table.remove("values") {
-            Some(Value::Array(values)) if table.is_empty() && !values.is_empty() => {
+        match (table.remove("values"), table.remove("bands")) {
+            (Some(Value::Array(values)), None) if table.is_empty() && !values.is_empty() => {
                 let times = values.into_iter().map(|value| written(value).parse());
                 Ok(Self::Values(times.collect::<Result<_, _>>()?))
             }
+            (None, Some(list)) if table.is_empty() => bands(list).map(Self::Bands),
             _ => Err(
                 "measured values are a list of one or more; write { values = [\"3ms\", \"2s\"] }"
                     .into(),
             ),
         }
     }
+}
+
+fn bands(list: Value) -> Result<Bands, String> {
+    let shape = "bands are [LOW, HIGH, WEIGHT] in rising order, with no overlap; \
+                 write { bands = [[\"0s\", \"1s\", 99], [\"1s\", \"5s\", 1]] }";
+    let list: Vec<(Value, Value, f64)> = serde_json::from_value(list).map_err(|_| shape)?;
+    let band = |(low, high, weight)| Ok((written(low).parse()?, written(high).parse()?, weight));
+    let bands = list.into_iter().map(band).collect::<Result<Vec<_>, String>>()?;
+    Bands::new(bands).ok_or_else(|| shape.into())
 }
 
 fn exponential(mean: Time, word: u64) -> Time {
@@ -124,7 +148,7 @@ pub(super) fn below(word: u64, bound: u64) -> u64 {
 }
 
 /// A number from 0 up to 1, from one random word.
-pub(super) fn fraction(word: u64) -> f64 {
+pub(crate) fn fraction(word: u64) -> f64 {
     (word >> 11) as f64 / (1u64 << 53) as f64
 }
 
@@ -144,6 +168,7 @@ impl fmt::Display for Dist {
             Self::Values(values) => {
                 write!(f, "{} values from {} to {}", values.len(), self.shortest(), self.longest())
             }
+            Self::Bands(_) => write!(f, "bands from {} to {}", self.shortest(), self.longest()),
         }
     }
 }
@@ -183,15 +208,13 @@ impl FromStr for Dist {
 
 impl Serialize for Dist {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Self::Values(values) => {
-                match LISTS.with_borrow(|lists| lists.iter().position(|it| Arc::ptr_eq(it, values)))
-                {
-                    Some(number) => json!({ "list": number }).serialize(serializer),
-                    None => json!({ "values": values }).serialize(serializer),
-                }
+        match (self.reference(), self) {
+            (Some(number), _) => json!({ "list": number }).serialize(serializer),
+            (_, Self::Values(values)) => json!({ "values": values }).serialize(serializer),
+            (_, Self::Bands(bands)) => {
+                json!({ "bands": Vec::from_iter(bands.iter()) }).serialize(serializer)
             }
-            other => serializer.collect_str(other),
+            (_, other) => serializer.collect_str(other),
         }
     }
 }

@@ -63,6 +63,7 @@ impl World {
             self.expose(rank, node, &effect);
             self.machines[node.index()].faults.update(firing, &effect, true);
             self.strike(node, &effect, record);
+            self.truth.set_stopwatches(node);
         }
     }
 
@@ -134,6 +135,7 @@ impl World {
         for node in self.hit_by(&fault) {
             self.machines[node.index()].faults.update(firing, &fault.effect, false);
             self.recover(node, &fault.effect, cause);
+            self.truth.set_stopwatches(node);
         }
         self.repeat(source);
     }

@@ -155,6 +155,12 @@ impl Judge {
         self.tally(invariant).tested += operations as u64;
     }
 
+    /// Says that the violation of `invariant` just reported is owed to the same operation as an
+    /// earlier one, so that rates per operation count it once.
+    pub(crate) fn same_operation(&mut self, invariant: &str) {
+        self.tally(invariant).repeats += 1;
+    }
+
     /// Says that the checker of `invariant` reached the bound on its work with no answer.
     pub fn inconclusive(&mut self, invariant: &str) {
         self.tally(invariant).is_inconclusive = true;

@@ -13,6 +13,7 @@ use super::{
     race,
     tasks::TaskId,
     wait::{Ender, Ending, Pending, Signal, Syncing, poll_world},
+    world::World,
 };
 use futures_util::FutureExt;
 use std::{
@@ -171,6 +172,25 @@ impl Node {
             world.count_use(self.id, Use::WallClock);
             Sleep::start(world, self.id, Deadline::Wall(deadline))
         })
+    }
+
+    /// Keeps the processor busy for `length`. Unlike a [sleep](Self::sleep), this makes no progress
+    /// during a pause of the process or the task, and takes no notice of clocks.
+    pub async fn compute(self, length: Time) {
+        let worked = |world: &mut World| {
+            let task = world.tasks.get(world.running.task).map_or("", |task| task.name);
+            world.truth.time_running(self.id, task)
+        };
+        let end = with_world(worked) + length;
+        let mut left = length;
+        loop {
+            with_world(|world| Sleep::start(world, self.id, Deadline::True(world.now() + left)))
+                .await;
+            left = end - with_world(worked);
+            if left <= Time::ZERO {
+                return;
+            }
+        }
     }
 
     /// Gives `future` up after `limit`. If a pause outlasts both, the future's result wins, as

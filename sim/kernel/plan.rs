@@ -1,6 +1,7 @@
 //! All that a run needs beside its model and its seed. Nodes are named by their index.
 
-use super::{Dist, Time};
+use super::{Dist, Time, draws::Answer};
+use std::collections::BTreeMap;
 
 /// The default limit on kernel steps in one run.
 pub(crate) const MAX_STEPS: u64 = 20_000_000;
@@ -19,6 +20,8 @@ pub(crate) struct Plan {
     /// How long a disk sync takes.
     pub sync: Dist,
     pub faults: Vec<Fault>,
+    /// Answers that take the place of the seed's, by the [name](super::draws::DrawId::name) of each.
+    pub draws: BTreeMap<String, Answer>,
     pub max_steps: u64,
 }
 
@@ -32,6 +35,7 @@ impl Plan {
             links: Vec::new(),
             sync: Time::millis(1).into(),
             faults: Vec::new(),
+            draws: BTreeMap::new(),
             max_steps: MAX_STEPS,
         }
     }
@@ -137,7 +141,11 @@ impl Target {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Trigger {
     At(Dist),
-    Every(Dist),
+    Every {
+        gap: Dist,
+        /// The wait before the first firing, if that is not a whole gap.
+        first: Option<Dist>,
+    },
     On {
         /// Whose events count.
         nodes: Target,

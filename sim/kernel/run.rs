@@ -29,7 +29,6 @@ pub(crate) struct Outcome {
     pub end: Time,
     pub horizon: Time,
     pub messages: u64,
-    #[cfg(test)]
     pub steps: u64,
     pub invariants: Vec<Tally>,
     pub metrics: Vec<Option<f64>>,
@@ -151,7 +150,6 @@ fn outcome(world: World) -> Outcome {
         end: world.now(),
         horizon: world.horizon,
         messages: world.network.messages,
-        #[cfg(test)]
         steps: world.steps.taken(),
         felt: world.felt_faults(),
         metrics: world.audience.judge.metrics(),

@@ -23,7 +23,6 @@ impl Steps {
         Self { limit, taken: 0, end_of_stretch: limit.min(STRETCH_STEPS), stop }
     }
 
-    #[cfg(test)]
     pub fn taken(&self) -> u64 {
         self.taken
     }

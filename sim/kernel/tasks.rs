@@ -20,7 +20,7 @@ pub(super) struct TaskId {
 pub(super) struct TaskSlot {
     serial: u32,
     node: NodeId,
-    name: &'static str,
+    pub name: &'static str,
     /// None while it is being polled.
     body: Option<Box<Body>>,
     /// Whether it is in the ready queue, or waits for a pause to end.

@@ -86,7 +86,7 @@ impl World {
 
     /// Draws the next firing of a fault that repeats, now that the last is over.
     pub fn repeat(&mut self, source: usize) {
-        if matches!(self.plan.faults[source].trigger, Trigger::Every(_)) {
+        if matches!(self.plan.faults[source].trigger, Trigger::Every { .. }) {
             self.draw_firing(source, None);
         }
     }
@@ -127,11 +127,13 @@ impl World {
         let choices = &mut self.choices;
         let mut stream = choices.stream(site, ("fault", &fault.name, firing));
 
-        let (Trigger::At(gap) | Trigger::Every(gap) | Trigger::On { after: gap, .. }) =
-            &fault.trigger;
+        let gap = match &fault.trigger {
+            Trigger::Every { first: Some(first), .. } if firing == 1 => first,
+            Trigger::At(gap) | Trigger::Every { gap, .. } | Trigger::On { after: gap, .. } => gap,
+        };
         // A counted `drop` ends in the middle of a microsecond, and a reproduction could not
         // place the next firing there.
-        let least = Time::micros(matches!(fault.trigger, Trigger::Every(_)).into());
+        let least = Time::micros(matches!(fault.trigger, Trigger::Every { .. }).into());
         let wait = choices.duration(&mut stream, "wait", gap).max(least);
         let time = now + wait;
         if time > plan.duration {

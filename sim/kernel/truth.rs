@@ -23,6 +23,21 @@ pub(super) struct Process {
     pub pauses: Cell<u32>,
     /// By the name of the task that they hold back.
     pub task_pauses: RefCell<BTreeMap<String, u32>>,
+    /// By the name of the task that they time.
+    stopwatches: RefCell<Vec<(&'static str, Stopwatch)>>,
+}
+
+/// Runs only while a task is free to.
+#[derive(Clone, Default)]
+struct Stopwatch {
+    earlier: Time,
+    running_since: Option<Time>,
+}
+
+impl Stopwatch {
+    fn read(&self, now: Time) -> Time {
+        self.earlier + self.running_since.map_or(Time::ZERO, |since| now - since)
+    }
 }
 
 impl Truth {
@@ -45,5 +60,24 @@ impl Truth {
 
     pub fn lets_run(&self, node: NodeId, task: &str) -> bool {
         self.is_running(node) && !self.process(node).task_pauses.borrow().contains_key(task)
+    }
+
+    /// How long no pause has held back the node's tasks of this name, since this was first asked.
+    pub fn time_running(&self, node: NodeId, task: &'static str) -> Time {
+        let (now, mut watches) = (self.now.get(), self.process(node).stopwatches.borrow_mut());
+        let known = watches.iter().find(|(name, _)| *name == task).map(|it| it.1.read(now));
+        known.unwrap_or_else(|| {
+            watches.push((task, Stopwatch { earlier: Time::ZERO, running_since: Some(now) }));
+            Time::ZERO
+        })
+    }
+
+    /// Follows a fault that has begun or ended on the node.
+    pub fn set_stopwatches(&self, node: NodeId) {
+        let now = self.now.get();
+        for (task, watch) in self.process(node).stopwatches.borrow_mut().iter_mut() {
+            let running_since = self.lets_run(node, task).then_some(now);
+            *watch = Stopwatch { earlier: watch.read(now), running_since };
+        }
     }
 }

@@ -10,6 +10,7 @@ use super::{
     connections::Connections,
     criteria::Criteria,
     disk::Sync,
+    draws::Given,
     faults::Faults,
     felt::Felt,
     machine::Machine,
@@ -73,6 +74,8 @@ impl World {
         let truth = Rc::new(Truth::new(plan.duration, names.len()));
         let recorder = Recorder::new(&truth, names, window);
         let judge = Judge::new(criteria, truth.clone(), recorder.clone());
+        let given = || Box::new(Given { plan: plan.clone(), nodes: names.clone() }) as _;
+        let guide = guide.or_else(|| (!plan.draws.is_empty()).then(given));
         let machine = |(index, name): (_, &String)| Machine::new(seed, NodeId::at(index), name);
         let mut world = Self {
             horizon: plan.duration + settle.min(Time::LONGEST),

@@ -21,7 +21,15 @@ pub struct About {
     pub(crate) remarks: Vec<Term>,
     /// Words of shared parts, each with the protocol's own word for it.
     pub(crate) own_words: Vec<(&'static str, &'static str)>,
+    pub(crate) handover: Option<Handover>,
     pub(crate) criteria: Criteria,
+}
+
+/// The event by which a node comes to hold what others wait for, and its field that says what.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Handover {
+    pub event: &'static str,
+    pub field: &'static str,
 }
 
 fn add(terms: &mut Vec<Term>, name: &'static str, doc: &'static str) {

@@ -9,6 +9,7 @@ mod registry;
 pub(crate) mod validation;
 
 pub use about::About;
+pub(crate) use about::Handover;
 pub(crate) use clause::clause;
 pub use dial::{Dial, Face};
 pub use parameters::{Invalid, OrNone};

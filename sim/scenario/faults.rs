@@ -83,6 +83,10 @@ impl Resolver<'_> {
             let help = format!("keep `{key}` or `{second}`");
             return Err(extra.key.problem(format!("the fault `{name}` has two triggers"), help));
         }
+        if let Some(first) = table.get("first").filter(|_| key != "every") {
+            let message = format!("this goes with `every`, not with `{key}`");
+            return Err(first.key.problem(message, "remove it"));
+        }
         if key == "on" {
             return self.event_trigger(table, setting);
         }
@@ -91,11 +95,12 @@ impl Resolver<'_> {
             return Err(extra.key.problem(message, "remove it"));
         }
         if key == "every" {
-            let gap = self.gaps(setting)?;
+            let (gap, remainder) = self.gaps(setting)?;
             if gap.longest() == Time::ZERO {
                 return Err(setting.expected("a gap above zero"));
             }
-            return Ok(Trigger::Every(gap));
+            let first = table.read("first", |first| self.dist(first))?.or(remainder);
+            return Ok(Trigger::Every { gap, first });
         }
         let time = self.dist(setting)?;
         let (latest, duration) = (time.longest(), self.duration);

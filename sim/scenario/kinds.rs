@@ -84,6 +84,7 @@ pub(super) static KEYS: LazyLock<Value> = LazyLock::new(|| {
         "name": { "type": "string", "description": "In a reproduction, the fault that this is one firing of." },
         "at": varying("Fires once, at this true time."),
         "every": varying("Fires repeatedly, this long after the last firing ended."),
+        "first": varying("With `every`, the wait before the first firing: by default one gap, or what is left of one at a random moment if the gaps are measured."),
         "on": { "type": "string", "description": "Fires on EVENT or NODE:EVENT." },
         "nth": { "anyOf": [{ "type": "integer", "minimum": 1 }, { "const": "every" }], "default": 1, "description": "Which occurrence of the event, or \"every\"." },
         "after": varying("The wait after the event."),

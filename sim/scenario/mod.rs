@@ -3,18 +3,17 @@
 mod axis;
 mod captions;
 mod condition;
+mod draws;
 mod expect;
 mod faults;
 mod figure;
 mod find;
-mod gc_log;
 mod kinds;
 mod load;
 mod measured;
 mod overlay;
 mod problem;
 mod resolve;
-mod samples;
 mod schema;
 mod setting;
 #[cfg(test)]
@@ -113,6 +112,14 @@ impl Scenario {
             MAX_STEPS => command,
             raised => format!("{command} --max-events {raised}"),
         }
+    }
+}
+
+/// "12,345"
+pub(crate) fn grouped(count: u64) -> String {
+    match count {
+        0..1_000 => count.to_string(),
+        _ => format!("{},{:03}", grouped(count / 1_000), count % 1_000),
     }
 }
 

@@ -92,7 +92,9 @@ fn drop_replaced(inherited: &mut Setting, fault: &Setting) {
     let sets = |key: &str| fault.get(key).is_some();
     if TRIGGERS.into_iter().any(sets) {
         inherited.retain(|key| {
-            !TRIGGERS.contains(&key) && (sets("on") || !["nth", "after"].contains(&key))
+            !TRIGGERS.contains(&key)
+                && (sets("on") || !["nth", "after"].contains(&key))
+                && (sets("every") || key != "first")
         });
     }
     let targets: [&[&str]; 3] = [&["node"], &["between"], &["from", "to"]];
@@ -107,8 +109,9 @@ fn drop_replaced(inherited: &mut Setting, fault: &Setting) {
 
 pub(super) fn merge(base: &mut Setting, top: &Setting) {
     // A table that names its values' source is one distribution, not a group of settings.
+    let is_source = |key, value: &Setting| key == "percentiles" || value.table().is_err();
     let is_distribution =
-        SOURCES.iter().any(|key| top.get(key).is_some_and(|source| source.table().is_err()))
+        SOURCES.iter().any(|&key| top.get(key).is_some_and(|it| is_source(key, it)))
             && SOURCES.iter().any(|key| base.get(key).is_some() && top.get(key).is_none());
     match (&mut base.data, &top.data) {
         (Data::Table(under), Data::Table(over)) if !is_distribution => {

@@ -1,7 +1,7 @@
 //! From one variant's settings to a model and a plan.
 
 use super::{
-    Variant,
+    Variant, draws,
     expect::{expectations, requirements},
     measured::{Measurements, Wanted},
     problem::Problem,
@@ -12,7 +12,7 @@ use crate::{
         Dist, Time,
         plan::{LinkRule, Plan, Settle, Target},
     },
-    model::{Configured, Parameter, Registry, ValueKind},
+    model::{Configured, Registry, ValueKind},
 };
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -20,8 +20,8 @@ use std::{cell::RefCell, sync::Arc};
 use wildmatch::WildMatch;
 
 /// The keys that a variant, a `--set` or a sweep point can set.
-pub(super) const VARIANT_KEYS: [&str; 11] = [
-    "model", "duration", "settle", "params", "network", "link", "disk", "fault", "expect",
+pub(super) const VARIANT_KEYS: [&str; 12] = [
+    "model", "duration", "settle", "params", "network", "link", "disk", "fault", "draw", "expect",
     "require", "strict",
 ];
 const LINK_KEYS: [&str; 6] = ["latency", "loss", "duplicate", "ordered", "from", "to"];
@@ -32,8 +32,6 @@ pub(super) struct Resolver<'a> {
     pub model: Configured,
     pub duration: Time,
     files: &'a Measurements,
-    /// The model's leases and timeouts, which a measured pause is compared with.
-    limits: Vec<(String, Time)>,
     notes: RefCell<Vec<String>>,
 }
 
@@ -62,8 +60,7 @@ pub(super) fn resolve(
         Some(settle) => Settle::Exactly(settle.time()?),
         None => Settle::AfterFaults(model.settle),
     };
-    let limits = limits(&model, settings);
-    let resolver = Resolver { model, duration, files, limits, notes: RefCell::new(notes) };
+    let resolver = Resolver { model, duration, files, notes: RefCell::new(notes) };
     let mut plan = Plan { max_steps, ..Plan::new(duration, settle) };
     resolver.machines(settings, &mut plan)?;
 
@@ -76,6 +73,7 @@ pub(super) fn resolve(
             fault_keys.push((*name).clone());
         }
     }
+    plan.draws = draws::read(settings, &resolver.model.nodes)?;
     let variant = Variant {
         name: name.to_owned(),
         description: String::new(),
@@ -129,7 +127,7 @@ fn configure(
             .parameter(name)
             .is_some_and(|parameter| parameter.kind == ValueKind::Distribution);
         let measured = if varies { files.read(setting, Wanted::Lengths)? } else { None };
-        notes.extend(measured.iter().map(|measured| measured.note(&[])));
+        notes.extend(measured.iter().flat_map(|measured| measured.notes.clone()));
         match measured {
             Some(measured) => samples.push((name.clone(), measured.dist)),
             None => _ = given.insert(name.clone(), setting.json()),
@@ -143,18 +141,6 @@ fn configure(
         };
         place.problem(invalid.message, invalid.help)
     })
-}
-
-/// The fixed durations among the parameters that the scenario sets, or else its `ttl`.
-fn limits(model: &Configured, settings: &Setting) -> Vec<(String, Time)> {
-    let is_set = |name: &str| {
-        name == "ttl" || settings.get("params").is_some_and(|params| params.get(name).is_some())
-    };
-    let limit = |Parameter { name, kind, .. }: &Parameter| {
-        let value = model.params.get(name).filter(|_| *kind == ValueKind::Duration && is_set(name));
-        Some((name.clone(), Time::deserialize(value?).ok()?))
-    };
-    model.entry.parameters.iter().filter_map(limit).collect()
 }
 
 impl Resolver<'_> {
@@ -245,32 +231,35 @@ impl Resolver<'_> {
     }
 
     pub fn dist(&self, setting: &Setting) -> Result<Dist, Problem> {
-        self.measured_or(setting, Wanted::Lengths, Dist::deserialize)
+        Ok(self.measured_or(setting, Wanted::Lengths, Dist::deserialize)?.0)
     }
 
-    pub fn gaps(&self, setting: &Setting) -> Result<Dist, Problem> {
+    /// The gaps and, if they are measured, what is left of one at a random moment.
+    pub fn gaps(&self, setting: &Setting) -> Result<(Dist, Option<Dist>), Problem> {
         self.measured_or(setting, Wanted::Gaps, Dist::deserialize)
     }
 
     pub fn signed_dist(&self, setting: &Setting) -> Result<Dist, Problem> {
-        self.measured_or(setting, Wanted::Lengths, Dist::signed)
+        Ok(self.measured_or(setting, Wanted::Lengths, Dist::signed)?.0)
     }
 
-    /// The values of the file that `setting` names, or else what it has written out.
+    /// The values that `setting` takes from measurements, or else what it has written out.
     fn measured_or<E: ToString>(
         &self,
         setting: &Setting,
         wanted: Wanted,
         parse: fn(Value) -> Result<Dist, E>,
-    ) -> Result<Dist, Problem> {
+    ) -> Result<(Dist, Option<Dist>), Problem> {
         let Some(measured) = self.files.read(setting, wanted)? else {
-            return parse(setting.json())
-                .map_err(|why| Problem::from_parser(why).or_at(&setting.place));
+            let refuse = |why| Problem::from_parser(why).or_at(&setting.place);
+            return Ok((parse(setting.json()).map_err(refuse)?, None));
         };
-        let (note, mut notes) = (measured.note(&self.limits), self.notes.borrow_mut());
-        if !notes.contains(&note) {
-            notes.push(note);
+        let mut notes = self.notes.borrow_mut();
+        for note in measured.notes {
+            if !notes.contains(&note) {
+                notes.push(note);
+            }
         }
-        Ok(measured.dist)
+        Ok((measured.dist, measured.remainder))
     }
 }

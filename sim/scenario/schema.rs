@@ -55,6 +55,7 @@ fn variant(registry: &Registry) -> Value {
         "network": closed(link),
         "disk": closed(json!({ "sync": varying("How long a sync takes; 1ms unless set.") })),
         "fault": named(closed(KEYS.clone())),
+        "draw": named(json!({ "type": ["string", "boolean"], "description": "A duration, or whether a chance comes true, in place of what the seed draws." })),
         "expect": named(json!({ "anyOf": [{ "enum": ["violated", "held", "any"] }, { "type": "string", "pattern": "^ *[<>≤≥].*% *$" }] })),
         "require": named(json!({ "type": ["string", "array"], "examples": ["max < 10s", "mean >= 100"] })),
         "strict": { "type": "boolean", "default": false, "description": "Whether a fault that fires in no seed fails the run." },

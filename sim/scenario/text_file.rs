@@ -2,6 +2,7 @@
 
 use super::problem::{Problem, Source};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
 use std::{
     fs::{self, File},
     io::{ErrorKind, Read},
@@ -11,7 +12,7 @@ use std::{
 
 pub(super) const MIB: u64 = 1 << 20;
 
-/// Reads UTF-8, or UTF-16 with its byte order mark.
+/// Reads UTF-8, or UTF-16 with its byte order mark. A name that ends in `.gz` is unpacked first.
 pub(super) fn read(path: &Path, what: &str, limit: u64) -> Result<Arc<Source>, Problem> {
     let name = path.display().to_string();
     let refuse =
@@ -25,15 +26,25 @@ pub(super) fn read(path: &Path, what: &str, limit: u64) -> Result<Arc<Source>, P
     if !metadata.is_file() {
         return Err(refuse("it is not a regular file", "save it to one first"));
     }
+    let too_large =
+        || refuse(&format!("it is past the limit of {} MiB", limit / MIB), "use a smaller file");
     if metadata.len() > limit {
-        let why = format!("it is past the limit of {} MiB", limit / MIB);
-        return Err(refuse(&why, "use a smaller file"));
+        return Err(too_large());
     }
+    let file = File::open(path).map_err(failed)?;
+    let mut bytes = match path.extension().is_some_and(|it| it == "gz") {
+        true => Box::new(MultiGzDecoder::new(file)) as Box<dyn Read>,
+        false => Box::new(file),
+    }
+    .take(limit + 1);
     let mut text = String::new();
-    let file = File::open(path).map_err(failed)?.take(limit);
     let mut decoder =
-        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
-    decoder.read_to_string(&mut text).map_err(failed)?;
+        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(&mut bytes);
+    let decoded = decoder.read_to_string(&mut text);
+    if bytes.limit() == 0 {
+        return Err(too_large());
+    }
+    decoded.map_err(failed)?;
     let folder = path.parent().unwrap_or(path).to_owned();
     Ok(Arc::new(Source { name, text, folder }))
 }

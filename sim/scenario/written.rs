@@ -3,6 +3,7 @@
 use super::{Expect, MAX_FILE, Problem, Scenario, Variant, kinds::fields};
 use crate::kernel::{
     Outcome,
+    draws::OF_A_FAULT,
     plan::{Effect, Fault, LinkRule, Plan, Settle, Target, Trigger},
     stable_hash,
 };
@@ -45,7 +46,7 @@ impl Scenario {
 impl Variant {
     /// Every setting, defaults included, as a scenario file would write it.
     pub fn settings(&self) -> Value {
-        let Plan { duration, settle, network, links, sync, faults, .. } = &*self.plan;
+        let Plan { duration, settle, network, links, sync, faults, draws, .. } = &*self.plan;
         let links: Map<_, _> =
             links.iter().map(|link| (link.name.clone(), self.link(link))).collect();
         let invariants = self.model.criteria.invariants.iter().zip(&self.expect);
@@ -63,6 +64,7 @@ impl Variant {
             "link": links,
             "disk": { "sync": sync },
             "fault": self.faults(faults),
+            "draw": draws,
             "expect": expect,
             "require": require,
             "strict": self.is_strict.then_some(true),
@@ -80,7 +82,9 @@ impl Variant {
         let faults: Vec<_> = firings.map(|firing| firing.fault.clone()).collect();
         let fault_keys = fault_keys(&faults);
         let settle = Settle::Exactly(traced.horizon - self.plan.duration);
-        let plan = Arc::new(Plan { settle, faults, ..(*self.plan).clone() });
+        let mut draws = self.plan.draws.clone();
+        draws.retain(|name, _| !name.starts_with(OF_A_FAULT));
+        let plan = Arc::new(Plan { settle, faults, draws, ..(*self.plan).clone() });
         Self { plan, fault_keys, ..self.clone() }
     }
 
@@ -158,7 +162,7 @@ impl Variant {
     fn trigger(&self, trigger: &Trigger) -> Value {
         match trigger {
             Trigger::At(time) => json!({ "at": time }),
-            Trigger::Every(gap) => json!({ "every": gap }),
+            Trigger::Every { gap, first } => json!({ "every": gap, "first": first }),
             Trigger::On { nodes, event, nth, after } => {
                 let on = match self.nodes(nodes) {
                     Value::String(node) => format!("{node}:{event}"),

@@ -5,6 +5,7 @@
 
 mod builds;
 mod peers;
+mod risk;
 
 use serde_json::Value;
 use std::{
@@ -175,9 +176,13 @@ fn main() {
     {
         return println!("{}", peers::run(engine, seeds.parse().unwrap()));
     }
-    for (name, table) in
-        [("mix", mix as fn()), ("messages", messages), ("jobs", jobs), ("scale", scale)]
-    {
+    for (name, table) in [
+        ("mix", mix as fn()),
+        ("messages", messages),
+        ("jobs", jobs),
+        ("scale", scale),
+        ("risk", risk::table),
+    ] {
         if args.is_empty() || args.iter().any(|arg| arg == name) {
             table();
             println!();

@@ -176,7 +176,7 @@ test("titles and names stay text", async (t) => {
     [variant.${quoted(name)}]
     description = ${quoted(title)}
     fault.${quoted("</svg><b>&")} = { kind = "pause", on = "store.read", for = "2min" }
-    params = { ttl = "1s", work = "3s" }`,
+    params = { ttl = "1s", work = "300ms" }`,
   );
   const page = await open(t, report("run", file, "gc-pause", "--seeds", "3").url);
   assert.equal(await page.locator(".overview > li > div > a").first().textContent(), title);

@@ -218,9 +218,9 @@ fn a_gc_log_comes_with_what_it_cannot_show() {
     for words in [
         "225 pauses over",
         "224 gaps",
-        "longest is 240.14ms",
-        "9.76s of headroom",
-        "Nothing longer can be drawn",
+        "to 240.14ms",
+        "Nothing longer can be drawn, though about 1 in 226",
+        "has no safepoint lines",
     ] {
         assert!(text.contains(words), "no `{words}` in {text}");
     }

@@ -59,7 +59,7 @@ fn moved(variant: &Variant, model: &Configured, stand_in: Option<usize>) -> Vari
         plan.faults.retain_mut(|fault| {
             let is_triggered = match &mut fault.trigger {
                 Trigger::On { nodes, .. } => renumber(nodes, stand_in),
-                Trigger::At(_) | Trigger::Every(_) => true,
+                Trigger::At(_) | Trigger::Every { .. } => true,
             };
             is_triggered
                 && renumber(&mut fault.nodes, stand_in)

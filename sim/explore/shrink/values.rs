@@ -35,9 +35,9 @@ impl Shrinker<'_> {
                 _ => None,
             });
             self.shorten(index, &[Time::ZERO], |fault| match &mut fault.trigger {
-                Trigger::At(wait) | Trigger::Every(wait) | Trigger::On { after: wait, .. } => {
-                    Some(wait)
-                }
+                Trigger::At(wait)
+                | Trigger::Every { gap: wait, .. }
+                | Trigger::On { after: wait, .. } => Some(wait),
             });
             self.shorten(index, &[], |fault| fault.length.as_mut());
             self.shorten(index, &[], |fault| match &mut fault.effect {

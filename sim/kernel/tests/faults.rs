@@ -111,8 +111,10 @@ fn firings(plan: &Plan, seed: u64, name: &str) -> Vec<(Time, Fault)> {
 
 #[test]
 fn every_counts_from_the_end_of_the_last_and_stops_at_the_duration() {
-    let every =
-        Fault { trigger: Trigger::Every(ms(2_000).into()), ..fault(PAUSE, B, 0, Some(1_000)) };
+    let every = Fault {
+        trigger: Trigger::Every { gap: ms(2_000).into(), first: None },
+        ..fault(PAUSE, B, 0, Some(1_000))
+    };
     let times: Vec<_> =
         firings(&plan([every]), 0, "pause").iter().map(|(time, _)| time.as_millis()).collect();
     assert_eq!(times, [2_000, 5_000, 8_000]);
@@ -134,7 +136,7 @@ fn chance_thins_a_trigger_and_pick_draws_evenly() {
 #[test]
 fn removing_one_fault_leaves_anothers_draws_alone() {
     let random = |effect| Fault {
-        trigger: Trigger::Every(Dist::Exp(ms(500))),
+        trigger: Trigger::Every { gap: Dist::Exp(ms(500)), first: None },
         length: Some(Dist::Uniform(ms(1), ms(300))),
         ..fault(effect, A, 0, None)
     };

@@ -48,7 +48,7 @@ fn any_fault() -> impl Strategy<Value = Fault> {
     ];
     let triggers = vec![
         Trigger::At(times([0, 50, 400])),
-        Trigger::Every(times([0, 20, 50])),
+        Trigger::Every { gap: times([0, 20, 50]), first: None },
         on(Some(3), Time::ZERO.into()),
         on(None, times([0, 0, 10])),
     ];

@@ -33,7 +33,11 @@ fn only(node: NodeId) -> Target {
 #[test]
 fn a_role_names_whoever_has_it_when_the_fault_fires() {
     let step = fault(Effect::ClockStep { by: ms(1).into() }, A, 0, None);
-    let repeated = Fault { trigger: Trigger::Every(ms(750).into()), nodes: leader(), ..step };
+    let repeated = Fault {
+        trigger: Trigger::Every { gap: ms(750).into(), first: None },
+        nodes: leader(),
+        ..step
+    };
     // At 1,500 nobody leads, and at 3,000 B has yet to give up.
     let hits = [(750, only(A)), (2_250, only(B)), (3_000, only(B))];
     assert_eq!(firings([repeated.clone()]), hits.map(|(time, node)| (time, node, Target::All)));

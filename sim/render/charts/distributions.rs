@@ -72,7 +72,7 @@ pub(super) fn distributions(
         .key(Swatch::Marker(MEAN_SHAPE, palette.text), "mean")
         .note("Each histogram is scaled to its tallest bar. The range in brackets is from the least value to the greatest.")
         .draw(style, "metrics", |canvas, area| {
-            rows::draw(canvas, area, &run.variants, &panels, |panel, row, cell| {
+            rows::draw(canvas, area, &run.headings(), &panels, |panel, row, cell| {
                 let metric = run.variants[row].summary.metric(names[panel]);
                 histogram(canvas, cell, metric, &bins[panel], &panels[panel].scale);
             })

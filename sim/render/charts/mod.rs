@@ -10,6 +10,7 @@ mod page;
 mod rates;
 mod reading;
 mod ring;
+mod risk;
 mod rows;
 mod scale;
 mod scan;
@@ -34,7 +35,7 @@ use page::Page;
 /// A chart with a row for each of more variants than this is too tall to take in.
 pub(crate) const MOST_ROWS: usize = 16;
 
-/// The charts of a sweep, a threshold search or a scan. Those of `run` come from [`of_scenario`].
+/// The charts of a sweep, a threshold search, a scan or a risk. Those of `run` come from [`of_scenario`].
 pub(crate) fn of_search(style: &Style, results: &Results) -> Vec<Figure> {
     match &results.body {
         Body::Run(_) => Vec::new(),
@@ -48,15 +49,29 @@ pub(crate) fn of_search(style: &Style, results: &Results) -> Vec<Figure> {
             )
         }
         Body::Threshold(result) => {
-            let (path, limit) = (&result.path, percent(result.max_rate));
+            let (path, limit) = (&result.path, tables::limit(result));
             let what =
                 format!("Which {path} keeps the rate of {} under {limit}?", result.invariant);
             let points = result.variants.iter().flat_map(|variant| &variant.points);
-            let most = points.map(|point| point.summary.seeds).max().unwrap_or(0);
+            let most = points
+                .map(|it| it.risk.as_ref().map_or(it.summary.seeds, |it| it.runs))
+                .max()
+                .unwrap_or(0);
             let extent = format!("up to {} at each value", counted(most, "seed"));
             let variants = result.variants.iter().map(|variant| &variant.heading);
             let page = page(results, &result.heading, variants, &what, &extent);
             vec![threshold::threshold(style, page, result)]
+        }
+        Body::Risk(result) => {
+            let what = format!("How likely {} is to break", result.invariant);
+            let most = result.variants.iter().map(|variant| variant.risk.runs).max().unwrap_or(0);
+            let extent = format!("up to {} for a variant", counted(most, "run"));
+            let variants = result.variants.iter().map(|variant| &variant.heading);
+            vec![risk::risk(
+                style,
+                page(results, &result.heading, variants, &what, &extent),
+                result,
+            )]
         }
         Body::Scan(result) => {
             let what = format!("How the run ends with the fault “{}” at each event", result.fault);

@@ -60,7 +60,7 @@ pub(super) fn rates(style: &Style, page: Page, run: &ScenarioResult) -> Figure {
     }
     let panels: Vec<_> = shown.iter().map(|name| column(name.to_string())).collect();
     page.draw(style, "rates", |canvas, area| {
-        rows::draw(canvas, area, &run.variants, &panels, |panel, row, cell| {
+        rows::draw(canvas, area, &run.headings(), &panels, |panel, row, cell| {
             let (name, summary) = (shown[panel], &run.variants[row].summary);
             let colour = verdict_colour(palette, summary, name);
             let words = tables::verdict(summary, name).text;
@@ -78,7 +78,7 @@ pub(super) fn outcomes(style: &Style, page: Page, run: &ScenarioResult) -> Optio
         .key(Swatch::Whisker, "95% interval");
     (!labels.is_empty()).then(|| {
         page.draw(style, "outcomes", |canvas, area| {
-            rows::draw(canvas, area, &run.variants, &panels, |panel, row, cell| {
+            rows::draw(canvas, area, &run.headings(), &panels, |panel, row, cell| {
                 let (reading, summary) =
                     (Reading::Outcome(labels[panel]), &run.variants[row].summary);
                 let words = match reading.sample(summary) {

@@ -2,7 +2,7 @@
 
 use super::{page::columns, scale::Scale};
 use crate::{
-    explore::VariantResult,
+    explore::VariantHeading,
     render::canvas::{Area, Canvas, Font},
 };
 
@@ -24,24 +24,23 @@ pub(super) struct Column {
 pub(super) fn draw(
     canvas: &Canvas,
     area: Area,
-    variants: &[VariantResult],
+    variants: &[&VariantHeading],
     panels: &[Column],
     cell: impl Fn(usize, usize, Area),
 ) -> f64 {
     let palette = canvas.palette;
     let (strong, small) = (Font::new(14.0, palette.text).bold(), Font::new(12.0, palette.muted));
-    let names = strong.widest(variants.iter().map(|it| &it.heading.name)).min(area.width * 0.3);
+    let names = strong.widest(variants.iter().map(|it| &it.name)).min(area.width * 0.3);
     let across = columns(panels.len(), area.width - names - 3.0 * GUTTER, LEAST_PANEL);
     let bands = panels.len().div_ceil(across);
     let spare = area.width - across as f64 * (LEAST_PANEL + GUTTER) - GUTTER;
-    let is_described = bands == 1
-        && spare >= DESCRIPTION
-        && variants.iter().any(|it| !it.heading.description.is_empty());
+    let is_described =
+        bands == 1 && spare >= DESCRIPTION && variants.iter().any(|it| !it.description.is_empty());
     let margin = if is_described { spare.min(area.width * 0.36).max(names) } else { names };
 
-    let label = |variant: &VariantResult| {
-        let description = if is_described { variant.heading.description.as_str() } else { "" };
-        (strong.wrap(&variant.heading.name, margin, 2), small.wrap(description, margin, 4))
+    let label = |variant: &&VariantHeading| {
+        let description = if is_described { variant.description.as_str() } else { "" };
+        (strong.wrap(&variant.name, margin, 2), small.wrap(description, margin, 4))
     };
     let labels: Vec<_> = variants.iter().map(label).collect();
     let text_height = |(name, description): &(Vec<String>, Vec<String>)| {

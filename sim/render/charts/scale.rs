@@ -4,7 +4,7 @@ use crate::{
     kernel::Unit,
     render::{
         canvas::Font,
-        tables::numbers::{grouped, percent},
+        tables::numbers::{grouped, percent, significant},
     },
 };
 
@@ -66,6 +66,12 @@ impl Scale {
     /// Both ends must be above zero.
     pub fn logarithmic([low, high]: [f64; 2], unit: Unit) -> Self {
         Self { low, high: high.max(2.0 * low), unit, spacing: Spacing::Logarithmic }
+    }
+
+    /// A log scale from one power of ten to another, round those of the rates that are above zero.
+    pub fn of_risks(rates: impl Iterator<Item = f64>) -> Self {
+        let ends = extremes(rates.filter(|rate| *rate > 0.0)).map(|end| end.max(1e-30));
+        Self::logarithmic(if ends[1] > 1e-30 { ends } else { [1e-6, 1.0] }, Unit::Count).rounded()
     }
 
     pub fn named(names: Vec<String>) -> Self {
@@ -169,6 +175,7 @@ impl Scale {
     pub fn label(&self, value: f64) -> String {
         let size = if self.is_logarithmic() { value } else { self.low.abs().max(self.high.abs()) };
         match self.unit {
+            Unit::Count if self.is_logarithmic() && value < 0.000_999 => significant(value),
             Unit::Count => plain(value),
             Unit::Fraction if (0.0..=1.0).contains(&value) => percent(value),
             Unit::Fraction => plain(100.0 * value) + "%",

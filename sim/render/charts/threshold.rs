@@ -8,12 +8,12 @@ use super::{
     scale::{Scale, extremes},
 };
 use crate::{
-    explore::{Side, ThresholdResult, ThresholdVariant, quantity},
+    explore::{Doubt, Point, Rate, Side, ThresholdResult, ThresholdVariant, quantity},
     kernel::Unit,
     render::{
         canvas::{Canvas, Font},
         style::{Figure, Style},
-        tables::{self, numbers::percent},
+        tables,
     },
 };
 
@@ -23,12 +23,24 @@ const STRENGTH: f64 = 0.14;
 
 pub(super) fn threshold(style: &Style, page: Page, result: &ThresholdResult) -> Figure {
     let palette = style.palette();
-    let limit = percent(result.max_rate);
+    let limit = tables::limit(result);
+    let (unseen, rates) = match result.per {
+        Some(_) => ("no violation found", tables::risk::ASSUMPTIONS),
+        None => (
+            "no violation: the rate is below this",
+            "Rates are per run, given the faults injected.",
+        ),
+    };
     let mut page = page
         .key(Swatch::Marker(SEEN, palette.violated), "rate, with its 95% interval")
-        .key(Swatch::Marker(UNSEEN, palette.held), "no violation: the rate is below this")
+        .key(Swatch::Marker(UNSEEN, palette.held), unseen)
         .key(Swatch::Dashes(palette.text), format!("the limit, {limit}"))
-        .note("Rates are per run, given the faults injected. Only the values tried are known, and those far from the limit needed fewer seeds.");
+        .note(format!("{rates} Only the values tried are known, and those far from the limit needed fewer seeds."));
+    let risks =
+        result.variants.iter().flat_map(|it| &it.points).filter_map(|it| it.risk.as_deref());
+    if risks.clone().any(|risk| !risk.reliable && !risk.is_none_found()) {
+        page = page.key(Swatch::Marker(SEEN, palette.muted), "an estimate not to rely on");
+    }
     if result.variants.iter().any(|variant| variant.crossing.is_some()) {
         page = page.key(Swatch::Fill(palette.tint(palette.held, STRENGTH)), "under the limit");
     }
@@ -39,16 +51,23 @@ pub(super) fn threshold(style: &Style, page: Page, result: &ThresholdResult) -> 
     let tried = || result.variants.iter().flat_map(|variant| samples(result, variant));
     let unit = quantity(&result.from).map_or(Unit::Count, |(unit, _)| unit);
     let ends = [&result.from, &result.to].into_iter().filter_map(quantity).map(|it| it.1);
-    let ends = extremes(ends.chain(tried().map(|(place, _)| place)));
+    let ends = extremes(ends.chain(tried().map(|(place, ..)| place)));
     let scale = match ends[0] > 0.0 && ends[1] > 100.0 * ends[0] {
         true => Scale::logarithmic(ends, unit),
         false => Scale::linear(ends, unit).whole_if(tried().all(|it| it.0.fract() == 0.0)),
     };
     let across = Axis::new(&in_words(&result.path), scale);
-    let rates = tried().flat_map(|(_, sample)| sample.interval).chain([result.max_rate / 2.0]);
-    let least = extremes(rates.filter(|rate| *rate > 0.0))[0].clamp(1e-12, 0.1);
-    let down =
-        Axis::new("share of seeds", Scale::logarithmic([least, 1.0], Unit::Fraction).rounded());
+    let rates = tried().flat_map(|(_, sample, _)| sample.interval).chain([result.max_rate / 2.0]);
+    let down = match result.per {
+        Some(per) => {
+            let title = format!("violations {}", tables::risk::per(per, risks));
+            Axis::new(&title, Scale::of_risks(rates.chain([result.max_rate * 2.0])))
+        }
+        None => {
+            let least = extremes(rates.filter(|rate| *rate > 0.0))[0].clamp(1e-12, 0.1);
+            Axis::new("share of seeds", Scale::logarithmic([least, 1.0], Unit::Fraction).rounded())
+        }
+    };
 
     page.draw(style, "threshold", |canvas, area| {
         let per_row = columns(result.variants.len(), area.width, 440.0);
@@ -64,11 +83,25 @@ pub(super) fn threshold(style: &Style, page: Page, result: &ThresholdResult) -> 
     })
 }
 
-fn samples(result: &ThresholdResult, variant: &ThresholdVariant) -> Vec<(f64, Sample)> {
-    let (reading, points) = (Reading::Rate(&result.invariant), variant.points.iter());
-    points
-        .filter_map(|it| Some((quantity(&it.values[0])?.1, reading.sample(&it.summary)?)))
-        .collect()
+/// Each value tried, with its rate and whether that is to be relied on. A risk with no violation
+/// has no height, and is put at zero.
+fn samples(result: &ThresholdResult, variant: &ThresholdVariant) -> Vec<(f64, Sample, bool)> {
+    let sample = |point: &Point| match point.risk.as_ref().zip(result.per) {
+        Some((risk, _)) if risk.doubts.contains(&Doubt::Untested) => None,
+        Some((risk, per)) => {
+            let Rate { estimate: value, interval } = risk.rate(per);
+            Some((
+                Sample { value, interval: if value > 0.0 { interval } else { [0.0; 2] } },
+                risk.reliable,
+            ))
+        }
+        None => Some((Reading::Rate(&result.invariant).sample(&point.summary)?, true)),
+    };
+    let place = |point: &Point| {
+        let (sample, is_reliable) = sample(point)?;
+        Some((quantity(&point.values[0])?.1, sample, is_reliable))
+    };
+    variant.points.iter().filter_map(place).collect()
 }
 
 fn panel(
@@ -88,13 +121,15 @@ fn panel(
     axes.grid();
     let y = axes.y(result.max_rate);
     canvas.dashes([(axes.area.left, y), (axes.area.right(), y)], palette.text);
-    for (place, Sample { value, interval }) in samples(result, variant) {
+    for (place, Sample { value, interval }, is_reliable) in samples(result, variant) {
         let x = axes.x(place);
         if value > 0.0 {
-            canvas.whisker(interval.map(|end| (x, axes.y(end))), palette.violated);
-            canvas.marker((x, axes.y(value)), SEEN, palette.violated);
+            let colour = if is_reliable { palette.violated } else { palette.muted };
+            canvas.whisker(interval.map(|end| (x, axes.y(end))), colour);
+            canvas.marker((x, axes.y(value)), SEEN, colour);
         } else {
-            canvas.marker((x, axes.y(interval[1]) + 4.0), UNSEEN, palette.held);
+            let y = (axes.y(interval[1]) + 4.0).min(axes.area.bottom() - 6.0);
+            canvas.marker((x, y), UNSEEN, palette.held);
         }
     }
 }

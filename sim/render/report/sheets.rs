@@ -6,8 +6,8 @@ use super::{
 };
 use crate::{
     explore::{
-        Body, Heading, Point, Results, ScanResult, ScenarioResult, Summary, SweepResult,
-        ThresholdResult, VariantHeading, Verdict, label, setting,
+        Body, Heading, Point, Results, Risk, RiskResult, ScanResult, ScenarioResult, Summary,
+        SweepResult, ThresholdResult, VariantHeading, Verdict, label, setting,
     },
     render::tables::{self, Columns, numbers::counted},
     scenario::Scenario,
@@ -42,6 +42,7 @@ pub(super) fn page<'a>(
             let extent = format!("up to {} at each value", seeds(&result.heading));
             threshold(draft(&result.heading, &extent), result)
         }
+        Body::Risk(result) => risk(draft(&result.heading, "weighted runs"), result),
         Body::Scan(result) => {
             let extent = format!("{} at each event of seed {}", result.fault, result.seed);
             scan(draft(&result.heading, &extent), result)
@@ -118,6 +119,8 @@ fn add_caveats<'a>(
         true => RATES.into(),
         false => format!("{RATES} Not put to the test here: {}.", idle.join(", ")),
     };
+    // Risks have no summaries.
+    let rates = if all.is_empty() { tables::risk::ASSUMPTIONS.into() } else { rates };
     let note = |line: &str| Cell::new(if line.starts_with('!') { "doubtful" } else { "" }, line);
     draft.page.notes.extend(caveats.lines().chain([rates.as_str()]).map(note));
 }
@@ -203,15 +206,68 @@ fn settings(paths: &[&str], point: &Point) -> Settings {
 
 /// Puts the run of the point with the most violations in the player.
 fn show_worst(draft: &mut Draft, variant: &str, paths: &[&str], points: &[Point]) {
-    let rate = |point: &Point| point.summary.invariants.iter().map(|it| it.rate).sum::<f64>();
+    let rate = |point: &Point| match &point.risk {
+        Some(risk) => risk.per_run.estimate,
+        None => point.summary.invariants.iter().map(|it| it.rate).sum::<f64>(),
+    };
     let worst = points.iter().rev().max_by(|one, other| rate(one).total_cmp(&rate(other)));
-    if let Some((point, seed)) = worst.and_then(|it| Some((it, it.summary.first_seed()?))) {
-        show(draft, &Wanted { variant, seed, point: settings(paths, point), invariant: None });
+    let Some(worst) = worst else { return };
+    let point = settings(paths, worst);
+    match (&worst.risk, worst.summary.first_seed()) {
+        (Some(risk), _) => _ = show_example(draft, variant, point, risk),
+        (None, Some(seed)) => _ = show(draft, &Wanted { variant, seed, point, invariant: None }),
+        (None, None) => {}
     }
+}
+
+fn show_example(
+    draft: &mut Draft,
+    variant: &str,
+    mut point: Settings,
+    risk: &Risk,
+) -> Option<(usize, String)> {
+    let example = risk.example.as_ref()?;
+    point.extend(example.settings());
+    show(draft, &Wanted { variant, seed: example.seed, point, invariant: None })
+}
+
+/// A row of rates for each risk, after its name.
+fn risk_table<'a>(
+    caption: &str,
+    corner: &str,
+    risks: impl Iterator<Item = (Cell, &'a Risk)> + Clone,
+) -> Table {
+    let columns = tables::risk::columns(risks.clone().map(|(_, risk)| risk));
+    let cells = |risk| tables::risk::cells(risk).into_iter().map(Cell::from);
+    let rows = risks.map(|(name, risk)| [name].into_iter().chain(cells(risk)).collect());
+    table(caption, corner, &Vec::from_iter(columns.iter().map(String::as_str)), rows.collect())
+}
+
+fn risk<'a>(mut draft: Draft<'a>, result: &RiskResult) -> Draft<'a> {
+    let mut rows = Vec::new();
+    for variant in &result.variants {
+        let (VariantHeading { name, description, .. }, risk) = (&variant.heading, &variant.risk);
+        let link = show_example(&mut draft, name, Vec::new(), risk);
+        let grounds = [tables::risk::doubts(risk, None), tables::risk::grounds(risk)].concat();
+        let answer = Cell::new("prose", tables::risk::answer(risk)).noted(grounds.join(" "));
+        rows.push(vec![Cell::plain(name).noted(description), Cell { link, ..answer }]);
+    }
+    let question = format!("How likely is {} to break?", result.invariant);
+    draft.page.answers.push(table(&question, "variant", &["answer"], rows));
+    let risks = result.variants.iter().map(|it| (Cell::plain(&it.heading.name), &it.risk));
+    draft.page.answers.push(risk_table("", "variant", risks));
+    add_caveats(&mut draft, result.variants.iter().map(|it| (&it.heading, Vec::new())));
+    draft
 }
 
 /// One variant's verdicts and means at each point.
 fn add_points(draft: &mut Draft, variant: &str, paths: &[&str], points: &[Point]) {
+    let risks = points
+        .iter()
+        .filter_map(|it| Some((Cell::plain(label(&it.values[0])), it.risk.as_deref()?)));
+    if risks.clone().next().is_some() {
+        return draft.page.details.push(risk_table(variant, paths[0], risks));
+    }
     let Columns { invariants, metrics, .. } = worth_showing(points.iter().map(|it| &it.summary));
     let rows = points.iter().map(|point| {
         let (summary, settings) = (&point.summary, settings(paths, point));
@@ -225,10 +281,6 @@ fn add_points(draft: &mut Draft, variant: &str, paths: &[&str], points: &[Point]
     let rows = rows.collect();
     let columns = [&["seeds"], &invariants[..], &metrics[..]].concat();
     draft.page.details.push(table(variant, &paths.join(" · "), &columns, rows));
-}
-
-fn summaries(points: &[Point]) -> Vec<&Summary> {
-    points.iter().map(|point| &point.summary).collect()
 }
 
 fn sweep<'a>(mut draft: Draft<'a>, result: &SweepResult) -> Draft<'a> {
@@ -246,7 +298,7 @@ fn sweep<'a>(mut draft: Draft<'a>, result: &SweepResult) -> Draft<'a> {
     let caption = format!("Over {}", paths.join(" and "));
     draft.page.answers.push(table(&caption, "variant", &columns.invariants, rows));
     variants.iter().for_each(|it| add_points(&mut draft, &it.heading.name, &paths, &it.points));
-    add_caveats(&mut draft, variants.iter().map(|it| (&it.heading, summaries(&it.points))));
+    add_caveats(&mut draft, variants.iter().map(|it| (&it.heading, Point::summaries(&it.points))));
     draft
 }
 
@@ -283,7 +335,7 @@ fn threshold<'a>(mut draft: Draft<'a>, result: &ThresholdResult) -> Draft<'a> {
     draft.page.answers.push(table(&tables::question(result), "variant", &["answer"], rows));
     let variants = &result.variants;
     variants.iter().for_each(|it| add_points(&mut draft, &it.heading.name, &paths, &it.points));
-    add_caveats(&mut draft, variants.iter().map(|it| (&it.heading, summaries(&it.points))));
+    add_caveats(&mut draft, variants.iter().map(|it| (&it.heading, Point::summaries(&it.points))));
     draft
 }
 

@@ -53,7 +53,11 @@ pub(in crate::render) fn caveats<'a>(
         distinct(&all).into_iter().map(warn).collect::<Vec<_>>()
     });
     let measured = distinct(variants.flat_map(|(variant, _)| &variant.measured));
-    warnings.collect::<String>() + &lines(measured.into_iter().cloned())
+    let measured = measured.into_iter().map(|note| match note.starts_with('!') {
+        true => styled(DOUBTFUL, note),
+        false => lines([note.clone()]),
+    });
+    warnings.chain(measured).collect()
 }
 
 /// Says why a violation does not fail the run, for each optional invariant that has one.

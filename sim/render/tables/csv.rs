@@ -1,8 +1,8 @@
 //! Results for a spreadsheet: a row for each variant or point, and a column for each number.
 
-use super::distinct;
+use super::{distinct, risk::PERS};
 use crate::{
-    explore::{Body, Point, Results, ScanResult, Summary, label, quantity},
+    explore::{Body, Point, Rate, Results, Risk, ScanResult, Summary, label, quantity},
     kernel::Unit,
 };
 use serde_json::{Map, Value, json};
@@ -38,6 +38,9 @@ pub(crate) fn csv(results: &Results) -> String {
             }
         }
         Body::Scan(scan) => rows = scanned(scan),
+        Body::Risk(risk) => rows.extend(risk.variants.iter().map(|variant| {
+            with_risk(keys(&risk.heading.name, &variant.heading.name), &variant.risk)
+        })),
     }
 
     let columns = distinct(rows.iter().flat_map(Map::keys));
@@ -75,7 +78,21 @@ fn with_point(mut row: Row, paths: &[&String], point: &Point) -> Row {
             row.insert(format!("{path}.seconds"), seconds.into());
         }
     }
-    with_summary(row, &point.summary)
+    match &point.risk {
+        Some(risk) => with_risk(row, risk),
+        None => with_summary(row, &point.summary),
+    }
+}
+
+fn with_risk(mut row: Row, risk: &Risk) -> Row {
+    row.extend([("runs".into(), risk.runs.into()), ("reliable".into(), risk.reliable.into())]);
+    for per in PERS {
+        let Rate { estimate, interval: [low, high] } = risk.rate(per);
+        for (end, value) in [("", estimate), ("_low", low), ("_high", high)] {
+            row.insert(format!("per_{}{end}", per.name()), value.into());
+        }
+    }
+    row
 }
 
 fn with_summary(mut row: Row, summary: &Summary) -> Row {

@@ -7,6 +7,7 @@ mod grid;
 #[cfg(feature = "pages")]
 mod junit;
 pub(crate) mod numbers;
+pub(super) mod risk;
 mod run;
 mod scan;
 mod shrink;
@@ -21,7 +22,7 @@ pub(super) use self::{
     grid::Cell,
     run::share,
     scan::words as ending,
-    threshold::{answer, grounds, question},
+    threshold::{answer, grounds, limit, question},
 };
 pub(crate) use self::{csv::csv, shrink::shrunk};
 
@@ -41,6 +42,7 @@ pub(crate) fn text(results: &Results) -> String {
         Body::Sweep(sweep) => sweep::paragraphs(results, sweep),
         Body::Threshold(threshold) => threshold::paragraphs(threshold),
         Body::Scan(scan) => scan::paragraphs(scan),
+        Body::Risk(risk) => risk::paragraphs(results, risk),
     };
     let filled = paragraphs.iter().map(|text| text.trim_end()).filter(|text| !text.is_empty());
     filled.collect::<Vec<_>>().join("\n\n") + "\n"

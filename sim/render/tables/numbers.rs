@@ -1,14 +1,10 @@
 //! Numbers for people to read.
 
-use crate::kernel::{Time, Unit};
-
-/// "12,345"
-pub(crate) fn grouped(count: u64) -> String {
-    match count {
-        0..1_000 => count.to_string(),
-        _ => format!("{},{:03}", grouped(count / 1_000), count % 1_000),
-    }
-}
+pub(crate) use crate::scenario::grouped;
+use crate::{
+    explore::Rate,
+    kernel::{Time, Unit},
+};
 
 /// "1 seed", "1,000 seeds"
 pub(crate) fn counted(count: u64, noun: &str) -> String {
@@ -66,4 +62,38 @@ pub(crate) fn rate(share: f64, interval: [f64; 2]) -> String {
     let end = |value: f64| if value == 100.0 { "100".into() } else { format!("{value:.places$}") };
     let share = if share == 100.0 { "100".into() } else { format!("{share:.0$}", places.max(1)) };
     format!("{share}% ({}–{})", end(low), end(high))
+}
+
+/// Two significant digits, and a power of ten for what is very small: "0.042", "3.1e-7".
+pub(crate) fn significant(value: f64) -> String {
+    with_digits(value, 2)
+}
+
+fn with_digits(value: f64, digits: i32) -> String {
+    let written = format!("{value:.*e}", digits as usize - 1);
+    match written.parse().unwrap_or(value) {
+        0.0 => "0".into(),
+        small @ ..0.001 => format!("{small:e}"),
+        value => rounded(value),
+    }
+}
+
+/// "3.1e-7 (2.6e-7 to 3.7e-7)", with a third digit if the interval is narrow.
+pub(crate) fn estimate(rate: Rate) -> String {
+    let digits = if rate.spread() < 0.08 { 3 } else { 2 };
+    let [estimate, low, high] =
+        [rate.estimate, rate.interval[0], rate.interval[1]].map(|it| with_digits(it, digits));
+    format!("{estimate} ({low} to {high})")
+}
+
+/// "1 in 3.2 million", to two significant digits.
+pub(crate) fn one_in(share: f64) -> String {
+    let count: f64 = format!("{:.1e}", 1.0 / share).parse().unwrap_or(f64::INFINITY);
+    let names = [(1e12, " trillion"), (1e9, " billion"), (1e6, " million")];
+    let (size, name) = names.into_iter().find(|(size, _)| count >= *size).unwrap_or((1.0, ""));
+    if count < 1e15 {
+        format!("1 in {}{name}", rounded(count / size))
+    } else {
+        format!("1 in {count:e}")
+    }
 }

@@ -72,10 +72,10 @@ pub(in crate::render) fn share(summary: &Summary, outcome: &str) -> Cell {
     }
 }
 
-/// A rate per run depends on how long a run is. These two carry over to a real system.
+/// A rate per run depends on how long a run is. These carry over to a real system.
 fn frequencies(scenario: &ScenarioResult) -> String {
-    let mut grid =
-        Grid::new(&["violations", ""], &["in all", "per operation", "per simulated hour"]);
+    let columns = ["in all", "per operation", "operations with any", "per simulated hour"];
+    let mut grid = Grid::new(&["violations", ""], &columns);
     for variant in scenario.variants.iter().filter(|variant| !variant.summary.stopped) {
         for invariant in variant.summary.invariants.iter().filter(|each| each.violations > 0) {
             let per_operation = match invariant.per_operation {
@@ -83,7 +83,9 @@ fn frequencies(scenario: &ScenarioResult) -> String {
                 None => "–".into(),
             };
             let per_hour = invariant.per_hour.map_or("–".into(), rounded);
-            let cells = [grouped(invariant.violations), per_operation, per_hour].map(Cell::from);
+            let share = invariant.share_of_operations.map_or("–".into(), percent);
+            let cells = [grouped(invariant.violations), per_operation, share, per_hour];
+            let cells = cells.map(Cell::from);
             grid.push(&[&variant.heading.name, &invariant.name], cells);
         }
     }

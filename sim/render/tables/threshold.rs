@@ -4,12 +4,12 @@ use super::{
     DOUBTFUL, STRONG, caveats,
     grid::Grid,
     lines,
-    numbers::{bound, counted, grouped, percent, rate},
-    styled, title, verdict,
+    numbers::{bound, counted, estimate, grouped, one_in, percent, rate},
+    risk, styled, title, verdict,
 };
-use crate::explore::{
-    Crossing, Finding, InvariantResult, Point, Side, ThresholdResult, ThresholdVariant, label,
-    setting,
+use crate::{
+    explore::{Crossing, Finding, Point, Side, ThresholdResult, ThresholdVariant, label, setting},
+    kernel::Time,
 };
 use serde_json::Value;
 
@@ -29,19 +29,21 @@ pub(super) fn paragraphs(result: &ThresholdResult) -> Vec<String> {
         paragraphs.push(text);
         if matches!(variant.finding, Finding::NotMonotonic | Finding::Undecided) {
             let mut grid = Grid::new(&[&result.path], &[&result.invariant, "seeds"]);
-            for Point { values, summary } in &variant.points {
-                let cells = [verdict(summary, &result.invariant), grouped(summary.seeds).into()];
-                grid.push(&[&label(&values[0])], cells);
+            for Point { values, summary, risk } in &variant.points {
+                let (rate, seeds) = match risk.as_ref().zip(result.per) {
+                    Some((risk, per)) => (risk::cell(risk, per), risk.runs),
+                    None => (verdict(summary, &result.invariant), summary.seeds),
+                };
+                grid.push(&[&label(&values[0])], [rate, grouped(seeds).into()]);
             }
             paragraphs.push(grid.render());
         }
     }
     let variants = result.variants.iter();
-    paragraphs.push(caveats(
-        variants.map(|it| (&it.heading, it.points.iter().map(|point| &point.summary).collect())),
-    ));
+    paragraphs.push(caveats(variants.map(|it| (&it.heading, Point::summaries(&it.points)))));
+    let plain = "Rates are per run, given the faults injected, with 95% intervals.";
     paragraphs.push(lines([
-        "Rates are per run, given the faults injected, with 95% intervals.".into(),
+        if result.per.is_some() { risk::ASSUMPTIONS } else { plain }.into(),
         "Only the values tried are known; --format csv lists them.".into(),
     ]));
     paragraphs
@@ -54,12 +56,27 @@ pub(in crate::render) fn question(result: &ThresholdResult) -> String {
         label(&result.from),
         label(&result.to),
         result.invariant,
-        percent(result.max_rate)
+        limit(result)
     )
 }
 
+/// "0.1%", "1 in 1 million acquisitions" or "0.5 a year".
+pub(in crate::render) fn limit(result: &ThresholdResult) -> String {
+    let Some(per) = result.per else { return percent(result.max_rate) };
+    let points = result.variants.iter().flat_map(|variant| &variant.points);
+    let unit = risk::per(per, points.filter_map(|point| point.risk.as_deref()));
+    match per.is_share() {
+        // "1 in" has two digits, which must say all that was asked for.
+        true if format!("{:.9e}", 1.0 / result.max_rate)[3..].starts_with("00000000") => {
+            format!("{} {}s", one_in(result.max_rate), unit.trim_start_matches("per "))
+        }
+        _ if result.max_rate < 0.001 => format!("{:e} {unit}", result.max_rate),
+        _ => format!("{} {unit}", result.max_rate),
+    }
+}
+
 pub(in crate::render) fn answer(result: &ThresholdResult, variant: &ThresholdVariant) -> String {
-    let limit = percent(result.max_rate);
+    let limit = limit(result);
     match (&variant.crossing, variant.finding) {
         (Some(Crossing { value, side, .. }), _) => {
             let side = if *side == Side::AtLeast { "more" } else { "less" };
@@ -87,24 +104,13 @@ pub(in crate::render) fn grounds(
     variant: &ThresholdVariant,
 ) -> Vec<String> {
     let points = variant.points.iter();
-    let points =
-        points.filter_map(|point| Some((point, point.summary.invariant(&result.invariant)?)));
-    let at = |value: &Value| points.clone().find(|(point, _)| point.values[0] == *value);
-    let by_rate = |one: &(_, &InvariantResult), other: &(_, &InvariantResult)| {
-        one.1.rate.total_cmp(&other.1.rate)
+    let at = |value: &Value| points.clone().find(|point| point.values[0] == *value);
+    let by_rate = |one: &&Point, other: &&Point| {
+        let [one, other] = [one, other].map(|it| result.rate_at(it).map_or(0.0, |it| it.estimate));
+        one.total_cmp(&other)
     };
-    let describe = |lead: &str, (point, invariant): (&Point, &InvariantResult)| {
-        let seeds = counted(point.summary.seeds, "seed");
-        let found = match invariant.violating_seeds {
-            0 => {
-                format!("no violation in {seeds} (rate below {})", bound(invariant.interval[1], 2))
-            }
-            count => {
-                let rate = rate(invariant.rate, invariant.interval);
-                format!("violated in {} of {seeds}, {rate}", grouped(count))
-            }
-        };
-        format!("{lead} {}: {found}.", label(&point.values[0]))
+    let describe = |lead: &str, point: &Point| {
+        format!("{lead} {}: {}.", label(&point.values[0]), found(result, point))
     };
     let mut grounds = Vec::new();
     let failing = match (&variant.crossing, variant.finding) {
@@ -134,10 +140,48 @@ pub(in crate::render) fn grounds(
         }
         _ => None,
     };
-    grounds.extend(failing.and_then(|(point, invariant)| {
-        let sets = [setting(&result.path, &point.values[0])];
-        let replay = result.heading.replay(&variant.heading.name, &sets, invariant.first_seed?);
-        Some(format!("See why: {replay}"))
+    grounds.extend(variant.price.iter().map(|price| {
+        let [mean, most] = [price.mean_us, price.max_us].map(Time::micros);
+        format!(
+            "The price: when a holder crashes, the next one waits {mean:#}, and at most {most:#} in {}.",
+            counted(price.seeds, "seed")
+        )
     }));
+    let Some(point) = failing else { return grounds };
+    let (name, sets) = (&variant.heading.name, [setting(&result.path, &point.values[0])]);
+    let replay = match &point.risk {
+        Some(risk) => {
+            grounds.extend(risk::drivers(risk));
+            risk.example.as_ref().map(|example| example.replay(&result.heading, name, &sets))
+        }
+        None => {
+            let seed = point.summary.invariant(&result.invariant).and_then(|it| it.first_seed);
+            seed.map(|seed| result.heading.replay(name, &sets, seed))
+        }
+    };
+    grounds.extend(replay.map(|replay| format!("See why: {replay}")));
     grounds
+}
+
+fn found(result: &ThresholdResult, point: &Point) -> String {
+    let seeds = counted(point.risk.as_ref().map_or(point.summary.seeds, |it| it.runs), "seed");
+    match (point.risk.as_deref().zip(result.per), point.summary.invariant(&result.invariant)) {
+        (Some((risk, _)), _) if risk.is_none_found() => {
+            format!(
+                "no violation in {seeds}, even with rare draws made common; that is no measured rate"
+            )
+        }
+        (Some((risk, per)), _) => {
+            let doubt = if risk.reliable { "" } else { ", which is too few to rely on" };
+            format!("{} {}, from {seeds}{doubt}", estimate(risk.rate(per)), risk::per(per, [risk]))
+        }
+        (None, Some(invariant)) if invariant.violating_seeds > 0 => {
+            let rate = rate(invariant.rate, invariant.interval);
+            format!("violated in {} of {seeds}, {rate}", grouped(invariant.violating_seeds))
+        }
+        (None, invariant) => {
+            let most = invariant.map_or(1.0, |invariant| invariant.interval[1]);
+            format!("no violation in {seeds} (rate below {})", bound(most, 2))
+        }
+    }
 }

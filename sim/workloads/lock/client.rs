@@ -1,7 +1,7 @@
 //! A client's rounds: take the lock, read, work, write, release.
 
 use super::{
-    Claim, Granularity, Init, KeyOrder, Lock, Workload,
+    Claim, Granularity, Init, KeyOrder, Lock, WorkKind, Workload,
     events::*,
     store::{self, Access, Answer, Versioned, Write},
 };
@@ -221,7 +221,11 @@ impl Client {
             return true;
         }
 
-        node.sleep(node.draw("work", &workload.work)).await;
+        let length = node.draw("work", &workload.work);
+        match workload.work_kind {
+            WorkKind::Wait => node.sleep(length).await,
+            WorkKind::Cpu => node.compute(length).await,
+        }
         if workload.work_fails > 0.0 && node.chance("failure", workload.work_fails) {
             node.witness(Work::Fails);
             node.emit(Failed {}).await;

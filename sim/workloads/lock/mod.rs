@@ -38,6 +38,8 @@ parameters! {
         pub(crate) think: Dist = Time::secs(1).into(),
         /// The time between reading the store and writing to it.
         pub(crate) work: Dist = Time::millis(100).into(),
+        /// Whether the work goes on while the client is paused.
+        pub(crate) work_kind: WorkKind = WorkKind::Wait,
         /// The wait before asking again for a lock that was refused; "none" gives up the round.
         pub(crate) retry: OrNone<Dist> = OrNone(Some(Dist::Uniform(Time::millis(50), Time::millis(150)))),
         /// How long a lease lasts unless it is renewed.
@@ -70,6 +72,14 @@ parameters! {
         pub(crate) work_fails: f64 [0.0..=1.0],
         /// Whether the lock is released when the work fails or is cancelled.
         pub(crate) finally: bool = true,
+    }
+
+    /// What the work is.
+    pub(crate) enum WorkKind {
+        /// A wait, as for another service. It runs on through a pause.
+        Wait,
+        /// Computing. It stands still during a pause, so the two add up.
+        Cpu,
     }
 
     /// How the store guards itself.

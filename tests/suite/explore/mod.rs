@@ -2,7 +2,9 @@
 
 mod demands;
 mod embedding;
+mod measured;
 mod out;
+mod risk;
 mod run;
 mod saved;
 mod scan;
