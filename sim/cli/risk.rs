@@ -91,7 +91,10 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
 
     let saved = args.save.as_ref().map_or(Ok(()), |file| match reproduction(&scenario, &risk)? {
         Some(text) => files::write(file, text),
-        None => Ok(note(&format!("No run violated it, so {} is not written.", file.display()))),
+        None => {
+            note(&format!("No run violated it, so {} is not written.", file.display()));
+            Ok(())
+        }
     });
     let results = Results { shard: args.shard, ..Results::new(Body::Risk(risk)) };
     args.presentation.show(&results, &[scenario]).and(saved).map(|()| ExitCode::SUCCESS)

@@ -95,9 +95,11 @@ pub(crate) fn unusual(variant: &Variant, outcome: &Outcome) -> BTreeSet<&'static
     let (Some((start, end)), Some((_, calm_end))) = (times(trace), times(&calm)) else {
         return BTreeSet::new();
     };
+    // A calm run that is simply over sooner has none of what comes later.
+    let is_cut = calm.window.excerpt(Time::LONGEST).is_some();
+    let length = if is_cut { (end - start).min(calm_end) } else { end - start };
     let mut excess = BTreeMap::<_, i64>::new();
     for (trace, start, weight) in [(trace, start, 1), (&calm, Time::ZERO, -2)] {
-        let length = (end - start).min(calm_end);
         for record in trace.records.iter().take_while(|it| it.time - start <= length) {
             if let What::Event { name, .. } = record.what {
                 *excess.entry(name).or_default() += weight;

@@ -69,8 +69,10 @@ impl Lever {
         let own = || way.pushes().filter(|push| push.class == class).map(|push| push.cell);
         let wanted: usize = way.counts.iter().filter(|it| it.0.0 == class).map(|it| it.1).sum();
         // Where causes add up, one of them may take the rarity of all.
-        let reach =
-            way.witnesses.iter().map(|it| it.iter().map(|it| f64::from(it.cell.depth)).sum());
+        let reach = way
+            .witnesses
+            .iter()
+            .map(|it| it.pushes.iter().map(|it| f64::from(it.cell.depth)).sum());
         let reach = reach.fold(f64::INFINITY, f64::min);
         let shares = |share: &dyn Fn(f64, f64) -> f64| {
             normalised(array::from_fn::<_, CELLS, _>(|index| {

@@ -30,18 +30,24 @@ const PATIENCE: u64 = 6;
 pub(super) struct Way {
     /// How many pushes each tail takes.
     pub counts: BTreeMap<(Class, Side), usize>,
-    /// For each violation that showed it, the pushes that were left.
-    pub witnesses: Vec<Vec<Push>>,
+    pub witnesses: Vec<Witness>,
+}
+
+/// A violating run, with the pushes that were left once it was cut down.
+#[derive(Clone)]
+pub(super) struct Witness {
+    pub seed: u64,
+    pub pushes: Vec<Push>,
 }
 
 impl Way {
     pub fn pushes(&self) -> impl Iterator<Item = &Push> {
-        self.witnesses.iter().flatten()
+        self.witnesses.iter().flat_map(|witness| &witness.pushes)
     }
 
     /// The chance that some given draws are as extreme as those of its likeliest witness.
     pub fn rarity(&self) -> f64 {
-        self.witnesses.iter().map(|pushes| rarity(pushes)).fold(0.0, f64::max)
+        self.witnesses.iter().map(|witness| rarity(&witness.pushes)).fold(0.0, f64::max)
     }
 }
 
@@ -144,9 +150,9 @@ pub(super) fn discover(
         lab.each(0..count, cut, |witness| witnesses.push(witness))?;
 
         let known = ways.len();
-        for (pushes, runs) in witnesses {
+        for (witness, runs) in witnesses {
             lab.take(runs);
-            add(&mut ways, pushes);
+            add(&mut ways, witness);
         }
         idle += WILD_RUNS;
         if ways.len() > known {
@@ -158,12 +164,14 @@ pub(super) fn discover(
     Ok((ways, false))
 }
 
-fn add(ways: &mut Vec<Way>, pushes: Vec<Push>) {
+fn add(ways: &mut Vec<Way>, witness: Witness) {
     let mut counts = BTreeMap::new();
-    pushes.iter().for_each(|push| *counts.entry((push.class, push.cell.side)).or_default() += 1);
+    for push in &witness.pushes {
+        *counts.entry((push.class, push.cell.side)).or_default() += 1;
+    }
     match ways.iter_mut().find(|way| way.counts == counts) {
-        Some(way) => way.witnesses.push(pushes),
-        None => ways.push(Way { counts, witnesses: vec![pushes] }),
+        Some(way) => way.witnesses.push(witness),
+        None => ways.push(Way { counts, witnesses: vec![witness] }),
     }
 }
 
@@ -178,9 +186,9 @@ struct Cutter<'a> {
 impl Cutter<'_> {
     /// Gives what is left, and the runs that it took. Easing first leads to many mild pushes, and
     /// dropping first to a few deep ones. Either may be the likelier.
-    fn cut(mut self, eases_first: bool) -> Result<(Vec<Push>, u64), Stop> {
+    fn cut(mut self, eases_first: bool) -> Result<(Witness, u64), Stop> {
         if self.keep_if_violating(|_| None)? {
-            return Ok((Vec::new(), self.runs));
+            return Ok((Witness { seed: self.seed, pushes: Vec::new() }, self.runs));
         }
         if eases_first {
             self.ease(|_| true)?;
@@ -192,7 +200,7 @@ impl Cutter<'_> {
         for class in self.classes() {
             self.ease(|push| push.class == class)?;
         }
-        Ok((self.pushes, self.runs))
+        Ok((Witness { seed: self.seed, pushes: self.pushes }, self.runs))
     }
 
     fn classes(&self) -> Vec<Class> {

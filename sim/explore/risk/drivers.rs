@@ -21,6 +21,8 @@ const LEAST_SHARE: f64 = 0.08;
 /// It names what nine in ten of its violations have, and under this share of other runs.
 const TYPICAL: f64 = 0.9;
 const UNUSUAL: f64 = 0.4;
+/// That so many violations have it must be less likely by chance than e to minus this.
+const EVIDENCE: f64 = 12.0;
 /// How many of its runs are traced, to see when a fault strikes.
 const TRACED: usize = 5;
 
@@ -94,11 +96,16 @@ pub(super) fn explain(
         let group: Vec<_> =
             left.extract_if(.., |run| feature.of(&run.drawn) >= Some(value)).collect();
 
+        let worth = weight(&group).powi(2) / group.iter().map(|it| it.weight.powi(2)).sum::<f64>();
+        let is_telling = |usual: f64| {
+            let chance = usual.max(1.0 / others.len() as f64);
+            usual < UNUSUAL && TYPICAL * worth * -libm::log(chance) > EVIDENCE
+        };
         let marks = features.iter().filter_map(|ranks| {
             let marks = ranks.iter().filter_map(|&feature| {
                 let mut reach = feature.reach(&group).into_iter();
                 let (value, _) = reach.find(|(_, reached)| *reached >= TYPICAL * weight(&group))?;
-                Some((usual(feature, value), feature, value)).filter(|it| it.0 < UNUSUAL)
+                Some((usual(feature, value), feature, value)).filter(|it| is_telling(it.0))
             });
             // Of equally unusual ones, the last says the most.
             marks.reduce(|best, other| if other.0 <= best.0 { other } else { best })

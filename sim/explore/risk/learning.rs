@@ -2,14 +2,17 @@
 
 use super::{
     bias::{Bias, Biased},
-    discovery::{Census, Way, discover},
+    discovery::{Census, Way, Witness, discover},
     drivers::{Violating, explain},
     lab::{Lab, Run},
-    rarity::Class,
-    steering::Drawn,
+    rarity::{Cell, Class},
+    steering::{Dice, Drawn, Policy},
     sums::Sums,
 };
-use crate::explore::{Driver, Example, Stop, Summary};
+use crate::{
+    explore::{Driver, Example, Stop, Summary},
+    kernel::draws::DrawId,
+};
 use std::{collections::BTreeMap, sync::Arc};
 
 const PLAIN_RUNS: u64 = 400;
@@ -94,12 +97,41 @@ pub(super) fn learn(lab: &mut Lab, search: u64) -> Result<Learnt, Stop> {
 
     // A recipe that never led to a violation bounds its way's part only by the rule of three.
     let estimate = trial.rates()[0].estimate;
-    let is_unmeasured = |(way, [runs, hits]): (&Way, &[f64; 2])| {
-        *hits == 0.0 && promise(way) * 3.0 > 0.1 * estimate * runs
-    };
-    let has_unmeasured_cause = is_hasty || ways.iter().zip(&tried[1..]).any(is_unmeasured);
+    let mut has_unmeasured_cause = is_hasty;
+    for (way, &[runs, hits]) in ways.iter().zip(&tried[1..]) {
+        if hits == 0.0 && promise(way) * 3.0 > 0.1 * estimate * runs {
+            // It may be another way, one of whose causes came up by luck. Then it weighs little.
+            for witness in &way.witnesses {
+                has_unmeasured_cause |= weight(lab, &bias, witness)? > 0.1 * estimate * runs;
+            }
+        }
+    }
     let (drivers, example) = explain(lab, &violating, &sound);
     Ok(Learnt { summary, bias, trial, drivers, example, has_unmeasured_cause })
+}
+
+/// What a witness would weigh, had it come up under `bias`.
+fn weight(lab: &mut Lab, bias: &Arc<Bias>, witness: &Witness) -> Result<f64, Stop> {
+    struct Watched(BTreeMap<DrawId, Cell>, Biased);
+
+    impl Policy for Watched {
+        fn push(&mut self, class: Class, id: DrawId, dice: &mut Dice) -> Option<(Cell, f64)> {
+            Policy::push(&mut self.0, class, id, dice)
+        }
+
+        fn follows(&self, class: Class) -> bool {
+            self.1.follows(class)
+        }
+
+        fn see(&mut self, class: Class, id: DrawId, cell: Cell, mass: f64) {
+            self.1.see(class, id, cell, mass);
+        }
+    }
+
+    lab.take(1);
+    let cells = witness.pushes.iter().map(|push| (push.id, push.cell)).collect();
+    let watched = Watched(cells, Biased::new(bias, witness.seed));
+    Ok(lab.run(witness.seed, watched, false)?.policy.1.weight())
 }
 
 /// Weights cut to √n times their mean, so that no one run decides the fit (Ionides, 2008).

@@ -19,7 +19,13 @@ use super::{
     Heading, RiskResult, RiskVariant, Runner, Shard, Stop, Summary, VariantHeading,
     summary::MICROS_PER_HOUR,
 };
-use crate::scenario::{Problem, Scenario, Variant};
+use crate::{
+    kernel::{
+        Time,
+        plan::{Fault, Trigger},
+    },
+    scenario::{Problem, Scenario, Variant},
+};
 use bias::Biased;
 use lab::Lab;
 use serde::{Deserialize, Serialize};
@@ -73,6 +79,8 @@ pub(crate) struct Risk {
     /// One operation, in the singular: "acquisition".
     pub guards: String,
     pub duration_us: i64,
+    /// The faults that come once in a run, however long it is.
+    pub one_off_faults: Vec<String>,
     pub drivers: Vec<Driver>,
     pub example: Option<Example>,
     pub learning_runs: u64,
@@ -187,6 +195,16 @@ pub(super) fn index_of(invariant: &str, variant: &Variant) -> Result<usize, Stop
     })
 }
 
+/// A fault that lasts from the start of a run to its end is a condition, and no event.
+fn one_off(fault: &Fault) -> Option<String> {
+    let is_one_off = match &fault.trigger {
+        Trigger::At(at) => at.longest() > Time::ZERO || fault.length.is_some(),
+        Trigger::Every { .. } => false,
+        Trigger::On { nth, .. } => nth.is_some(),
+    };
+    is_one_off.then(|| fault.name.clone())
+}
+
 /// The risk, and the summary of some plain runs. With `is_settled` it takes only a glance: it
 /// searches less, and stops as soon as that says so.
 pub(super) fn assess(
@@ -215,6 +233,7 @@ pub(super) fn assess(
         per_hour: Rate::default(),
         guards: variant.model.criteria.invariants[invariant].guards.into(),
         duration_us: variant.plan.duration.as_micros(),
+        one_off_faults: variant.plan.faults.iter().filter_map(one_off).collect(),
         drivers: learnt.drivers,
         example: learnt.example,
         learning_runs: lab.seeds.start - quest.seeds.start,

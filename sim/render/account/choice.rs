@@ -244,8 +244,11 @@ impl Chooser<'_> {
             // What has been seen already teaches less the next time.
             let staleness = |group: &Group| -> f64 {
                 let is_run = |group: &Group| group.len() >= RUN && is_routine(&records[group[0]]);
+                let words = |group: &Group| groups::words(&records[group[0]]);
+                let is_echo = |told: &Group| group.len() > 1 && words(told) == words(group);
                 let cost = |told: &Group| match self.kind(told) == self.kind(group) {
                     true if is_run(told) && is_run(group) => 5.0,
+                    true if is_echo(told) && words(group).is_some() => 4.0,
                     true if is_short && is_own(group) => 0.2,
                     true if records[told[0]].node == records[group[0]].node => 2.0,
                     true => 0.7,

@@ -12,6 +12,9 @@ const FEW: usize = 3;
 /// Records told as one.
 pub(super) type Group = Vec<usize>;
 
+/// An event's name and words.
+type Saying<'a> = (&'static str, &'a str);
+
 pub(super) fn words(record: &Record) -> Option<&str> {
     match &record.what {
         What::Event { text, .. } => Some(text),
@@ -42,7 +45,7 @@ struct Folder<'a> {
     notable: Vec<usize>,
     latest: Vec<Option<usize>>,
     /// Each node's groups of routine events since then, by name and words, and whether each leads.
-    routine: Vec<BTreeMap<(&'static str, &'a str), (usize, bool)>>,
+    routine: Vec<BTreeMap<Saying<'a>, (usize, bool)>>,
     losses: BTreeMap<(usize, &'static str), usize>,
 }
 

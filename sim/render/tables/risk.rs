@@ -77,7 +77,10 @@ pub(in crate::render) fn answer(risk: &Risk) -> String {
         ..17_532.0 => format!("one in {} days", significant(hours / 24.0)),
         _ => format!("{} years", one_in(risk.rate(Per::Year).estimate).replacen('1', "one", 1)),
     };
-    format!("about {} {}s, or {often}", one_in(risk.per_operation.estimate), risk.guards)
+    match risk.per_operation.estimate {
+        0.95.. => format!("nearly every {}, or {often}", risk.guards),
+        share => format!("about {} {}s, or {often}", one_in(share), risk.guards),
+    }
 }
 
 /// Why not to rely on it, and whether it misses the `precision` that was asked for.
@@ -117,6 +120,7 @@ pub(in crate::render) fn doubts(risk: &Risk, precision: Option<f64>) -> Vec<Stri
 /// The draws that drive it, and what the runs cannot rule out.
 pub(in crate::render) fn grounds(risk: &Risk) -> Vec<String> {
     let mut grounds = drivers(risk);
+    grounds.extend(frequency(risk));
     let (plain, length) = (risk.sums.plain_runs, Time::micros(risk.duration_us));
     if plain < risk.sums.runs && plain > 0 {
         grounds.push(format!(
@@ -126,6 +130,17 @@ pub(in crate::render) fn grounds(risk: &Risk) -> Vec<String> {
         ));
     }
     grounds
+}
+
+/// What a rate per operation or per hour takes for granted of the faults that come once in a run.
+pub(super) fn frequency(risk: &Risk) -> Option<String> {
+    let first = risk.one_off_faults.first().filter(|_| !risk.is_none_found())?;
+    Some(format!(
+        "The rates per {} and per hour take “{first}” to come once in every {}. For its real \
+         frequency, give it `every`.",
+        risk.guards,
+        Time::micros(risk.duration_us)
+    ))
 }
 
 pub(in crate::render) fn drivers(risk: &Risk) -> Vec<String> {

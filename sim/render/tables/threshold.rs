@@ -8,7 +8,9 @@ use super::{
     risk, styled, title, verdict,
 };
 use crate::{
-    explore::{Crossing, Finding, Point, Side, ThresholdResult, ThresholdVariant, label, setting},
+    explore::{
+        Crossing, Finding, Per, Point, Side, ThresholdResult, ThresholdVariant, label, setting,
+    },
     kernel::Time,
 };
 use serde_json::Value;
@@ -152,6 +154,7 @@ pub(in crate::render) fn grounds(
     let replay = match &point.risk {
         Some(risk) => {
             grounds.extend(risk::drivers(risk));
+            grounds.extend(risk::frequency(risk).filter(|_| result.per != Some(Per::Run)));
             risk.example.as_ref().map(|example| example.replay(&result.heading, name, &sets))
         }
         None => {

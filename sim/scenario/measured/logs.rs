@@ -20,13 +20,15 @@ use std::{
 };
 use wildmatch::WildMatch;
 
+type StopsByFile = [Vec<Stop>];
+
 /// One runtime's way of logging.
 pub(super) struct Format {
     pub stops: fn(&Source) -> Vec<Stop>,
     /// Why a file in which no stop was found has none.
     pub why_none: fn(&Arc<Source>) -> Problem,
     /// What these files cannot show, each to read on from their name.
-    pub blind_spots: fn(&[Arc<Source>], &[Vec<Stop>]) -> Vec<&'static str>,
+    pub blind_spots: fn(&[Arc<Source>], &StopsByFile) -> Vec<&'static str>,
 }
 
 pub(super) fn read(files: &Setting, wanted: Wanted, format: &Format) -> Result<Reading, Problem> {
@@ -81,7 +83,9 @@ pub(super) fn parse(
     wanted: Wanted,
     format: &Format,
 ) -> Result<Reading, Problem> {
-    let files: Vec<_> = sources.iter().map(|source| (format.stops)(source)).collect();
+    // A log that was pasted from a chat or a web page has spaces that do not break.
+    let plain = |it: &Arc<Source>| Source::given(&it.name, it.text.replace('\u{a0}', " "));
+    let files: Vec<_> = sources.iter().map(|source| (format.stops)(&plain(source))).collect();
     let longest = sources.iter().max_by_key(|source| source.text.len());
     match (files.iter().map(Vec::len).sum(), longest) {
         (0, Some(source)) if source.text.trim().is_empty() => {

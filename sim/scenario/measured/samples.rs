@@ -3,7 +3,7 @@
 use super::{
     Filter, MAX_SAMPLES, Reading, Wanted,
     cells::{Numbers, is_blank},
-    filters,
+    filters, go, jvm,
     layout::{Column, Layout, has_delimiter, several_columns},
     open, unit,
 };
@@ -54,7 +54,20 @@ pub(super) fn read(table: &Setting, file: &Setting, _: Wanted) -> Result<Reading
         filters: filters(table)?,
     };
     let (source, name) = open(file, "sample file")?;
-    parse(&source, name, &query)
+    parse(&source, name, &query).map_err(|problem| of_another_kind(&source).unwrap_or(problem))
+}
+
+/// The refusal of a file that one of the other readers is for.
+fn of_another_kind(source: &Source) -> Option<Problem> {
+    let (what, key) = match &source.text {
+        text if text.contains("_bucket{") => ("a Prometheus histogram", "prometheus"),
+        text if text.contains("1/(1-Percentile)") => ("HdrHistogram's table", "hgrm"),
+        _ if !jvm::stops(source).is_empty() => ("a JVM's log", "jvm_gc_log"),
+        _ if !go::stops(source).is_empty() => ("a Go program's log", "go_gc_log"),
+        _ => return None,
+    };
+    let help = format!("write {key} in place of samples");
+    Some(Problem::new(format!("{} is {what}", source.name), help))
 }
 
 pub(super) fn parse(source: &Arc<Source>, name: &str, query: &Query) -> Result<Reading, Problem> {

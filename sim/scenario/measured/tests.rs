@@ -81,6 +81,16 @@ fn a_safepoint_replaces_the_pause_inside_it_whichever_file_has_it() {
 }
 
 #[test]
+fn a_pasted_log_reads_as_the_file_does() {
+    for (text, format) in
+        [(data!("gc/slow.safepoint.log"), &jvm::FORMAT), (data!("gc/go.log"), &go::FORMAT)]
+    {
+        let read = |text: &str| micros(&log(&[text], Wanted::Lengths, format).unwrap());
+        assert_eq!(read(&text.replace(' ', "\u{a0}")), read(text));
+    }
+}
+
+#[test]
 fn an_allocation_stall_is_a_standstill() {
     let (_, longest) = count_and_longest(&java(&[data!("gc/zgc-stalls.log")], Wanted::Lengths));
     assert_eq!((longest + 5_000) / 10_000, 269);

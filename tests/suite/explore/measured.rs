@@ -96,3 +96,18 @@ fn each_source_is_drawn_from_as_it_says() {
     desk.write("scenario.toml", "model = 'redis-lock'\nparams.work.percentiles = { p99 = '2s' }");
     desk.run("check scenario.toml").refused(&["no `max`"]);
 }
+
+#[test]
+fn a_file_under_the_wrong_key_is_told_the_right_one() {
+    let desk =
+        Desk::new("model = \"redis-lock\"\nparams.work = { samples = \"file\", unit = \"ms\" }");
+    for (text, key) in [
+        (include_str!("../../data/measured/metrics.txt"), "write prometheus"),
+        (include_str!("../../data/measured/latency.hgrm"), "write hgrm"),
+        (include_str!("../../data/gc/zgc.log"), "write jvm_gc_log"),
+        (include_str!("../../data/gc/go.log"), "write go_gc_log"),
+    ] {
+        desk.write("file", text);
+        desk.run("run scenario.toml").refused(&[key]);
+    }
+}

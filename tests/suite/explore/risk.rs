@@ -100,7 +100,7 @@ fn operations_that_fail_together_widen_the_interval() {
         model = "redis-lock"
         duration = "30s"
         params = { ttl = "2s", work = "1s", think = "0s..100ms", retry = "100ms" }
-        fault.slow = { kind = "delay", from = "store", at = "0s", by = "2s", chance = 0.2 }
+        fault.fast = { kind = "clock-drift", node = "redis-1", at = "0s", rate = 5, chance = 0.2 }
         "#,
     );
     let risk = risks(&desk, "").remove(0);
@@ -133,12 +133,25 @@ fn it_gives_no_figure_that_the_runs_do_not_support() {
     for (flags, doubt) in [
         ("--variant one-chance-1e-7 --set params.stagger=6s --max-seeds 3000", "no-violation"),
         ("--variant one-draw-1e-3 --set params.stagger=5s --max-seeds 1500", "few-violations"),
-        ("--variant three-draws-1e-9 --max-seeds 5000", "unmeasured-cause"),
+        ("--variant one-chance-1e-7 --max-seeds 3000", "unmeasured-cause"),
         ("--variant one-draw-1e-3 --invariant no-oversell --max-seeds 500", "untested"),
     ] {
         let risk = risks(&desk, flags).remove(0);
         assert!(risk["reliable"] == false && risk["doubts"].to_string().contains(doubt), "{risk}");
     }
+}
+
+#[test]
+fn it_says_when_a_rate_per_hour_rests_on_a_fault_that_comes_once() {
+    let line = ["risk", "coordinator-crash", "--variant", "restart-unsynced", "--max-seeds", "400"];
+    let text = splitbrain(&line).ok();
+    assert!(
+        text.contains("nearly every transaction") && text.contains("once in every 1s"),
+        "{text}"
+    );
+    let text =
+        Desk::new(SERVICES).run("risk scenario.toml --set params.ttl=2s --max-seeds 400").ok();
+    assert!(text.contains("an hour") && !text.contains("once in every"), "{text}");
 }
 
 #[test]
