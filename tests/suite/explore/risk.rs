@@ -106,7 +106,10 @@ fn operations_that_fail_together_widen_the_interval() {
     let risk = risks(&desk, "").remove(0);
     let width = |rate: &Value| (interval(rate).end() / interval(rate).start()).ln();
     assert!(risk["per_hour"]["estimate"].as_f64().unwrap() > 0.2 * 120.0 * 5.0, "{risk}");
-    assert!(width(&risk["per_operation"]) > 0.9 * width(&risk["per_run"]), "{risk}");
+    // The share s of operations then varies only with the share p of runs, by (1 − s) / (1 − p).
+    let rest = |rate: &str| 1.0 - risk[rate]["estimate"].as_f64().unwrap();
+    let expected = width(&risk["per_run"]) * rest("per_operation") / rest("per_run");
+    assert!((width(&risk["per_operation"]) / expected - 1.0).abs() < 0.1, "{risk}");
 }
 
 #[test]
@@ -150,7 +153,7 @@ fn it_says_when_a_rate_per_hour_rests_on_a_fault_that_comes_once() {
         "{text}"
     );
     let text =
-        Desk::new(SERVICES).run("risk scenario.toml --set params.ttl=2s --max-seeds 400").ok();
+        Desk::new(SERVICES).run("risk scenario.toml --set params.ttl=2s --max-seeds 2000").ok();
     assert!(text.contains("an hour") && !text.contains("once in every"), "{text}");
 }
 
