@@ -5,6 +5,7 @@
 //! known, so that one easy way does not hide a likelier one that takes two or three causes.
 
 use super::{
+    Effort,
     lab::Lab,
     rarity::{Cell, Class, DEEPEST, Side},
     steering::{Dice, Policy, Push},
@@ -21,9 +22,6 @@ const CUT_DOWN: u64 = 8;
 const RUNS_TO_CUT: u64 = 80;
 /// How many rounds may find something new.
 const MOST_ROUNDS: usize = 6;
-/// After a find, the search goes on for this many times the runs that a violation then took, so that
-/// it misses another way as hard to find about once in 400 times.
-const PATIENCE: u64 = 6;
 
 /// One way to a violation.
 #[derive(Clone)]
@@ -119,17 +117,16 @@ impl Policy for BTreeMap<DrawId, Cell> {
     }
 }
 
-/// The ways found, and whether the search had to stop early. It gives up after `search` runs with no
-/// violation, and leaves `spare` seeds in any case.
+/// The ways found, and whether the search had to stop early. It leaves `spare` seeds in any case.
 pub(super) fn discover(
     lab: &mut Lab,
     census: &Arc<Census>,
-    search: u64,
+    effort: &Effort,
     spare: u64,
 ) -> Result<(Vec<Way>, bool), Stop> {
     let (mut ways, mut rounds) = (Vec::<Way>::new(), 0);
     // Wild runs since the last find, and how many there are to be.
-    let (mut idle, mut patience) = (0, search);
+    let (mut idle, mut patience) = (0, effort.search);
     while rounds < MOST_ROUNDS && idle < patience {
         if lab.left() < spare + WILD_RUNS + RUNS_TO_CUT {
             let is_hasty = !ways.is_empty() && idle < patience / 2;
@@ -156,9 +153,9 @@ pub(super) fn discover(
         }
         idle += WILD_RUNS;
         if ways.len() > known {
-            let least = (search / 8).clamp(2 * WILD_RUNS, 10 * WILD_RUNS);
+            let least = (effort.search / 8).clamp(2 * WILD_RUNS, 10 * WILD_RUNS);
             (rounds, idle, patience) =
-                (rounds + 1, 0, least.max(PATIENCE * idle / found.len() as u64));
+                (rounds + 1, 0, least.max(effort.patience * idle / found.len() as u64));
         }
     }
     Ok((ways, false))

@@ -1,6 +1,7 @@
 //! The runs that come before any is counted: plain ones, wild ones, and rounds that fit the bias.
 
 use super::{
+    Effort,
     bias::{Bias, Biased},
     discovery::{Census, Way, Witness, discover},
     drivers::{Violating, explain},
@@ -36,15 +37,15 @@ pub(super) struct Learnt {
     pub has_unmeasured_cause: bool,
 }
 
-/// Spends about half of the lab's seeds at most, and `search` if it finds no violation.
-pub(super) fn learn(lab: &mut Lab, search: u64) -> Result<Learnt, Stop> {
+/// Spends about half of the lab's seeds at most.
+pub(super) fn learn(lab: &mut Lab, effort: &Effort) -> Result<Learnt, Stop> {
     let spare = lab.left() / 2;
     let Plain { summary, census, sound } = plain(lab)?;
     let is_common = summary.invariants[lab.invariant].rate >= COMMON;
     let (mut ways, is_hasty) = if is_common {
         Default::default()
     } else {
-        discover(lab, &census, search, spare + spare / 3)?
+        discover(lab, &census, effort, spare + spare / 3)?
     };
     let is_found = is_common || !ways.is_empty();
     ways.retain(|way| !way.counts.is_empty());
@@ -57,7 +58,7 @@ pub(super) fn learn(lab: &mut Lab, search: u64) -> Result<Learnt, Stop> {
     let (mut trial, mut violating, mut size) = (Sums::new(1.0), Vec::new(), FIRST_ROUND);
     // For each recipe, its runs and its violations.
     let mut tried = vec![[0.0; 2]; bias.recipes()];
-    for round in 1.. {
+    for round in 1..=effort.rounds {
         let seeds = lab.take(size.min(lab.left().saturating_sub(spare)) * u64::from(is_found));
         if seeds.is_empty() {
             break;

@@ -39,8 +39,27 @@ pub(crate) const MOST_RUNS: u64 = 200_000;
 const HOURS_PER_YEAR: f64 = 365.25 * 24.0;
 /// Runs are planned for an interval this much narrower than was asked for.
 const MARGIN: f64 = 0.85;
-/// The runs to search with, and the fewest to weigh, when a glance will do.
-const GLANCE: [u64; 2] = [3_000, 1_000];
+const GLANCE: Effort = Effort { search: 3_000, patience: 2, rounds: 4, fewest: 1_000 };
+
+/// How hard to look.
+struct Effort {
+    /// The search for a violation gives up after this many runs.
+    search: u64,
+    /// After a find it goes on for this many times the runs that a violation then took. With 6, it
+    /// misses another way as hard to find about once in 400 times.
+    patience: u64,
+    /// The most rounds of fitting.
+    rounds: usize,
+    /// The fewest runs to weigh. A cause that no push brings about shows only in the plain ones.
+    fewest: u64,
+}
+
+impl Effort {
+    fn full(seeds: u64) -> Self {
+        let fewest = seeds / 10;
+        Self { search: fewest.max(GLANCE.search), patience: 6, rounds: usize::MAX, fewest }
+    }
+}
 
 /// What a rate is a rate of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -219,9 +238,8 @@ pub(super) fn assess(
     }
     let invariant = index_of(quest.invariant, variant)?;
     let mut lab = Lab::new(runner, variant, invariant, quest.seeds.clone());
-    // A cause that no push brings about shows only in plain runs, so some are always made.
-    let [search, fewest] = if is_settled.is_some() { GLANCE } else { [lab.left() / 10; 2] };
-    let learnt = learning::learn(&mut lab, search.max(GLANCE[0]))?;
+    let effort = if is_settled.is_some() { GLANCE } else { Effort::full(lab.left()) };
+    let learnt = learning::learn(&mut lab, &effort)?;
 
     let guess = learnt.trial.rates()[0].estimate;
     let mut risk = Risk {
@@ -246,7 +264,7 @@ pub(super) fn assess(
         (risk.sums.runs.max(1) as f64 * factor * factor) as u64
     };
     let is_plain = learnt.summary.invariants[invariant].rate >= learning::COMMON;
-    let fewest = if is_plain { GLANCE[1] } else { fewest };
+    let fewest = if is_plain { GLANCE.fewest } else { effort.fewest };
     let mut more = if is_settled.is_some() { fewest } else { wanted(&risk).max(fewest) };
     risk.sums = Sums::new(if guess > 0.0 { guess } else { 1.0 });
 
