@@ -20,6 +20,8 @@ use crate::{
 const SEEN: usize = 0;
 const UNSEEN: usize = 4;
 const STRENGTH: f64 = 0.14;
+/// A risk that is this much under the limit is off the scale, which it would squash.
+const DEPTH: f64 = 1e4;
 
 pub(super) fn threshold(style: &Style, page: Page, result: &ThresholdResult) -> Figure {
     let palette = style.palette();
@@ -31,14 +33,21 @@ pub(super) fn threshold(style: &Style, page: Page, result: &ThresholdResult) -> 
             "Rates are per run, given the faults injected.",
         ),
     };
-    let mut page = page
-        .key(Swatch::Marker(SEEN, palette.violated), "rate, with its 95% interval")
-        .key(Swatch::Marker(UNSEEN, palette.held), unseen)
-        .key(Swatch::Dashes(palette.text), format!("the limit, {limit}"))
-        .note(format!("{rates} Only the values tried are known, and those far from the limit needed fewer seeds."));
+    let tried = || result.variants.iter().flat_map(|variant| samples(result, variant));
+    let mut page = page.key(Swatch::Marker(SEEN, palette.violated), "rate, with its 95% interval");
+    if tried().any(|(_, sample, _)| sample.value == 0.0) {
+        page = page.key(Swatch::Marker(UNSEEN, palette.held), unseen);
+    }
+    if tried().any(|(_, sample, _)| is_off_scale(result, sample.value)) {
+        page = page.key(Swatch::Marker(UNSEEN, palette.muted), "below the scale");
+    }
+    page = page.key(Swatch::Dashes(palette.text), format!("the limit, {limit}")).note(format!(
+        "{rates} Only the values tried are known, and those far from the limit needed fewer seeds."
+    ));
     let risks =
         result.variants.iter().flat_map(|it| &it.points).filter_map(|it| it.risk.as_deref());
-    if risks.clone().any(|risk| !risk.reliable && !risk.is_none_found()) {
+    let shown = || tried().filter(|(_, sample, _)| !is_off_scale(result, sample.value));
+    if shown().any(|(_, sample, is_reliable)| sample.value > 0.0 && !is_reliable) {
         page = page.key(Swatch::Marker(SEEN, palette.muted), "an estimate not to rely on");
     }
     if result.variants.iter().any(|variant| variant.crossing.is_some()) {
@@ -48,7 +57,6 @@ pub(super) fn threshold(style: &Style, page: Page, result: &ThresholdResult) -> 
         page = page.note("A rate that is not monotonic was seen both to rise and to fall.");
     }
 
-    let tried = || result.variants.iter().flat_map(|variant| samples(result, variant));
     let unit = quantity(&result.from).map_or(Unit::Count, |(unit, _)| unit);
     let ends = [&result.from, &result.to].into_iter().filter_map(quantity).map(|it| it.1);
     let ends = extremes(ends.chain(tried().map(|(place, ..)| place)));
@@ -57,7 +65,7 @@ pub(super) fn threshold(style: &Style, page: Page, result: &ThresholdResult) -> 
         false => Scale::linear(ends, unit).whole_if(tried().all(|it| it.0.fract() == 0.0)),
     };
     let across = Axis::new(&in_words(&result.path), scale);
-    let rates = tried().flat_map(|(_, sample, _)| sample.interval).chain([result.max_rate / 2.0]);
+    let rates = shown().flat_map(|(_, sample, _)| sample.interval).chain([result.max_rate / 2.0]);
     let down = match result.per {
         Some(per) => {
             let title = format!("violations {}", tables::risk::per(per, risks));
@@ -104,6 +112,10 @@ fn samples(result: &ThresholdResult, variant: &ThresholdVariant) -> Vec<(f64, Sa
     variant.points.iter().filter_map(place).collect()
 }
 
+fn is_off_scale(result: &ThresholdResult, rate: f64) -> bool {
+    result.per.is_some() && rate > 0.0 && rate < result.max_rate / DEPTH
+}
+
 fn panel(
     canvas: &Canvas,
     axes: &Axes,
@@ -123,7 +135,9 @@ fn panel(
     canvas.dashes([(axes.area.left, y), (axes.area.right(), y)], palette.text);
     for (place, Sample { value, interval }, is_reliable) in samples(result, variant) {
         let x = axes.x(place);
-        if value > 0.0 {
+        if is_off_scale(result, value) {
+            canvas.marker((x, axes.area.bottom() - 6.0), UNSEEN, palette.muted);
+        } else if value > 0.0 {
             let colour = if is_reliable { palette.violated } else { palette.muted };
             canvas.whisker(interval.map(|end| (x, axes.y(end))), colour);
             canvas.marker((x, axes.y(value)), SEEN, colour);
