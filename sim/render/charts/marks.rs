@@ -12,6 +12,16 @@ impl Canvas {
         self.text(&strong.shorten(text, tile.width), (tile.left, tile.top + 10.0), strong);
     }
 
+    /// A title that may take two lines, in the same place. Gives the height that the second adds,
+    /// which is kept for it if any of `titles` needs it, so that panels stay level.
+    pub(super) fn long_heading(&self, text: &str, titles: &[&str], tile: Area) -> f64 {
+        let strong = Font::new(14.0, self.palette.text).bold();
+        for (row, line) in strong.wrap(text, tile.width, 2).iter().enumerate() {
+            self.heading(line, tile.inset([0.0, row as f64 * strong.line_height(), 0.0, 0.0]));
+        }
+        f64::from(strong.widest(titles) > tile.width) * strong.line_height()
+    }
+
     /// A line whose stripes take the colours in turn.
     pub(super) fn stripes(&self, [from, to]: [Point; 2], colours: &[Colour]) {
         let (across, down) = (to.0 - from.0, to.1 - from.1);

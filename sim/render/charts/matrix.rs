@@ -109,7 +109,8 @@ fn matrix(
     let unseen =
         broken.iter().flat_map(|name| results(name)).filter(|it| it.verdict == Verdict::Held);
     let limit = unseen.map(|result| result.interval[1]).reduce(f64::max);
-    let limit = limit.map_or(String::new(), |limit| format!(" (rate below {})", bound(limit, 1)));
+    let limit = limit
+        .map_or(String::new(), |limit| format!(" (a rate below {} may hide)", bound(limit, 1)));
     let (mark, means) = if is_brief {
         ("In a frame:", "")
     } else {
@@ -120,6 +121,12 @@ fn matrix(
     ));
     if !held.is_empty() {
         page = page.note(format!("No violation in any cell: {}.", held.join(", ")));
+    }
+    for row in &rows {
+        let cells = run.variants.iter().zip(places).filter(|(_, place)| place.0 == *row);
+        if let Some(words) = shared_opening(cells.map(|it| it.0.heading.description.as_str())) {
+            page = page.note(format!("{row}: {words}"));
+        }
     }
     let contents = Contents {
         is_brief,
@@ -158,6 +165,13 @@ fn matrix(
         }
         place(rows.len(), 0).top
     })
+}
+
+/// The sentences with which all of these begin. Of a row's cells, they are the row's own.
+fn shared_opening<'a>(mut texts: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
+    let first = texts.next()?;
+    let mut openings = first.rmatch_indices(". ").map(|(at, _)| &first[..=at]);
+    openings.find(|opening| texts.clone().all(|text| text.starts_with(opening)))
 }
 
 /// Each name in `room`: whole, or with as many of its last words as fit, or else by its initials.

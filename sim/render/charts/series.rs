@@ -172,6 +172,7 @@ fn draw(
     let swatch =
         |index| if is_marked { Swatch::Curve(index) } else { Swatch::Line(palette.series(index)) };
     let curves = owners.into_iter().enumerate().map(|(index, name)| (swatch(index), name));
+    let titles: Vec<_> = panels.iter().map(|panel| panel.title.as_str()).collect();
     let incidents = panels.iter().map(|panel| Incidents::of(panel.trace, end));
     let panels: Vec<_> = panels.iter().zip(incidents).collect();
     if panels.iter().any(|(_, incidents)| incidents.has_faults()) {
@@ -194,8 +195,9 @@ fn draw(
         let area = Area { height: area.height.max(least), ..area };
         let height = rows + if count > 1.0 { 220.0 } else { 340.0 };
         tile(area, &panels, per_row, height, |(panel, incidents), tile| {
-            canvas.heading(&panel.title, tile);
-            let axes = Axes::new(canvas, tile.inset([0.0, rows, 0.0, 0.0]), [&across, &panel.down]);
+            let above = rows + canvas.long_heading(&panel.title, &titles, tile);
+            let axes =
+                Axes::new(canvas, tile.inset([0.0, above, 0.0, 0.0]), [&across, &panel.down]);
             incidents.shade(canvas, &axes);
             axes.grid();
             if let Some(truth) = panel.truth {

@@ -91,7 +91,10 @@ impl Locality {
                 node.measure("page_splits", 1.0);
                 node.measure("keys_moved", moved as f64);
                 node.plot("how full the index's pages are (%)", 100.0 * tree.fill());
-                node.plot("where in the index new keys land (%)", 100.0 * insertion.place);
+                node.plot(
+                    "where new keys land (0 is the first page, 100 the last)",
+                    100.0 * insertion.place,
+                );
                 let left = kept as f64 / (kept + moved) as f64;
                 node.plot("how full a split leaves its page (%)", 100.0 * left);
                 node.emit(PageSplit { page: insertion.leaf, kept, moved }).await;
