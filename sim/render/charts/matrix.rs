@@ -122,11 +122,9 @@ fn matrix(
     if !held.is_empty() {
         page = page.note(format!("No violation in any cell: {}.", held.join(", ")));
     }
-    for row in &rows {
-        let cells = run.variants.iter().zip(places).filter(|(_, place)| place.0 == *row);
-        if let Some(words) = shared_opening(cells.map(|it| it.0.heading.description.as_str())) {
-            page = page.note(format!("{row}: {words}"));
-        }
+    // A slide has no room for these.
+    if style.height.is_none() {
+        page = glosses(run, places).into_iter().fold(page, Page::note);
     }
     let contents = Contents {
         is_brief,
@@ -167,11 +165,26 @@ fn matrix(
     })
 }
 
-/// The sentences with which all of these begin. Of a row's cells, they are the row's own.
-fn shared_opening<'a>(mut texts: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
-    let first = texts.next()?;
-    let mut openings = first.rmatch_indices(". ").map(|(at, _)| &first[..=at]);
-    openings.find(|opening| texts.clone().all(|text| text.starts_with(opening)))
+/// What each row and each column is: the sentences that its cells' descriptions share, and that not
+/// all cells have.
+fn glosses(run: &ScenarioResult, places: &[(&str, &str)]) -> Vec<String> {
+    let sentences = run.variants.iter().map(|it| it.heading.description.split_inclusive(". "));
+    let sentences: Vec<Vec<_>> = sentences.map(|it| it.map(str::trim).collect()).collect();
+    let gloss = |names: &[&str], name: &str| {
+        let cells = sentences.iter().zip(names).filter(|it| *it.1 == name).map(|it| it.0);
+        let is_own = |sentence: &&str| {
+            cells.clone().all(|cell| cell.contains(sentence))
+                && !sentences.iter().all(|cell| cell.contains(sentence))
+        };
+        let own: Vec<_> = cells.clone().next()?.iter().copied().filter(is_own).collect();
+        (!own.is_empty()).then(|| format!("{name}: {}", own.join(" ")))
+    };
+    let (rows, columns): (Vec<_>, Vec<_>) = places.iter().copied().unzip();
+    let of = |names: Vec<&str>| {
+        let all = distinct(names.iter().copied()).into_iter();
+        all.filter_map(|name| gloss(&names, name)).collect::<Vec<_>>()
+    };
+    [of(rows), of(columns)].concat()
 }
 
 /// Each name in `room`: whole, or with as many of its last words as fit, or else by its initials.

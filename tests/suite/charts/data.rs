@@ -126,6 +126,26 @@ fn a_wide_matrix_fits_a_slide_and_keeps_its_details_apart() {
 }
 
 #[test]
+fn a_matrix_says_what_its_rows_and_columns_are_unless_it_must_fit_a_slide() {
+    let desk = Desk::with(
+        r#"
+        model = "snowflake"
+        duration = "10ms"
+        seeds = 1
+        row.one.description = "The first. Both are plain."
+        row.two.description = "The second. Both are plain."
+        column.calm.description = "No fault."
+        column.still.description = "None here."
+        "#,
+    );
+    let texts = texts(&desk.draw("run it.toml")["matrix.svg"]);
+    for gloss in ["one: The first.", "two: The second.", "calm: No fault.", "still: None here."] {
+        assert!(texts.iter().any(|text| text == gloss), "{texts:?}");
+    }
+    assert!(!desk.draw("run it.toml --size 1280x720")["matrix.svg"].contains("one: The first."));
+}
+
+#[test]
 fn an_axis_names_its_setting_in_words() {
     let figures = Desk::rollback().draw("sweep it.toml --seeds 2 --vary fault.step.by=-4ms,-2ms");
     assert_says(&figures["sweep.svg"], &["size of the fault “step”"]);
