@@ -5,6 +5,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { RUNS, nameOf, records, replay } from "./support.js";
 
+const RECEIPT = /^receives (?:a duplicate )?from (\S+):/;
+
 function parse(file) {
   const [pattern, delimiter, ...lines] = file.trimEnd().split("\n");
   assert.equal(delimiter, "");
@@ -21,7 +23,7 @@ function edges(events) {
     const before = history.get(host).at(-1);
     assert.equal(clock[host], (before[host] ?? 0) + 1);
     const expected = { ...before, [host]: clock[host] };
-    const sender = event.match(/^receives from (\S+):/)?.[1];
+    const sender = event.match(RECEIPT)?.[1];
     if (sender && clock[sender] > (before[sender] ?? 0)) {
       for (const [other, counter] of Object.entries(history.get(sender)[clock[sender]])) {
         expected[other] = Math.max(expected[other] ?? 0, counter);
@@ -38,7 +40,7 @@ for (const run of RUNS) {
   test(`ShiViz's rules hold for ${nameOf(run)}`, () => {
     const [some, all] = [[], ["--all"]].map((flags) => parse(replay(run, "shiviz", ...flags)));
     const received = records(run).filter(({ type }) => type === "received").length;
-    assert.equal(all.filter(({ event }) => event.startsWith("receives from")).length, received);
+    assert.equal(all.filter(({ event }) => RECEIPT.test(event)).length, received);
     assert.equal(edges(all) > 0, received > 0);
     assert(edges(some) <= edges(all) && some.length < all.length);
     assert(all.every(({ event }) => !event.includes("<")));
