@@ -64,7 +64,8 @@ def failed_commands(page: Path, binary: Path) -> list[str]:
     environment = os.environ | {"PATH": f"{binary.parent}{os.pathsep}{os.environ['PATH']}"}
     failed = []
     with tempfile.TemporaryDirectory() as folder:
-        shutil.copytree(ROOT / "scenarios", Path(folder, "scenarios"))
+        for name in ["scenarios", "book/examples"]:
+            shutil.copytree(ROOT / name, Path(folder, name))
         shutil.copytree(ROOT / "book/examples/ttl", folder, dirs_exist_ok=True)
         for block in re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.M | re.S):
             script = "\n".join(line for line in block.splitlines() if not RUN_ELSEWHERE.match(line))
