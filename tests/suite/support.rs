@@ -46,9 +46,10 @@ impl Output {
     }
 }
 
-/// The command, in the project's folder.
+/// The command, in the project's folder. `SPLITBRAIN_UNDER_TEST` names another build of it.
 pub fn command() -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_splitbrain"));
+    let program = std::env::var_os("SPLITBRAIN_UNDER_TEST");
+    let mut command = Command::new(program.unwrap_or(env!("CARGO_BIN_EXE_splitbrain").into()));
     command.current_dir(env!("CARGO_MANIFEST_DIR")).env("NO_COLOR", "1").env("COLUMNS", "100");
     command
 }
