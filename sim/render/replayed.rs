@@ -112,11 +112,11 @@ impl<'a> Replayed<'a> {
         selector.records(self.trace, &self.variant.model.nodes)
     }
 
-    /// The records that `view` hides, and does not also show.
+    /// The records that `view` hides, and neither shows nor has a note for.
     pub fn hidden(&self, view: &View) -> BTreeSet<usize> {
-        let all = |them: &[Selector]| them.iter().flat_map(|it| self.selected(it)).collect();
-        let (hidden, shown): (BTreeSet<_>, BTreeSet<_>) = (all(&view.hide), all(&view.show));
-        &hidden - &shown
+        let hidden: BTreeSet<_> = view.hide.iter().flat_map(|it| self.selected(it)).collect();
+        let kept = view.show.iter().chain(view.notes.iter().map(|(selector, _)| selector));
+        &hidden - &kept.flat_map(|it| self.selected(it)).collect()
     }
 
     /// "gc-pause · lease-only · seed 2"

@@ -100,10 +100,11 @@ pub(super) fn learn(lab: &mut Lab, effort: &Effort) -> Result<Learnt, Stop> {
     let estimate = trial.rates()[0].estimate;
     let mut has_unmeasured_cause = is_hasty;
     for (way, &[runs, hits]) in ways.iter().zip(&tried[1..]) {
-        if hits == 0.0 && promise(way) * 3.0 > 0.1 * estimate * runs {
+        let negligible = 0.1 * estimate * runs;
+        if hits == 0.0 && promise(way) * 3.0 > negligible {
             // It may be another way, one of whose causes came up by luck. Then it weighs little.
             for witness in &way.witnesses {
-                has_unmeasured_cause |= weight(lab, &bias, witness)? > 0.1 * estimate * runs;
+                has_unmeasured_cause |= weight(lab, &bias, witness)? > negligible;
             }
         }
     }

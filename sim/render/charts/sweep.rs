@@ -79,8 +79,19 @@ pub(super) fn range(sweep: &SweepResult, reading: &Reading) -> [f64; 2] {
     extremes(summaries(sweep).filter_map(|summary| Some(reading.sample(summary)?.value)))
 }
 
-/// `sweep` has the rates that move and the first metrics that do, so that a fix's price stands
-/// beside its benefit. `sweep-metrics` has every metric.
+/// Whether at some point it clearly differs from one variant to another.
+fn parts_variants(sweep: &SweepResult, reading: &Reading) -> bool {
+    let points = sweep.variants.first().map_or(0, |variant| variant.points.len());
+    (0..points).any(|at| {
+        let points = sweep.variants.iter().filter_map(|variant| variant.points.get(at));
+        let [low, high] =
+            extremes(points.filter_map(|it| Some(reading.sample(&it.summary)?.value)));
+        high - low > 0.25 * high.abs().max(low.abs())
+    })
+}
+
+/// `sweep` has the rates that move and the first metrics that do, those first that set variants
+/// apart, so that a fix's price stands beside its benefit. `sweep-metrics` has every metric.
 pub(super) fn figures(
     style: &Style,
     page: impl Fn(&str) -> Page,
@@ -107,7 +118,7 @@ pub(super) fn figures(
         (high - low) / high.abs().max(low.abs())
     };
     let mut moving: Vec<_> = metrics.iter().filter(|metric| movement(metric) > 0.05).collect();
-    moving.sort_by_key(|metric| movement(metric) < 0.25);
+    moving.sort_by_key(|metric| (!parts_variants(sweep, metric), movement(metric) < 0.25));
     chief.extend(moving.into_iter().take(count - broken.len()));
     if chief.is_empty() {
         chief.extend(std::mem::take(&mut held).into_iter().map(Reading::Rate));

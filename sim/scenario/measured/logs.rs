@@ -84,8 +84,12 @@ pub(super) fn parse(
     format: &Format,
 ) -> Result<Reading, Problem> {
     // A log that was pasted from a chat or a web page has spaces that do not break.
-    let plain = |it: &Arc<Source>| Source::given(&it.name, it.text.replace('\u{a0}', " "));
-    let files: Vec<_> = sources.iter().map(|source| (format.stops)(&plain(source))).collect();
+    let plain = |it: &Arc<Source>| match it.text.contains('\u{a0}') {
+        true => Source::given(&it.name, it.text.replace('\u{a0}', " ")),
+        false => it.clone(),
+    };
+    let sources = &Vec::from_iter(sources.iter().map(plain));
+    let files: Vec<_> = sources.iter().map(|source| (format.stops)(source)).collect();
     let longest = sources.iter().max_by_key(|source| source.text.len());
     match (files.iter().map(Vec::len).sum(), longest) {
         (0, Some(source)) if source.text.trim().is_empty() => {
