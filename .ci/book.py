@@ -1,6 +1,7 @@
 """Builds the manual, checks its links, and runs each command that it and the README show.
 
 Usage: python3 .ci/book.py PATH/TO/splitbrain [PAGE.md ...]
+PLAYGROUND names what sim/play/build.sh wrote (default: playground.html).
 """
 
 import os
@@ -14,8 +15,9 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 ROOT = Path(__file__).resolve().parent.parent
+PLAYGROUND = ROOT / "book/html/playground.html"
 # .ci/run has a step for each of these.
-RUN_ELSEWHERE = re.compile(r"cargo test( +#.*)?$|cargo install |\.ci/run")
+RUN_ELSEWHERE = re.compile(r"cargo test( +#.*)?$|cargo install |\.ci/run|sim/play/build\.sh|splitbrain play")
 
 
 class Page(HTMLParser):
@@ -38,12 +40,14 @@ class Page(HTMLParser):
 def build() -> list[str]:
     """mdBook exits 0 on a broken include, so its log is read too."""
     log = subprocess.run(["mdbook", "build", ROOT / "book"], stderr=subprocess.PIPE, text=True)
+    shutil.copy(os.environ.get("PLAYGROUND", ROOT / "playground.html"), PLAYGROUND)
     complaints = [line for line in log.stderr.splitlines() if re.search("ERROR|WARN", line)]
     return complaints + ([log.stderr] if log.returncode else [])
 
 
 def broken_links() -> list[str]:
     pages = {path: Page(path) for path in (ROOT / "book/html").rglob("*.html")}
+    pages[PLAYGROUND].anchors = {f"scenario={path.stem}" for path in ROOT.glob("scenarios/*/*.toml")}
     links = [(path, link) for path, page in pages.items() for link in page.links]
     for path in [ROOT / "README.md", ROOT / "reports/README.md"]:
         links += [(path, link) for link in re.findall(r"\]\(([^)]+)\)", path.read_text())]

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Lints and type-checks the report's script, then tests the report in Chromium.
+# Lints and type-checks the pages' scripts, then tests the pages in Chromium and Firefox.
 # SPLITBRAIN names the binary under test (default: target/release/splitbrain).
+# PLAYGROUND names what sim/play/build.sh wrote (default: playground.html).
 # CHROMIUM names the browser (default: chromium on the PATH).
 set -euo pipefail
 
@@ -10,7 +11,8 @@ if ! found=$(command -v "$SPLITBRAIN"); then
   exit 2
 fi
 SPLITBRAIN=$(realpath "$found")
-export SPLITBRAIN
+PLAYGROUND=$(realpath -e "${PLAYGROUND:-$(dirname "$0")/../playground.html}")
+export SPLITBRAIN PLAYGROUND
 cd "$(dirname "$0")/.."
 
 CHROMIUM=$(command -v "${CHROMIUM:-chromium}")

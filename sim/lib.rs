@@ -18,12 +18,17 @@ pub mod kernel;
 pub mod model;
 #[cfg(feature = "models")]
 pub mod models;
+#[cfg(feature = "pages")]
+mod play;
 mod render;
 mod scenario;
 pub mod systems;
 mod testing;
 pub mod workloads;
 
+#[cfg(feature = "pages")]
+#[doc(hidden)]
+pub use play::wasm as __wasm;
 pub use testing::{check_model, check_scenario};
 
 /// All that a model needs.

@@ -27,14 +27,7 @@ pub(super) struct List {
 }
 
 pub(super) fn list(args: &List, registry: &Registry) -> Result<ExitCode, Failure> {
-    // A program with models of its own may lack those that a built-in needs.
-    let load = |builtin: scenario::Builtin| {
-        Some((
-            builtin.family,
-            Scenario::parse(registry, builtin.name, builtin.text, &Options::default()).ok()?,
-        ))
-    };
-    let scenarios: Vec<_> = scenario::builtins().into_iter().filter_map(load).collect();
+    let scenarios = Scenario::builtins(registry);
     if args.format == Format::Text {
         return done(&describe::list(&scenarios, registry));
     }

@@ -8,6 +8,7 @@ mod gallery;
 mod merge;
 mod out;
 mod pictures;
+mod play;
 mod plot;
 mod present;
 mod progress;
@@ -16,6 +17,7 @@ mod risk;
 mod run;
 mod scan;
 mod seeds;
+mod server;
 mod shrink;
 mod sweep;
 mod threshold;
@@ -48,6 +50,8 @@ enum Command {
     Run(run::Args),
     /// Tell one seed as a story, draw it, export it or save it
     Replay(replay::Args),
+    /// Open the playground in a browser: change anything, and watch
+    Play(play::Args),
     /// Write a minimal reproduction of a failing seed
     Shrink(shrink::Args),
     /// Run every variant at each value of one or two settings
@@ -90,6 +94,7 @@ fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode, Failure> 
         Command::Check(args) => catalogue::check(&args, registry),
         Command::Run(args) => run::run(args, registry),
         Command::Replay(args) => replay::run(args, registry),
+        Command::Play(args) => play::run(args, registry),
         Command::Shrink(args) => shrink::run(args, registry),
         Command::Sweep(args) => sweep::run(args, registry),
         Command::Risk(args) => risk::run(args, registry),

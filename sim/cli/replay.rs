@@ -23,7 +23,6 @@ use crate::{
     scenario::{Condition, Problem, Scenario, Variant, View, quoted},
 };
 use std::{
-    fs,
     path::{Path, PathBuf},
     process::ExitCode,
 };
@@ -104,7 +103,7 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
     }
     let view = view(&args, &variants)?;
     if let Some(file) = &args.save {
-        check_target(file, &args.scenario)?;
+        files::check_target(file, "--save", &args.scenario)?;
     }
     let seed = choose_seed(&args, &scenario, variants[0])?;
 
@@ -209,7 +208,7 @@ fn draw(
     let (style, footage) = (args.figures.style(), cast.shoot(scenario, view)?);
     let figures = footage.figures(scenario, &style, &view_flags(args));
     let first = &scenario.variants[cast.variants[0]];
-    let report = report::of_replay(scenario, &first.name, cast.seed, &figures, style.theme);
+    let report = report::of_replay(scenario, &first.name, cast.seed, &figures, &style);
     let deck = match args.slides {
         true => deck(args, scenario, cast, view)?,
         false => Vec::new(),
@@ -285,20 +284,6 @@ fn view(args: &Args, variants: &[&Variant]) -> Result<View, Failure> {
     }
     let (nodes, invariant) = (args.nodes.clone(), args.invariant.clone());
     Ok(View { from: args.from, to: args.to, nodes, invariant, ..View::default() })
-}
-
-fn check_target(file: &Path, scenario: &str) -> Result<(), Failure> {
-    let name = file.display();
-    if file.is_dir() {
-        return Err(Failure::input(format!("{name} is a folder"), "give --save a file's name"));
-    }
-    match (fs::canonicalize(file), fs::canonicalize(scenario)) {
-        (Ok(target), Ok(source)) if target == source => Err(Failure::input(
-            format!("{name} is the scenario itself"),
-            "give --save another name",
-        )),
-        _ => Ok(()),
-    }
 }
 
 /// A reproduction promises a digest only for its own seed and settings.

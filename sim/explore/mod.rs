@@ -22,7 +22,7 @@ pub(crate) use needs::{Needs, needs, unusual};
 pub(crate) use price::Price;
 pub(crate) use results::*;
 pub(crate) use risk::{Doubt, Driver, Example, MOST_RUNS, PRECISION, Per, Quest, Rate, Risk, risk};
-pub(crate) use runner::{Progress, Runner, Stop};
+pub(crate) use runner::{Progress, Runner, STACK_BYTES, Stop};
 pub(crate) use saved::MAX_SAVED_BYTES;
 pub(crate) use scan::{Scan, scan};
 pub(crate) use shards::{Shard, merge};

@@ -40,6 +40,12 @@ impl Results {
         self.interrupted || self.shard.is_some()
     }
 
+    /// The command that makes these results and their figures again.
+    pub fn redraw(&self, heading: &Heading) -> String {
+        let shard = self.shard.map_or(String::new(), |shard| format!(" --shard {shard}"));
+        format!("{}{shard} --out DIR", heading.command)
+    }
+
     /// Whether a run shows an expectation to be unmet.
     pub fn has_failed(&self) -> bool {
         let Body::Run(scenarios) = &self.body else { return false };

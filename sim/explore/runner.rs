@@ -19,7 +19,7 @@ use std::{
 /// A search for the first violation gives each job this many seeds at a time.
 const SEARCH_BATCH: u64 = 256;
 /// As much as the main thread has, so that what replays also runs.
-const STACK_BYTES: usize = 8 << 20;
+pub(crate) const STACK_BYTES: usize = 8 << 20;
 
 /// Why there are no results.
 pub(crate) enum Stop {
@@ -176,7 +176,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Runs the seeds, or after Ctrl-C the first of them.
-    pub(super) fn summarise(&self, variant: &Variant, seeds: Range<u64>) -> Result<Summary, Stop> {
+    pub fn summarise(&self, variant: &Variant, seeds: Range<u64>) -> Result<Summary, Stop> {
         let (summary, abort) = self.share_out(variant, seeds, false);
         abort.map_or(Ok(summary), |(seed, abort)| Err(Stop::aborted(abort, variant, seed)))
     }

@@ -271,7 +271,7 @@ impl Summary {
     }
 
     /// Takes in other seeds of the same variant. Sums saturate, as `other` may come from a file.
-    pub(super) fn merge(&mut self, other: &Self) {
+    pub fn merge(&mut self, other: &Self) {
         let add = |total: &mut u64, more: u64| *total = total.saturating_add(more);
         add(&mut self.seeds, other.seeds);
         add(&mut self.messages, other.messages);

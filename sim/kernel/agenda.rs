@@ -89,6 +89,15 @@ impl Agenda {
         self.entries.pop()
     }
 
+    /// Removes the entries of which `pick` makes something, and gives that with its time, in order.
+    pub fn take<T>(&mut self, pick: impl Fn(Due) -> Option<T>) -> Vec<(Time, T)> {
+        let mut taken: Vec<_> = self.entries.iter().filter(|it| pick(it.due).is_some()).collect();
+        taken.sort_unstable_by(|one, other| other.cmp(one));
+        let taken = taken.into_iter().filter_map(|it| Some((it.time, pick(it.due)?))).collect();
+        self.entries.retain(|entry| pick(entry.due).is_none());
+        taken
+    }
+
     /// Cancelled timers stay on the agenda. This sweeps them out before they outnumber the rest.
     pub fn tidy(&mut self, is_stale: impl Fn(&Entry) -> bool) {
         if self.entries.len() > 2 * self.swept + 16 {

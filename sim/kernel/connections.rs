@@ -56,10 +56,16 @@ impl Connections {
 
     /// Numbers an outgoing packet, and keeps its arrival behind the one before.
     pub fn enqueue(&mut self, end: EndId, arrival: Time) -> (u32, Time) {
+        self.postpone(end, arrival);
         let end = self.end(end);
         end.sent += 1;
-        end.last_arrival = end.last_arrival.max(arrival);
         (end.sent, end.last_arrival)
+    }
+
+    /// What is sent from now on arrives no sooner than this.
+    pub fn postpone(&mut self, end: EndId, arrival: Time) {
+        let end = self.end(end);
+        end.last_arrival = end.last_arrival.max(arrival);
     }
 
     pub fn watch(&mut self, end: EndId, waiter: Waiter) {

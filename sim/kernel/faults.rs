@@ -1,7 +1,7 @@
 //! What a fault does as it begins and as it ends.
 
 use super::{
-    Abort, NodeId, Time,
+    Abort, Dist, NodeId, Time,
     agenda::Due,
     event::{Cancelled, Crashed, Paused, Restarted, Resumed},
     in_force::{OnNetwork, count},
@@ -40,6 +40,11 @@ impl World {
         let (nodes, effect) = (self.hit_by(&fault), fault.effect.clone());
         (now, effect.kind(), &nodes).hash(&mut self.audience.digest);
 
+        if let Effect::Intercept { number, by } = &effect
+            && self.intercept(&fault, *number, by.as_ref().map(Dist::longest))
+        {
+            self.faults.network.felt.insert(rank);
+        }
         if effect.is_instant() {
             self.repeat(source);
         } else {

@@ -22,6 +22,7 @@ pub(super) struct Links {
 
 pub(super) struct LinkState {
     pub lane: Lane,
+    pub messages: u32,
     settings: Link,
     last_arrival: Time,
     stream: Stream,
@@ -59,6 +60,7 @@ impl Links {
             let name = ("link", machines[from.index()].key, machines[to.index()].key);
             Box::new(LinkState {
                 lane: Lane::new(choices.seed, Site::Link(from, to), name),
+                messages: 0,
                 settings: rules.fold(plan.network.clone(), |link, rule| rule.over(&link)),
                 last_arrival: Time::ZERO,
                 stream: choices.stream(Site::Link(from, to), name),
@@ -66,9 +68,14 @@ impl Links {
         })
     }
 
+    /// The link of a packet that has been sent.
+    pub fn used(&mut self, from: NodeId, to: NodeId) -> &LinkState {
+        self.state(from, to).as_ref().expect("sending a packet makes its link")
+    }
+
     /// On an ordered link, no packet arrives before one that was sent earlier.
     pub fn keep_order(&mut self, from: NodeId, to: NodeId, arrival: Time) -> Time {
-        let Some(link) = self.state(from, to).as_mut().filter(|link| link.settings.ordered) else {
+        let Some(link) = self.state(from, to).as_mut().filter(|link| link.is_ordered()) else {
             return arrival;
         };
         link.last_arrival = link.last_arrival.max(arrival);
@@ -77,6 +84,10 @@ impl Links {
 }
 
 impl LinkState {
+    pub fn is_ordered(&self) -> bool {
+        self.settings.ordered
+    }
+
     pub fn fate(&mut self, choices: &mut Choices, on_connection: bool, original: bool) -> Fate {
         let Link { ref latency, loss, duplicate, .. } = self.settings;
         let latency = choices.duration(&mut self.stream, "latency", latency);

@@ -25,6 +25,7 @@ mod faults;
 mod felt;
 mod host;
 mod in_force;
+mod intercept;
 mod judge;
 mod links;
 mod machine;

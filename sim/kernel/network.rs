@@ -12,10 +12,10 @@ use slab::Slab;
 use std::hash::Hasher;
 
 pub(super) struct Network {
-    links: Links,
-    under_way: Slab<Box<Packet>>,
+    pub links: Links,
+    pub under_way: Slab<Box<Packet>>,
     /// Those of them that wait behind a partition with `hold`, in order of arrival.
-    held: Vec<usize>,
+    pub held: Vec<usize>,
     pub messages: u64,
 }
 
@@ -41,6 +41,8 @@ impl World {
         let (now, from, Route { to, end, .. }) = (self.now(), packet.from, packet.route);
         let link = self.network.links.between(from, to, &self.plan, &self.machines, &self.choices);
         let (lane, mut fate) = (link.lane, link.fate(&mut self.choices, end.is_some(), original));
+        link.messages = link.messages.wrapping_add(packet.message().is_some().into());
+        packet.number = link.messages;
         self.trace_sending(&mut packet, !original);
         if !self.faults.network.is_calm() {
             self.meet_faults(&packet, &mut fate);
@@ -84,6 +86,7 @@ impl World {
                     text: body.to_string(),
                     routine: body.is_routine(),
                     is_copy,
+                    number: packet.number,
                     record: trace.records.len(),
                     sent,
                     ended: None,

@@ -14,6 +14,8 @@ pub(super) struct Packet<B: ?Sized = dyn Payload> {
     pub call: Option<CallId>,
     /// Its number on its connection.
     pub sequence: u32,
+    /// Its number among the messages on its link, from 1.
+    pub number: u32,
     /// Its place among the trace's messages.
     pub transit: Option<u32>,
     /// Whether a partition has begun since it was sent.
@@ -53,6 +55,7 @@ impl Packet {
             route,
             call: None,
             sequence: 0,
+            number: 0,
             transit: None,
             is_cut: false,
             payload,

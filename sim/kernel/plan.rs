@@ -189,6 +189,11 @@ pub(crate) enum Effect {
         message: Option<String>,
         count: Option<u64>,
     },
+    /// Of the messages in flight. With no `by` they are lost.
+    Intercept {
+        number: Option<u64>,
+        by: Option<Dist>,
+    },
 }
 
 impl Effect {
@@ -206,16 +211,33 @@ impl Effect {
             Self::Partition { .. } => "partition",
             Self::Delay { .. } => "delay",
             Self::Drop { .. } => "drop",
+            Self::Intercept { .. } => "intercept",
         }
     }
 
     /// Whether it is over as soon as it happens, and so takes no `for`.
     pub fn is_instant(&self) -> bool {
-        matches!(self, Self::Cancel { .. } | Self::ClockStep { .. })
+        matches!(self, Self::Cancel { .. } | Self::ClockStep { .. } | Self::Intercept { .. })
     }
 
     /// Whether it acts on links, and so has peers.
     pub fn is_network(&self) -> bool {
-        matches!(self, Self::Partition { .. } | Self::Delay { .. } | Self::Drop { .. })
+        matches!(
+            self,
+            Self::Partition { .. }
+                | Self::Delay { .. }
+                | Self::Drop { .. }
+                | Self::Intercept { .. }
+        )
+    }
+
+    /// The time that says how strong it is.
+    pub fn amount(&mut self) -> Option<&mut Dist> {
+        match self {
+            Self::SlowDisk { sync: it } | Self::ClockStep { by: it } => Some(it),
+            Self::Delay { by, .. } => Some(by),
+            Self::Intercept { by, .. } => by.as_mut(),
+            _ => None,
+        }
     }
 }

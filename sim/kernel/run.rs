@@ -168,6 +168,10 @@ fn catching(work: impl FnOnce()) -> Result<(), Abort> {
 /// Keeps the message of a panic inside a run for [`Abort::Panic`], in place of printing it.
 fn capture_panics() {
     static HOOK: Once = Once::new();
+    // Where nothing unwinds, the program's own hook is the last to hear of it.
+    if cfg!(panic = "abort") {
+        return;
+    }
     HOOK.call_once(|| {
         let outside_a_run = panic::take_hook();
         panic::set_hook(Box::new(move |info| match PANIC.take() {

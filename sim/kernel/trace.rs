@@ -97,6 +97,8 @@ pub(crate) struct Transit {
     pub routine: bool,
     /// Whether the network made it, as a duplicate of the one before.
     pub is_copy: bool,
+    /// Its number among the messages on its link, from 1.
+    pub number: u32,
     /// The index of its [`What::Sent`] record.
     pub record: usize,
     pub sent: Time,

@@ -4,7 +4,7 @@ use super::{
     Dist, NodeId, Time,
     agenda::Due,
     choices::{Site, Stream},
-    plan::{Effect, Fault, Plan, Target, Trigger},
+    plan::{Fault, Plan, Target, Trigger},
     targets::{aim, has_role},
     world::World,
 };
@@ -150,12 +150,7 @@ impl World {
         };
         let happens = choices.chance(&mut stream, "chance", fault.chance);
         let (mut length, mut effect) = (fault.length.clone(), fault.effect.clone());
-        let amount = match &mut effect {
-            Effect::SlowDisk { sync: it } | Effect::ClockStep { by: it } => Some(it),
-            Effect::Delay { by, .. } => Some(by),
-            _ => None,
-        };
-        for (purpose, dist) in [("length", length.as_mut()), ("amount", amount)] {
+        for (purpose, dist) in [("length", length.as_mut()), ("amount", effect.amount())] {
             match dist {
                 Some(dist) => *dist = Dist::Fixed(choices.duration(&mut stream, purpose, dist)),
                 None => stream.skip(),

@@ -4,6 +4,7 @@ use super::{
     canvas::{Canvas, Font},
     replayed::Replayed,
     story::needs_sentence,
+    style::Style,
     tables::{distinct, numbers::counted},
     timeline::Scene,
 };
@@ -77,9 +78,10 @@ impl<'a> Captions<'a> {
     }
 
     /// Gives the height of the whole picture.
-    pub fn command(&self, command: &str, top: f64) -> f64 {
+    pub fn command(&self, command: &str, style: &Style, top: f64) -> f64 {
         let tiny = Font::new(10.5, self.canvas.palette.muted);
-        let lines = tiny.wrap_command(command, self.right - self.left);
+        let lines =
+            tiny.wrap_command(&(command.to_owned() + &style.flags()), self.right - self.left);
         (self.canvas.command(&lines, (self.left, top + 4.0), tiny) + 9.0).ceil()
     }
 }

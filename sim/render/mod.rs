@@ -10,6 +10,8 @@ pub(crate) mod failure;
 mod instant;
 #[cfg(feature = "png")]
 pub(crate) mod pdf;
+#[cfg(feature = "pages")]
+pub(crate) mod player;
 #[cfg(feature = "png")]
 pub(crate) mod png;
 pub(crate) mod replayed;

@@ -152,6 +152,16 @@ impl Style {
         }
     }
 
+    /// The flags that ask for it, each with a space before it.
+    pub fn flags(&self) -> String {
+        let size = match self.height {
+            Some(height) => format!(" --size {}x{height}", self.width),
+            None if self.width == Self::default().width => String::new(),
+            None => format!(" --size {}", self.width),
+        };
+        size + if self.theme == Theme::Dark { " --theme dark" } else { "" }
+    }
+
     /// A whole SVG file: `body` on the theme's background, with [`FONT`] as the default.
     pub fn document(&self, height: u32, title: &str, body: &str) -> String {
         let (width, title, Palette { background, text, .. }) =

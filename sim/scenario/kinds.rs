@@ -71,6 +71,8 @@ kinds! {
     "delay" ["from", "to", "for"] Delay { by: dist like "2s", message: message }
     /// Loses matching messages.
     "drop" ["from", "to", "for"] Drop { message: message, count: count }
+    /// Loses the messages that are in flight, or with `by`, holds them up.
+    "intercept" ["from", "to"] Intercept { number: count, by: dist }
 }
 
 /// Every key of a fault, with its schema.
@@ -102,6 +104,7 @@ pub(super) static KEYS: LazyLock<Value> = LazyLock::new(|| {
         "hold": { "type": "boolean", "description": "Messages arrive after it heals, and are not lost." },
         "message": { "type": "string", "description": "One of the model's kinds of message." },
         "count": { "type": "integer", "minimum": 1, "description": "How many messages are lost at most." },
+        "number": { "type": "integer", "minimum": 1, "description": "Takes only the message that was the nth on its link." },
     })
 });
 

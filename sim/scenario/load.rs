@@ -40,27 +40,40 @@ pub(super) struct Layers {
 }
 
 impl Layers {
+    pub fn settings(&self, name: &str) -> Result<&Setting, Problem> {
+        let found = self.variants.iter().find(|(known, _)| known == name).map(|it| &it.1);
+        let known = self.variants.iter().map(|(name, _)| name.as_str());
+        found.ok_or_else(|| Problem::unknown("variant", name, known))
+    }
+
     pub fn resolve(&self, name: &str, point: &[(&str, &Value)]) -> Result<Variant, Problem> {
-        let Some((_, settings)) = self.variants.iter().find(|(known, _)| known == name) else {
-            let known = self.variants.iter().map(|(name, _)| name.as_str());
-            return Err(Problem::unknown("variant", name, known));
+        let change = |(path, value): &(&str, &Value)| {
+            let mut axes = self.axes.iter();
+            let written = axes.find(|(axis, _)| axis.path == *path && axis.values.contains(value));
+            Change::point(path, value, written.map(|(_, setting)| setting))
         };
-        let mut settings = settings.clone();
-        for (path, value) in point {
-            let written = self
-                .axes
-                .iter()
-                .find(|(axis, _)| axis.path == *path && axis.values.contains(value));
-            let change = Change::point(path, value, written.map(|(_, setting)| setting));
+        Ok(self.resolve_with(name, &Vec::from_iter(point.iter().map(change)))?.0)
+    }
+
+    /// Also says of each change whether it applied to this variant.
+    pub fn resolve_with(
+        &self,
+        name: &str,
+        changes: &[Change],
+    ) -> Result<(Variant, Vec<bool>), Problem> {
+        let (mut settings, mut applied) = (self.settings(name)?.clone(), Vec::new());
+        for change in changes {
             let all = self.variants.iter().map(|(_, other)| other);
-            if applies(&change, &settings, all, &self.registry) {
+            applied.push(applies(change, &settings, all, &self.registry));
+            if applied.last() == Some(&true) {
                 overlay(&mut settings, &change.tree, &self.registry);
             }
         }
-        resolve(name, &settings, &self.registry, &self.files, self.max_steps).map_err(|problem| {
-            let in_variant = |message: &str| format!("{message} (in variant `{name}`)");
-            if self.variants.len() > 1 { problem.reworded(in_variant) } else { problem }
-        })
+        match resolve(name, &settings, &self.registry, &self.files, self.max_steps) {
+            Ok(variant) => Ok((variant, applied)),
+            Err(problem) if self.variants.len() == 1 => Err(problem),
+            Err(problem) => Err(problem.reworded(|it| format!("{it} (in variant `{name}`)"))),
+        }
     }
 }
 
@@ -78,7 +91,16 @@ fn applies<'a>(
 impl Scenario {
     /// Loads the file or built-in that a command line names.
     pub fn load(registry: &Registry, origin: &str, options: &Options) -> Result<Self, Problem> {
-        Self::from_source(registry, &find::source(origin)?, options)
+        Self::from_source(registry, &find::source(origin)?, options, Measurements::default())
+    }
+
+    /// The built-ins, each with its family. A program with models of its own may lack those that
+    /// some need.
+    pub fn builtins(registry: &Registry) -> Vec<(&'static str, Self)> {
+        let load = |it: find::Builtin| {
+            Some((it.family, Self::parse(registry, it.name, it.text, &Options::default()).ok()?))
+        };
+        find::builtins().into_iter().filter_map(load).collect()
     }
 
     /// Loads a scenario from its text. Paths in it are relative to the working folder.
@@ -88,13 +110,14 @@ impl Scenario {
         text: &str,
         options: &Options,
     ) -> Result<Self, Problem> {
-        Self::from_source(registry, &Source::given(name, text), options)
+        Self::from_source(registry, &Source::given(name, text), options, Measurements::default())
     }
 
-    fn from_source(
+    pub(super) fn from_source(
         registry: &Registry,
         source: &Arc<Source>,
         options: &Options,
+        files: Measurements,
     ) -> Result<Self, Problem> {
         let mut file = Setting::parse(source)?;
         if file.table()?.is_empty() {
@@ -143,7 +166,7 @@ impl Scenario {
             registry: registry.clone(),
             variants,
             axes,
-            files: Measurements::default(),
+            files,
             max_steps: options.max_steps,
         };
         let variants: Vec<_> =

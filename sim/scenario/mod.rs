@@ -14,6 +14,7 @@ mod measured;
 mod overlay;
 mod problem;
 mod resolve;
+mod revised;
 mod schema;
 mod setting;
 #[cfg(test)]
@@ -30,7 +31,9 @@ pub(crate) use figure::{FIGURES, Staging};
 pub(crate) use find::{Builtin, builtin, builtins, expand};
 pub(crate) use load::parse_seeds;
 pub(crate) use problem::Problem;
+pub(crate) use revised::Original;
 pub(crate) use schema::schema;
+pub(crate) use setting::path_keys;
 pub(crate) use view::{Selector, View};
 pub(crate) use written::to_toml;
 

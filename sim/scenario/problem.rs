@@ -114,6 +114,11 @@ impl Problem {
         Self { message: reword(&self.message), ..self }
     }
 
+    /// The text that it points into, and the bytes of it that it points at.
+    pub fn span(&self) -> Option<(&str, Range<usize>)> {
+        self.place.as_ref().map(|it| (it.source.text.as_str(), it.span.clone()))
+    }
+
     /// What a terminal shows after `error: `.
     pub fn report(&self) -> String {
         let titled = |level: Level<'static>, text: String| {

@@ -204,7 +204,7 @@ pub(super) fn typed_value(text: &str) -> Value {
 }
 
 /// The keys of a dotted path, which may be quoted as in TOML.
-pub(super) fn path_keys(path: &str) -> Vec<String> {
+pub(crate) fn path_keys(path: &str) -> Vec<String> {
     let mut quoted = false;
     let parts = path.split(|char| {
         quoted ^= char == '"';

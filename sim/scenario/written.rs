@@ -187,7 +187,8 @@ impl Variant {
             }
             Effect::Partition { both_ways: false, .. }
             | Effect::Delay { .. }
-            | Effect::Drop { .. } => json!({ "from": nodes, "to": peers }),
+            | Effect::Drop { .. }
+            | Effect::Intercept { .. } => json!({ "from": nodes, "to": peers }),
             _ => json!({ "node": nodes }),
         }
     }

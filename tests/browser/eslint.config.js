@@ -24,7 +24,7 @@ export default [
         "error",
         ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({ property })),
       ],
-      // The report joins the modules by dropping each line that starts with `import`.
+      // A page joins the modules by dropping each line that starts with `import`.
       "object-curly-newline": ["error", { ImportDeclaration: "never" }],
     },
   },

@@ -22,10 +22,12 @@ const {
 
 const figures = (page) => page.locator("section:not([hidden]) figure svg");
 
-/** The player's first violation must be the one that its own command tells of. */
+/** The violation that the player opens with must be one that its own command tells of. */
 async function assertReplays(page) {
   const words = (await text(page, "#command")).split(" ").slice(1);
-  const [violation] = JSON.parse(splitbrain(...words, "--format", "json")).violations;
+  const { violations } = JSON.parse(splitbrain(...words, "--format", "json"));
+  const named = new URLSearchParams(page.url().split("#")[1]).get("invariant");
+  const violation = violations.find(({ invariant }) => invariant === (named ?? invariant));
   assertShown(await now(page), violation.time_us, "the time");
   assert((await text(page, "#now")).includes(violation.summary));
 }
@@ -48,9 +50,9 @@ test("run: verdicts, description, figures, settings and commands", async (t) => 
     await figures(page).count(),
     readdirSync(out).filter((it) => it.endsWith(".svg")).length,
   );
-  await page.locator("summary").last().click();
+  await page.locator(".settings summary").last().click();
   assert.match(await page.locator("details[open] pre").innerText(), /fencing = "read-write"/);
-  assert((await texts(page, ".command")).includes(result.command));
+  assert((await texts(page, ".command")).includes(`${result.command} --out DIR`));
   await assertReplays(page);
 });
 
@@ -68,7 +70,16 @@ test("each violated verdict links to a run that violates it", async (t) => {
     await page.goto(url);
     await page.reload();
     await ready(page, variant);
-    assert((await text(page, "#violations")).includes(`✗ ${invariant}:`));
+    assert((await text(page, "#now")).startsWith(`✗ ${invariant}:`));
+  }
+  const link = page.locator(".answers td.bad a").last();
+  for (let round = 0; round < 2; round += 1) {
+    await link.click();
+    await page.locator("#stage:focus").waitFor();
+    const shown = await text(page, "#now");
+    assert(shown.startsWith(`✗ ${links.at(-1).invariant}:`));
+    if (round === 1) await page.keyboard.press("ArrowRight");
+    assert.equal((await text(page, "#now")) === shown, round === 0);
   }
 });
 

@@ -23,7 +23,7 @@ const run = records(file, "--seed", "0");
 const violation = run.find(({ type }) => type === "violation");
 const pause = run.find(({ type }) => type === "fault-began");
 const at = (time) => `${url}#t=${time}`;
-const row = (page, node) => page.locator("#nodes tr", { hasText: new RegExp(`^${node}`) });
+const row = (page, node) => page.locator("#nodes .node", { hasText: new RegExp(`^${node}`) });
 const labels = (page) => texts(page, "#timeline text");
 
 test("opens at the first violation, and explains it", async (t) => {
@@ -84,6 +84,45 @@ test("plays, pauses, and stops at the end", async (t) => {
   assert.equal(await page.inputValue("#scrub"), "10000");
 });
 
+test("play dwells on the violation, and the address keeps up with it", async (t) => {
+  const page = await openPlayer(t, url);
+  await page.click("#back");
+  await page.click("#play");
+  await page.locator("#now", { hasText: violation.summary }).waitFor();
+  await page.waitForURL(
+    (address) => Number(/&t=(\d+)/.exec(address.hash)?.[1]) > violation.time_us,
+  );
+  assert.equal(await text(page, "#play"), "Pause");
+  assert((await text(page, "#now")).includes(violation.summary));
+});
+
+test("the keys stay with the player after a click on any button", async (t) => {
+  const page = await openPlayer(t, url);
+  await page.click("#start");
+  await page.keyboard.press("Space");
+  assert.equal(await text(page, "#play"), "Pause");
+  await page.click("#start");
+  await page.click("#theme");
+  await page.keyboard.press("ArrowRight");
+  assert((await now(page)) > 0);
+});
+
+test("between steps and at the end, the caption is of that instant", async (t) => {
+  const page = await openPlayer(t, at(20e6));
+  assert.equal(await text(page, "#now"), "Between steps. client-1: paused, holds the lock.");
+  await page.click("#why");
+  await page.keyboard.press("End");
+  assert.match(await text(page, "#now"), /^The run ends\./);
+});
+
+test("Redlock's validity runs down, and then out", async (t) => {
+  const made = report("replay", "redlock-clock-drift");
+  const left = async (time) =>
+    row(await openPlayer(t, `${made.url}#t=${time}`), "client-1").textContent();
+  assert.match(await left(9e6), /valid\w*: \d(\.\d+)?s left/);
+  assert.doesNotMatch(await left(14e6), /valid\w*: [\d.]+m?s left/);
+});
+
 test("scrubs, and jumps back to the violation", async (t) => {
   const page = await openPlayer(t, url);
   const times = [];
@@ -101,7 +140,7 @@ test("scrubs, and jumps back to the violation", async (t) => {
 });
 
 test("draws the timeline that replay draws", async (t) => {
-  const made = report("replay", file, "--seed", "0", "--size", "1200");
+  const made = report("replay", file, "--seed", "0", "--size", "900");
   const drawn = readFileSync(`${made.out}/timeline.svg`, "utf8");
   const shown = await labels(await openPlayer(t, made.url));
   const lanes = ["client-1", "client-2", "redis-1", "store"];
@@ -149,7 +188,9 @@ test("a click on the violation lights up its account, and no retry", async (t) =
   const page = await openPlayer(t, url);
   await page.click("#start");
   await page.locator("#violations button").first().click();
-  const exported = JSON.parse(support.splitbrain("replay", file, "--seed", "0", "--format", "json"));
+  const exported = JSON.parse(
+    support.splitbrain("replay", file, "--seed", "0", "--format", "json"),
+  );
   const because = exported.violations[0].because.map((step) => `${step.node} ${step.text}`);
   assert.deepEqual((await texts(page, "#causes li span")).slice(0, -1), because);
   const lit = await texts(page, "#timeline .mark.lit");
@@ -197,10 +238,10 @@ test("shows each node's own clocks, lost messages and crashes", async (t) => {
   const page = await openPlayer(t, `${made.url}#t=5000000`);
   // After 3 s at 1.5 times true speed, the monotonic clock has gained 1.5 s.
   const [wall, monotonic] = await row(page, "client-1").locator(".clock").allInnerTexts();
-  assert.match(wall, /^−3\.50*s\s+8\.5s behind$/);
-  assert.match(monotonic, /^6\.50*s\s+1\.5s ahead\s+runs at ×1\.5$/);
-  assert.match(await row(page, "client-2").textContent(), /5\.0+s5\.0+s$/);
-  assert.equal(await row(page, "redis-1").locator("td").first().textContent(), "down");
+  assert.match(wall, /^wall clock −3\.50*s, 8\.5s behind$/);
+  assert.match(monotonic, /^monotonic 6\.50*s, 1\.5s ahead, runs at ×1\.5$/);
+  assert.equal(await row(page, "client-2").locator(".clock").count(), 0);
+  assert.equal(await row(page, "redis-1").locator(".fault").textContent(), "down");
   const lost = records(faulty, "--seed", "0").find(({ type }) => type === "lost");
   const later = await openPlayer(t, `${made.url}#t=${lost.time_us - 1}&routine=1`);
   assert.match(
@@ -301,8 +342,7 @@ test("works by keyboard alone", async (t) => {
   assert.equal(await text(page, "#play"), "Pause");
   await press("Space");
   assert.equal(await text(page, "#play"), "Play");
-  await press("Tab");
-  await press("Tab");
+  while (!(await page.evaluate(() => document.activeElement.closest("#log")))) await press("Tab");
   const chosen = await page.evaluate(() => document.activeElement.textContent);
   await press("Enter");
   assert.equal(await text(page, "#causes .current"), chosen);
@@ -316,6 +356,25 @@ test("fits a phone, and answers to touch", async (t) => {
   await page.locator("#violations button").last().tap();
   assert((await page.locator("#causes li").count()) > 1);
 });
+
+for (const [width, height] of [
+  [360, 740],
+  [768, 1024],
+  [1280, 800],
+]) {
+  test(`at ${width} × ${height} the controls, the timeline and the nodes are in one view`, async (t) => {
+    const page = await support.open(t, `${url}#variant=lease-only`, {
+      viewport: { width, height },
+    });
+    await ready(page);
+    await page.locator("#stage:focus").waitFor();
+    assert.deepEqual(await support.inView(page, ["#play", "#stage", "#cluster"]), [
+      true,
+      true,
+      true,
+    ]);
+  });
+}
 
 test("follows the system's theme, and has a switch", async (t) => {
   const page = await openPlayer(t, url, { colorScheme: "dark" });

@@ -1,23 +1,23 @@
-// Makes reports with the real binary, and opens them from disk in Chromium with the network off.
+// Makes pages with the real binary, and opens them in Chromium: from disk with the network off, or
+// from a `play` on loopback.
 
 import assert from "node:assert/strict";
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { copyFileSync, mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after } from "node:test";
 import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { launch } from "./launch.js";
 
 assert(process.env.SPLITBRAIN, "set SPLITBRAIN to the binary under test");
-const scratch = mkdtempSync(join(tmpdir(), "splitbrain-report-"));
-const browser = await chromium.launch({
-  executablePath:
-    process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"]).toString().trim(),
-  args: process.getuid() === 0 ? ["--no-sandbox"] : [],
-});
+export const scratch = mkdtempSync(join(tmpdir(), "splitbrain-report-"));
+const browser = await launch();
+const servers = [];
 after(async () => {
   await browser.close();
+  for (const server of servers) server.kill();
   rmSync(scratch, { recursive: true });
 });
 
@@ -51,21 +51,45 @@ export function report(...args) {
   return { out, file, printed, bytes: statSync(file).size, url: pathToFileURL(file).href };
 }
 
+/** Starts `play`, and gives its address. */
+export async function serve(...args) {
+  const options = { cwd: scratch, stdio: ["ignore", "pipe", "ignore"] };
+  const server = spawn(process.env.SPLITBRAIN, ["play", "--no-open", ...args], options);
+  servers.push(server);
+  return String(await once(server.stdout, "data")).trim();
+}
+
+/** The two ways to the playground. Each gives its address. */
+export const WAYS = {
+  served: () => serve(),
+  "from disk": () => pathToFileURL(process.env.PLAYGROUND).href,
+};
+
+/** Clicks a button, and gives the path of the file that it saves. */
+export async function saved(page, button) {
+  const [download] = await Promise.all([page.waitForEvent("download"), button.click()]);
+  const path = join(mkdtempSync(join(scratch, "saved-")), download.suggestedFilename());
+  await download.saveAs(path);
+  return path;
+}
+
 /** Opens a page, and fails the test if it logs an error or asks for anything but itself. */
 export async function open(test, url, options = {}) {
   const context = await browser.newContext({
     viewport: { width: 1280, height: 1000 },
-    offline: true,
+    offline: url.startsWith("file:"),
     ...options,
   });
   const page = await context.newPage();
+  page.setDefaultTimeout(15_000);
   const problems = [];
   page.on("console", (message) => problems.push(`console: ${message.text()}`));
   page.on("pageerror", (error) => problems.push(error.stack));
   page.on("dialog", (dialog) => problems.push(`dialog: ${dialog.message()}`) && dialog.dismiss());
   page.on("request", (request) => {
-    if (request.url().split("#")[0] !== url.split("#")[0])
-      problems.push(`request: ${request.url()}`);
+    const [own, asked] = [url, request.url()].map((it) => it.split("#")[0]);
+    if (![own, `${own}ask`].includes(asked) && !asked.startsWith("blob:"))
+      problems.push(`request: ${asked}`);
   });
   test.after(async () => {
     await context.close();
@@ -118,4 +142,19 @@ export function collisions(page) {
         .flatMap(([other, its]) => (meet(box, its) ? `${words} meets ${other}` : [])),
     ]);
   });
+}
+
+/** Whether all of each element is within the window. */
+export function inView(page, selectors) {
+  const isSeen = (selector) => {
+    const { top, bottom, left, right } = document.querySelector(selector).getBoundingClientRect();
+    return top >= -1 && left >= 0 && bottom <= innerHeight + 1 && right <= innerWidth;
+  };
+  return Promise.all(selectors.map((selector) => page.evaluate(isSeen, selector)));
+}
+
+/** The text of the page as it is printed on A4. */
+export async function onPaper(page) {
+  const options = { input: await page.pdf({ format: "A4" }), encoding: "utf8" };
+  return execFileSync("pdftotext", ["-raw", "-", "-"], options).replace(/\s+/g, " ");
 }

@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 const BELOW_MODELS: &[&str] = &["kernel", "model", "checks", "systems", "workloads"];
 
 /// Each layer, with those that it may import. The commands know no protocol.
-const LAYERS: [(&str, &[&str]); 10] = [
+const LAYERS: [(&str, &[&str]); 11] = [
     ("kernel", &[]),
     ("model", &["kernel"]),
     ("checks", &["kernel", "model"]),
@@ -15,7 +15,8 @@ const LAYERS: [(&str, &[&str]); 10] = [
     ("scenario", &["kernel", "model"]),
     ("explore", &["kernel", "model", "scenario"]),
     ("render", &["kernel", "model", "scenario", "explore"]),
-    ("cli", &["kernel", "model", "scenario", "explore", "render"]),
+    ("play", &["kernel", "model", "scenario", "explore", "render"]),
+    ("cli", &["kernel", "model", "scenario", "explore", "render", "play"]),
 ];
 
 /// Each file, with its code on one line.

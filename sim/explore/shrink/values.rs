@@ -40,12 +40,7 @@ impl Shrinker<'_> {
                 | Trigger::On { after: wait, .. } => Some(wait),
             });
             self.shorten(index, &[], |fault| fault.length.as_mut());
-            self.shorten(index, &[], |fault| match &mut fault.effect {
-                Effect::SlowDisk { sync: by }
-                | Effect::ClockStep { by }
-                | Effect::Delay { by, .. } => Some(by),
-                _ => None,
-            });
+            self.shorten(index, &[], |fault| fault.effect.amount());
             self.slacken(index, |fault| match &mut fault.effect {
                 Effect::ClockDrift { rate } => Some(rate),
                 _ => None,

@@ -183,3 +183,37 @@ fn an_answer_of_the_wrong_type_is_reported() {
     let Err(Abort::Panic(message)) = try_pair(&plan([]), 0, ask, answer) else { panic!("it ran") };
     assert!(message.starts_with("b answered a call with something other than"), "{message}");
 }
+
+/// With a latency of 250 ms, messages 0, 1 and 2 are in flight at 210 ms.
+fn intercepting(number: Option<u64>, by: Option<i64>) -> Plan {
+    let effect = Effect::Intercept { number, by: by.map(|by| ms(by).into()) };
+    let mut plan = plan([fault(effect, A, 210, None)]);
+    plan.network.latency = ms(250).into();
+    plan
+}
+
+#[test]
+fn an_intercept_takes_only_what_is_in_flight() {
+    let heard = |number, by| notes(&intercepting(number, by), count, listen);
+    assert_eq!(heard(Some(2), None), "0@250 2@450 3@550 4@650");
+    assert_eq!(heard(None, None), "3@550 4@650");
+    assert_eq!(heard(Some(4), None), "0@250 1@350 2@450 3@550 4@650");
+    let felt = |number| try_pair(&intercepting(number, None), 0, count, listen).unwrap().felt;
+    assert_eq!([felt(Some(2)), felt(Some(4))], [[true], [false]]);
+}
+
+#[test]
+fn what_keeps_its_order_waits_behind_a_message_that_is_held_up() {
+    let mut plan = intercepting(Some(2), Some(220));
+    assert_eq!(notes(&plan, count, listen), "0@250 1@570 2@570 3@570 4@650");
+    plan.network.ordered = false;
+    assert_eq!(notes(&plan, count, listen), "0@250 2@450 3@550 1@570 4@650");
+    let on_a_connection = async |node: Node| count_to(node, node.connect(B).into()).await;
+    assert_eq!(notes(&plan, on_a_connection, listen), "0@250 1@570 2@570 3@570 4@650");
+}
+
+#[test]
+fn an_intercept_reaches_what_a_partition_holds() {
+    let drop = fault(Effect::Intercept { number: Some(2), by: None }, A, 250, None);
+    assert_eq!(notes(&plan([cut(105, 200, true), drop]), count, listen), "0@10 2@305 3@310 4@410");
+}

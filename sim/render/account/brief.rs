@@ -216,7 +216,9 @@ impl Brief {
                 Effect::Delay { message: kind, .. } => {
                     !is_loss && kind.as_ref().is_none_or(|kind| kind == message.kind)
                 }
-                Effect::Drop { .. } => is_loss && message.lost == Some("dropped"),
+                Effect::Drop { .. } | Effect::Intercept { .. } => {
+                    is_loss && message.lost == Some("dropped")
+                }
                 // The cut itself is drawn, so the chatter that it stops adds nothing.
                 _ => is_loss && message.lost == Some("partition") && !message.routine,
             };

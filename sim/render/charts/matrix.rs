@@ -21,7 +21,7 @@ const LEAST_BRIEF_CELL: f64 = 74.0;
 const LEAST_MARGINS: f64 = 100.0;
 
 /// The row and column of each variant, if all are named so.
-pub(super) fn places(run: &ScenarioResult) -> Option<Vec<(&str, &str)>> {
+pub(in crate::render) fn places(run: &ScenarioResult) -> Option<Vec<(&str, &str)>> {
     let is_name = |name: &str| name.contains(char::is_alphanumeric);
     let names = run.variants.iter().map(|variant| variant.heading.name.split_once('/'));
     let places = names.map(|place| place.filter(|(row, column)| is_name(row) && is_name(column)));

@@ -30,6 +30,7 @@ use crate::{
     explore::{Body, Heading, Results, ScenarioResult, Summary, VariantHeading, Verdict},
     scenario::quoted,
 };
+pub(super) use matrix::places;
 use page::Page;
 
 /// A chart with a row for each of more variants than this is too tall to take in.
@@ -99,12 +100,7 @@ pub(crate) fn of_scenario(
     run: &ScenarioResult,
     metrics: Metrics,
 ) -> Vec<Figure> {
-    let extent = match run.variants.iter().any(|variant| variant.summary.stopped) {
-        true => {
-            format!("up to {}, until the first violation", tables::extent(results, &run.heading))
-        }
-        false => tables::extent(results, &run.heading),
-    };
+    let extent = tables::extent_of_run(results, run);
     let variants = || run.variants.iter().map(|variant| &variant.heading);
     let page = |what| page(results, &run.heading, variants(), what, &extent);
     let mut figures = matrix::matrices(style, || page("Every design against every fault"), run);
@@ -119,7 +115,7 @@ pub(crate) fn of_scenario(
 
 /// Whether every variant is named `ROW/COLUMN`, so that the scenario has a `matrix` figure.
 pub(crate) fn is_matrix(run: &ScenarioResult) -> bool {
-    matrix::places(run).is_some()
+    places(run).is_some()
 }
 
 /// The charts of some variants on one seed, of those that have anything to show: `values` and
@@ -175,19 +171,18 @@ fn page<'a>(
     what: &str,
     extent: &str,
 ) -> Page {
-    let shard = results.shard.map_or(String::new(), |shard| format!(" --shard {shard}"));
     Page {
         title: if heading.title.is_empty() { &heading.name } else { &heading.title }.clone(),
         subtitle: format!("{what} · {extent}"),
         key: Vec::new(),
         // A verdict that rests on a short sample must carry that wherever it is shown.
         notes: distinct(variants.flat_map(|variant| variant.measured.iter().cloned())),
-        command: format!("{}{shard} --out DIR", heading.command),
+        command: results.redraw(heading),
     }
 }
 
 /// A setting's path as an axis names it: `fault.gc.for` is the length of the fault “gc”.
-fn in_words(path: &str) -> String {
+pub(crate) fn in_words(path: &str) -> String {
     let spaced = |text: &str| text.replace(['.', '_'], " ");
     let Some((fault, key)) = path.strip_prefix("fault.").and_then(|it| it.rsplit_once('.')) else {
         return spaced(path.strip_prefix("params.").unwrap_or(path));
@@ -205,7 +200,7 @@ fn in_words(path: &str) -> String {
 }
 
 /// A share in few characters, which still never rounds some to none or nearly all to all.
-fn whole_percent(share: f64) -> String {
+pub(super) fn whole_percent(share: f64) -> String {
     if (0.01..=0.99).contains(&share) { format!("{:.0}%", 100.0 * share) } else { percent(share) }
 }
 

@@ -55,7 +55,7 @@ impl Page {
         let width = f64::from(style.width) - 2.0 * MARGIN;
         let small = Font::new(12.0, palette.muted);
         let notes: Vec<_> = self.notes.iter().flat_map(|it| small.wrap(it, width, 6)).collect();
-        let command = small.wrap_command(&self.command, width);
+        let command = small.wrap_command(&(self.command.clone() + &style.flags()), width);
         let footer = 14.0 + (notes.len() + command.len()) as f64 * small.line_height() + 20.0;
 
         let canvas = Canvas::new(palette);

@@ -1,17 +1,21 @@
 //! Which runs the player holds. A case is one seed, with the same settings, for each variant.
 
-use super::{pack, pages::Pictures, recording::Recording};
 use crate::{
     explore::{Heading, setting},
     kernel::{Outcome, Time},
-    render::{account::Account, replayed},
-    scenario::{Scenario, Variant, View},
+    render::{
+        account::Account,
+        player::{Drawn, Reel, pack, staged, violated},
+    },
+    scenario::{Scenario, Variant},
 };
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
 
-const MAX_CASES: usize = 24;
+pub(super) const MAX_CASES: usize = 24;
+/// A grid that has a report to itself has a case for each of this many cells.
+pub(super) const MAX_CELLS: usize = 256;
 /// Past this many runs, a new case holds only the variant that it is there for.
 const MAX_COMPARED: usize = 64;
 /// However many runs share a report, each has room for this many records.
@@ -67,23 +71,18 @@ struct Take {
     packed: String,
 }
 
-fn violated(variant: &Variant, outcome: &Outcome) -> Vec<&'static str> {
-    let tallies = variant.model.criteria.invariants.iter().zip(&outcome.invariants);
-    tallies.filter(|(_, tally)| tally.violations > 0).map(|(it, _)| it.name).collect()
-}
-
 impl<'a> Cases<'a> {
     pub fn new(scenario: Option<&'a Scenario>) -> Self {
         Self { scenario, cases: Vec::new() }
     }
 
-    /// The number of a case that shows the run, if there is one or there is room for one.
-    pub fn include(&mut self, wanted: &Wanted) -> Option<usize> {
+    /// The number of a case that shows the run, if there is one or there are fewer than `most`.
+    pub fn include(&mut self, wanted: &Wanted, most: usize) -> Option<usize> {
         let scenario = self.scenario?;
         if let Some(number) = self.cases.iter().position(|case| case.shows(wanted)) {
             return Some(number);
         }
-        if self.cases.len() == MAX_CASES {
+        if self.cases.len() >= most {
             return None;
         }
         let room = MAX_COMPARED.saturating_sub(self.runs());
@@ -157,11 +156,7 @@ impl Case {
             let variant = &self.runs[at].0;
             let traced =
                 variant.excerpt(self.seed, None).expect("a run that ended once ends again");
-            let view = scenario.figure.view(&[variant], self.seed);
-            // The player has the run whole, and not shrunk, so no window or lane is left out.
-            let View { show, hide, notes, names, .. } = view;
-            let take = replayed::Take::new(variant, traced).renamed(&names);
-            (take, View { show, hide, notes, ..View::default() })
+            staged(scenario, variant, traced)
         };
         let (first, first_view) = shoot(opening);
         let lead = first.of(scenario);
@@ -177,26 +172,22 @@ impl Case {
             if at != opening {
                 chapters[0] = Account::against(run, (lead, &lead_account), view);
             }
-            let focus = run.trace.violations.first().map_or(shared_focus, |it| it.time);
-            let recording = Recording::new(run.trace, outcome.end, focus, most);
             let limit = MOST_PAGES[usize::from(!is_first || at != opening)];
-            let pages = (most / RECORDS_A_PAGE).clamp(FEWEST_PAGES, limit);
-            let pictures =
-                Pictures::new(run, &chapters, view, recording.held.clone(), focus, pages);
+            let drawn = Drawn::Few((most / RECORDS_A_PAGE).clamp(FEWEST_PAGES, limit));
+            let reel = Reel::new(run, (&chapters, view), shared_focus, most, drawn);
             Take {
                 variant: variant.name.clone(),
                 description: variant.description.clone(),
                 command: heading.replay(&variant.name, &sets, self.seed),
                 violated: violated(variant, outcome),
                 outcome: outcome.label.map(|label| variant.model.criteria.labels[label].name),
-                packed: pack(
-                    &serde_json::to_vec(&(recording, pictures))
-                        .expect("a recording has a JSON form"),
-                ),
+                packed: pack(&serde_json::to_vec(&reel).expect("a recording has a JSON form")),
             }
         };
         let takes = (0..self.runs.len()).into_par_iter().map(take).collect();
-        let label = [vec![format!("seed {}", self.seed)], sets].concat().join(" · ");
+        let is_alone = self.runs.len() < scenario.variants.len();
+        let only = Vec::from_iter((is_alone && !is_first).then(|| self.opening.clone()));
+        let label = [only, vec![format!("seed {}", self.seed)], sets].concat().join(" · ");
         Recorded { label, opening, takes }
     }
 }

@@ -1,19 +1,20 @@
 //! One scenario's part of the report, as the template reads it.
 
 use super::{
-    cases::{Cases, Wanted},
-    pack,
+    cases::{Cases, MAX_CASES, Wanted},
+    settings::Settings,
 };
 use crate::{
-    explore::Heading,
+    explore::{Heading, setting},
     render::{
+        player::pack,
         style::Figure,
-        tables::{self, BAD, DOUBTFUL, GOOD},
+        tables::{self, distinct},
     },
-    scenario::{Scenario, to_toml},
+    scenario::Scenario,
 };
 use serde::Serialize;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// One page's share of the file.
 #[derive(Clone, Copy)]
@@ -43,7 +44,9 @@ pub(super) struct Page {
     pub details: Vec<Table>,
     pub commands: Vec<String>,
     figures: Vec<Picture>,
-    settings: Vec<Settings>,
+    pub settings: Vec<Settings>,
+    /// What each invariant, metric and outcome means.
+    terms: BTreeMap<&'static str, &'static str>,
     /// JSON for the player, or nothing.
     cases: String,
 }
@@ -51,6 +54,8 @@ pub(super) struct Page {
 #[derive(Serialize)]
 pub(super) struct Table {
     pub caption: String,
+    /// Whether it is of every design against every fault.
+    pub is_grid: bool,
     pub header: Vec<Cell>,
     /// The first cell of each says what the row is.
     pub rows: Vec<Vec<Cell>>,
@@ -62,22 +67,30 @@ pub(super) struct Cell {
     /// A second line, in small print.
     pub note: String,
     pub tone: &'static str,
-    /// The case and the variant that it opens in the player.
-    pub link: Option<(usize, String)>,
+    /// Whether it tells of an expectation that was not met.
+    pub is_unexpected: bool,
+    pub link: Option<Link>,
+}
+
+/// The way to a run.
+#[derive(Clone, Serialize)]
+pub(super) struct Link {
+    /// None if the player does not have it.
+    case: Option<usize>,
+    variant: String,
+    /// The one whose violation to open with.
+    invariant: Option<String>,
+    command: String,
 }
 
 #[derive(Serialize)]
 struct Picture {
+    name: String,
     title: String,
     content: String,
     is_packed: bool,
-}
-
-#[derive(Serialize)]
-struct Settings {
-    variant: String,
-    description: String,
-    toml: String,
+    /// Whether it is one more timeline, which stays folded until it is asked for.
+    is_further: bool,
 }
 
 impl Cell {
@@ -96,9 +109,7 @@ impl Cell {
 
 impl From<tables::Cell> for Cell {
     fn from(cell: tables::Cell) -> Self {
-        let tones = [(BAD, "bad"), (GOOD, "good"), (DOUBTFUL, "doubtful")];
-        let tone = tones.iter().find(|(style, _)| *style == cell.style);
-        Self::new(tone.map_or("", |(_, tone)| tone), cell.text)
+        Self::new(cell.tone(), cell.text)
     }
 }
 
@@ -106,27 +117,53 @@ impl From<tables::Cell> for Cell {
 pub(super) struct Draft<'a> {
     pub page: Page,
     pub heading: Heading,
-    scenario: Option<&'a Scenario>,
+    /// How many cases the player may have.
+    pub most_cases: usize,
     cases: Cases<'a>,
 }
 
 impl<'a> Draft<'a> {
     pub fn new(heading: &Heading, extent: &str, scenario: Option<&'a Scenario>) -> Self {
         let Heading { name, title, description, model, command, .. } = heading.clone();
+        let variants = || scenario.iter().flat_map(|scenario| &scenario.variants);
+        let models = match distinct(variants().map(|it| it.model.entry.name))[..] {
+            [] | [_] => model,
+            ref several => format!("{} models", several.len()),
+        };
+        let terms = variants().map(|variant| &variant.model.criteria).flat_map(|criteria| {
+            let invariants = criteria.invariants.iter().map(|it| (it.name, it.doc));
+            let metrics = criteria.metrics.iter().map(|it| (it.name, it.doc));
+            invariants.chain(metrics).chain(criteria.labels.iter().map(|it| (it.name, it.doc)))
+        });
         let page = Page {
             title: if title.is_empty() { name.clone() } else { title },
             name,
             description,
-            extent: format!("{model} · {extent}"),
+            extent: format!("{models} · {extent}"),
             commands: vec![command],
+            terms: terms.collect(),
             ..Page::default()
         };
-        Self { page, heading: heading.clone(), scenario, cases: Cases::new(scenario) }
+        let (heading, cases) = (heading.clone(), Cases::new(scenario));
+        Self { page, heading, most_cases: MAX_CASES, cases }
     }
 
-    /// Puts a run in the player, if there is room, and gives the link to it.
-    pub fn link(&mut self, wanted: &Wanted) -> Option<(usize, String)> {
-        Some((self.cases.include(wanted)?, wanted.variant.into()))
+    /// Puts a run in the player, if there is room, and gives the way to it.
+    pub fn link(&mut self, wanted: &Wanted) -> Link {
+        let sets: Vec<_> = wanted.point.iter().map(|(path, value)| setting(path, value)).collect();
+        Link {
+            case: self.cases.include(wanted, self.most_cases),
+            variant: wanted.variant.into(),
+            invariant: wanted.invariant.map(String::from),
+            command: self.heading.replay(wanted.variant, &sets, wanted.seed),
+        }
+    }
+
+    /// The same, with its command among the page's.
+    pub fn show(&mut self, wanted: &Wanted) -> Link {
+        let link = self.link(wanted);
+        self.page.commands.push(link.command.clone());
+        link
     }
 
     pub fn has_runs(&self) -> bool {
@@ -134,23 +171,18 @@ impl<'a> Draft<'a> {
     }
 
     pub fn finish(self, figures: &[Figure], room: Room) -> Page {
-        let picture = |Figure { title, svg, .. }: &Figure| {
+        let picture = |Figure { name, title, svg }: &Figure| {
             // Each figure has a shadow root, to keep its ids apart. The page can style only a part.
             let svg = svg.replacen("<svg ", "<svg part=\"picture\" ", 1);
             let content = if room.packs_figures { pack(svg.as_bytes()) } else { svg };
-            Picture { title: title.clone(), content, is_packed: room.packs_figures }
+            let is_further = name == "variants" || name.starts_with("timeline-");
+            let (name, title) = (name.clone(), title.clone());
+            Picture { name, title, content, is_packed: room.packs_figures, is_further }
         };
-        let variants = self.scenario.iter().flat_map(|scenario| &scenario.variants);
-        let settings = variants.filter_map(|variant| {
-            let toml = to_toml(&variant.settings()).ok()?;
-            let description = variant.description.clone();
-            Some(Settings { variant: variant.name.clone(), description, toml })
-        });
         let recorded = self.cases.record(&self.heading, room.records);
         let json = serde_json::to_string(&recorded).expect("cases have a JSON form");
         Page {
             figures: figures.iter().map(picture).collect(),
-            settings: settings.collect(),
             // With no `<`, nothing in it can end the element that holds it.
             cases: if recorded.is_empty() { String::new() } else { json.replace('<', "\\u003c") },
             ..self.page

@@ -86,6 +86,14 @@ pub(crate) fn caption(trace: &Trace, firing: &Firing) -> String {
             };
             format!("drops {what} from {from} to {to}{length}")
         }
+        Effect::Intercept { number, by } => {
+            let what = if number.is_some() { "a message" } else { "the messages" };
+            let what = format!("{what} on the way from {from} to {to}");
+            match by {
+                Some(by) => format!("holds up {what} by {:#}", by.longest()),
+                None => format!("drops {what}"),
+            }
+        }
     };
     named(action, firing)
 }
@@ -164,7 +172,7 @@ pub(crate) fn trouble(effect: &Effect) -> String {
         Effect::ClockStep { by } => format!("wall clock stepped by {:#}", by.longest()),
         Effect::ClockDrift { rate } => format!("clocks run at {rate}×"),
         Effect::Partition { .. } => "links cut".into(),
-        Effect::Delay { .. } => "messages delayed".into(),
-        Effect::Drop { .. } => "messages dropped".into(),
+        Effect::Delay { .. } | Effect::Intercept { by: Some(_), .. } => "messages delayed".into(),
+        Effect::Drop { .. } | Effect::Intercept { by: None, .. } => "messages dropped".into(),
     }
 }

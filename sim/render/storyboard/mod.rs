@@ -45,7 +45,7 @@ pub(crate) fn storyboard(runs: &[Replayed], view: &View, style: &Style, command:
         y = captions.footnotes(&scene, None, y + 2.0) + 6.0;
     }
     y = key(&canvas, y, right - MARGIN, has_disks, has_logs);
-    let height = captions.command(command, y).max(style.height.map_or(0.0, f64::from));
+    let height = captions.command(command, style, y).max(style.height.map_or(0.0, f64::from));
     let variants: Vec<_> = runs.iter().map(|run| run.variant.name.as_str()).collect();
     let title = format!("Storyboard of seed {}: {}", runs[0].outcome.seed, variants.join(", "));
     let svg = canvas.finish(style, height, &format!("{}. {title}", runs[0].title()));

@@ -1,6 +1,6 @@
 //! Aligned columns.
 
-use super::inert;
+use super::{BAD, DOUBTFUL, GOOD, inert};
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
@@ -9,7 +9,7 @@ const PAGE_WIDTH: usize = 110;
 const GAP: usize = 3;
 
 #[derive(Clone)]
-pub(in crate::render) struct Cell {
+pub(crate) struct Cell {
     pub style: Style,
     pub text: String,
 }
@@ -17,6 +17,12 @@ pub(in crate::render) struct Cell {
 impl Cell {
     pub fn new(style: Style, text: impl AsRef<str>) -> Self {
         Self { style, text: inert(text.as_ref()) }
+    }
+
+    /// Its style, as a page's class.
+    pub fn tone(&self) -> &'static str {
+        let tones = [(BAD, "bad"), (GOOD, "good"), (DOUBTFUL, "doubtful")];
+        tones.iter().find(|(style, _)| *style == self.style).map_or("", |(_, tone)| tone)
     }
 }
 

@@ -19,14 +19,17 @@ pub(crate) use self::junit::junit;
 pub(super) use self::{
     caveats::{advisories, caveats, unfelt},
     demands::{complaint, met_bounds},
-    grid::Cell,
-    run::share,
+    run::{FREQUENCIES, frequencies, share},
     scan::words as ending,
     threshold::{answer, grounds, limit, question},
 };
-pub(crate) use self::{csv::csv, shrink::shrunk};
+pub(crate) use self::{
+    csv::csv,
+    grid::Cell,
+    shrink::{gains, shrunk},
+};
 
-use crate::explore::{Body, Heading, InvariantResult, Results, Summary, Verdict};
+use crate::explore::{Body, Heading, InvariantResult, Results, ScenarioResult, Summary, Verdict};
 use anstyle::{AnsiColor, Style};
 use std::collections::BTreeSet;
 
@@ -81,12 +84,13 @@ pub(super) fn extent(results: &Results, heading: &Heading) -> String {
     }
 }
 
-pub(super) fn verdict(summary: &Summary, name: &str) -> Cell {
+pub(crate) fn verdict(summary: &Summary, name: &str) -> Cell {
     match summary.invariant(name) {
         None => "–".into(),
         Some(_) if summary.seeds == 0 => "not run".into(),
         Some(invariant) => match invariant.verdict {
             Verdict::Violated => Cell::new(BAD, format!("✗ {}", rate(summary, invariant))),
+            Verdict::Held if summary.stopped => Cell::new(DOUBTFUL, "? none before the stop"),
             Verdict::Held => {
                 let bound = numbers::bound(invariant.interval[1], 1);
                 Cell::new(GOOD, format!("✓ none (below {bound})"))
@@ -105,13 +109,23 @@ fn rate(summary: &Summary, invariant: &InvariantResult) -> String {
     }
 }
 
+/// The seeds of one scenario of `run`, which may have stopped early.
+pub(super) fn extent_of_run(results: &Results, run: &ScenarioResult) -> String {
+    let summaries = || run.variants.iter().map(|variant| &variant.summary);
+    match distinct(summaries().map(|it| it.stopped.then_some(it.seeds)))[..] {
+        [Some(seeds)] => format!("{}, stopped", numbers::counted(seeds, "seed")),
+        [None] | [] => extent(results, &run.heading),
+        _ => format!("up to {}, until the first violation", extent(results, &run.heading)),
+    }
+}
+
 pub(super) fn mean(summary: &Summary, name: &str) -> Cell {
     let metric = summary.metric(name).and_then(|metric| Some((metric.mean?, metric.unit)));
     metric.map_or("–".into(), |(mean, unit)| numbers::quantity(mean, unit).into())
 }
 
 /// Each item once, in the order of first appearance.
-pub(super) fn distinct<T: Ord + Clone>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+pub(crate) fn distinct<T: Ord + Clone>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut seen = BTreeSet::new();
     items.into_iter().filter(|item| seen.insert(item.clone())).collect()
 }

@@ -1,7 +1,7 @@
 //! The verdicts of `run`.
 
 use super::{
-    BAD, Columns, DOUBTFUL, GOOD, advisories, caveats, complaint, distinct, extent,
+    BAD, Columns, DOUBTFUL, GOOD, advisories, caveats, complaint, distinct, extent_of_run,
     grid::{Cell, Grid},
     lines, mean, met_bounds,
     numbers::{counted, grouped, percent, rounded},
@@ -26,11 +26,11 @@ pub(super) fn paragraphs(results: &Results, scenarios: &[ScenarioResult]) -> Vec
             columns.invariants.iter().partition(|name| is_idle(scenario, name));
         let untested = format!("Untested, as what they guard never happened: {}.", idle.join(", "));
         paragraphs.extend([
-            title(&scenario.heading, &extent(results, &scenario.heading)),
+            title(&scenario.heading, &extent_of_run(results, scenario)),
             table("", &judged, verdict) + &lines((!idle.is_empty()).then_some(untested)),
             table("ends as", &columns.outcomes, share),
             table("mean of a run", &columns.metrics, mean),
-            frequencies(scenario),
+            frequency_table(scenario),
             caveats(variants.iter().map(|variant| (&variant.heading, vec![&variant.summary]))),
             conclusion(results, scenario),
         ]);
@@ -72,10 +72,13 @@ pub(in crate::render) fn share(summary: &Summary, outcome: &str) -> Cell {
     }
 }
 
-/// A rate per run depends on how long a run is. These carry over to a real system.
-fn frequencies(scenario: &ScenarioResult) -> String {
-    let columns = ["in all", "per operation", "operations with any", "per simulated hour"];
-    let mut grid = Grid::new(&["violations", ""], &columns);
+pub(in crate::render) const FREQUENCIES: [&str; 4] =
+    ["in all", "per operation", "operations with any", "per simulated hour"];
+
+/// A rate per run depends on how long a run is. These carry over to a real system. Each row has
+/// its variant and its invariant.
+pub(in crate::render) fn frequencies(scenario: &ScenarioResult) -> Vec<([&str; 2], [String; 4])> {
+    let mut rows = Vec::new();
     for variant in scenario.variants.iter().filter(|variant| !variant.summary.stopped) {
         for invariant in variant.summary.invariants.iter().filter(|each| each.violations > 0) {
             let per_operation = match invariant.per_operation {
@@ -85,9 +88,16 @@ fn frequencies(scenario: &ScenarioResult) -> String {
             let per_hour = invariant.per_hour.map_or("–".into(), rounded);
             let share = invariant.share_of_operations.map_or("–".into(), percent);
             let cells = [grouped(invariant.violations), per_operation, share, per_hour];
-            let cells = cells.map(Cell::from);
-            grid.push(&[&variant.heading.name, &invariant.name], cells);
+            rows.push(([variant.heading.name.as_str(), &invariant.name], cells));
         }
+    }
+    rows
+}
+
+fn frequency_table(scenario: &ScenarioResult) -> String {
+    let mut grid = Grid::new(&["violations", ""], &FREQUENCIES);
+    for (names, cells) in frequencies(scenario) {
+        grid.push(&names, cells.map(Cell::from));
     }
     grid.render()
 }

@@ -12,19 +12,28 @@ use crate::{
     scenario::quoted,
 };
 
+/// The sizes of the run, each with its name, before and after.
+pub(crate) fn gains(Shrunk { before, after, .. }: &Shrunk) -> Vec<(String, [String; 2])> {
+    let mut sizes = vec![
+        ("faults".into(), [before, after].map(|it| grouped(it.plan.faults.len() as u64))),
+        ("duration".into(), [before, after].map(|it| it.plan.duration.to_string())),
+    ];
+    for (name, was) in &before.model.params {
+        let now = after.model.params.get(name).filter(|now| *now != was);
+        sizes.extend(now.map(|now| (format!("params.{name}"), [was, now].map(label))));
+    }
+    sizes
+}
+
 /// `file` is where the reproduction was written.
 pub(crate) fn shrunk(scenario: &str, shrunk: &Shrunk, file: &str) -> String {
-    let Shrunk { invariant, before, after, outcome, runs } = shrunk;
+    let Shrunk { invariant, after, outcome, runs, .. } = shrunk;
     let runs = counted(*runs, "run");
     let title = format!("{scenario} · {} · seed {} · shrunk in {runs}", after.name, outcome.seed);
 
     let mut sizes = Grid::new(&[""], &["before", "after"]);
-    sizes.push(&["faults"], [before, after].map(|it| grouped(it.plan.faults.len() as u64).into()));
-    sizes.push(&["duration"], [before, after].map(|it| it.plan.duration.to_string().into()));
-    for (name, was) in &before.model.params {
-        if let Some(now) = after.model.params.get(name).filter(|now| *now != was) {
-            sizes.push(&[&format!("params.{name}")], [was, now].map(|it| Cell::from(label(it))));
-        }
+    for (name, ends) in gains(shrunk) {
+        sizes.push(&[&name], ends.map(Cell::from));
     }
 
     let settings = after.settings();

@@ -67,6 +67,6 @@ fn paint(panels: &[Panel], style: &Style, command: &str, slack: f64) -> (Canvas,
         let note = "Time is not to scale: long waits are shortened, and one that is clearly longer is still wider.";
         y = captions.paragraph(note, y, Font::new(12.0, canvas.palette.muted));
     }
-    let height = captions.command(command, y);
+    let height = captions.command(command, style, y);
     (canvas, height)
 }

@@ -19,7 +19,7 @@ mod spans;
 
 pub(crate) use figure::timeline;
 #[cfg(feature = "pages")]
-pub(super) use page::{Page, page};
+pub(crate) use page::{Page, page};
 pub(super) use panel::step_colour;
 pub(super) use scene::{MOST_LANES, Scene};
 pub(crate) use slides::slides;

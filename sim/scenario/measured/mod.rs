@@ -104,9 +104,33 @@ pub(super) struct Measured {
 
 /// The files read so far. Every variant and sweep point shares them.
 #[derive(Default)]
-pub(super) struct Measurements(Mutex<BTreeMap<(PathBuf, String, Wanted), Measured>>);
+pub(super) struct Measurements {
+    known: Mutex<BTreeMap<(PathBuf, String, Wanted), Measured>>,
+    /// If only some files may be read: each name as it is written, with its folder.
+    allowed: Option<Vec<(PathBuf, Value)>>,
+}
+
+fn names_files(key: &str) -> bool {
+    key != "percentiles" && READERS.iter().any(|reader| reader.0 == key)
+}
+
+fn file_of(source: &Setting) -> (PathBuf, Value) {
+    (source.place.source.folder.clone(), source.json())
+}
 
 impl Measurements {
+    /// Refuses every file but those that `settings` name.
+    pub fn only_those_of(settings: Option<Setting>) -> Self {
+        let (mut allowed, mut tables) = (Vec::new(), Vec::from_iter(&settings));
+        while let Some(table) = tables.pop() {
+            for (key, setting) in table.table().into_iter().flatten() {
+                allowed.extend(names_files(key).then(|| file_of(setting)));
+                tables.push(setting);
+            }
+        }
+        Self { allowed: Some(allowed), ..Self::default() }
+    }
+
     /// The values of the source that `setting` names. None if it has them written out.
     pub fn read(&self, setting: &Setting, wanted: Wanted) -> Result<Option<Measured>, Problem> {
         if setting.table().is_err() {
@@ -117,9 +141,17 @@ impl Measurements {
         let named = READERS.iter().find_map(|reader| Some((reader, setting.get(reader.0)?)));
         let Some((&(key, beside, read), source)) = named else { return Ok(None) };
         setting.only("key here", &[&[key], beside].concat())?;
+        if names_files(key)
+            && self.allowed.as_ref().is_some_and(|it| !it.contains(&file_of(source)))
+        {
+            return Err(source.place.problem(
+                "the playground reads only the files that the scenario given to `play` names",
+                "name this one in that scenario's file, or write `values` or `percentiles`",
+            ));
+        }
 
         let key = (source.place.source.folder.clone(), setting.json().to_string(), wanted);
-        let mut known = self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let mut known = self.known.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         if let Some(measured) = known.get(&key) {
             return Ok(Some(measured.clone()));
         }

@@ -22,9 +22,8 @@ fn the_command_on_a_figure_redraws_it() {
     let desk = Desk::rollback();
     for (name, svg) in desk.draw("run it.toml --seeds 5..15 --set params.workers=1 --size 2000") {
         let command = texts(&svg).pop().unwrap();
-        let command =
-            command.strip_prefix("splitbrain ").unwrap().strip_suffix(" --out DIR").unwrap();
-        let again = desk.draw(&format!("{command} --size 2000"));
+        let again =
+            desk.draw(&command.strip_prefix("splitbrain ").unwrap().replace(" --out DIR", ""));
         let is_timeline = name.starts_with("timeline");
         let [again, svg] = [&again[if is_timeline { "timeline.svg" } else { &name }], &svg];
         // `replay` lists the variants after the seed.

@@ -119,6 +119,7 @@ fn each_form_of_output_has_every_demand() {
     assert!(xml.descendants().any(|it| it.attribute("name") == Some("writes min >= 1")));
 
     let (text, page) = (desk.run("plot out").ok(), desk.read("out/index.html"));
+    let page = page.replace("<code>", "`").replace("</code>", "`");
     for failure in failures {
         let message = failure.attribute("message").unwrap();
         assert!(
