@@ -22,4 +22,5 @@ export CHROMIUM
 tools=tests/browser/node_modules/.bin
 "$tools/eslint" --config tests/browser/eslint.config.js --max-warnings 0 .
 "$tools/tsc" --project tests/browser/tsconfig.json
+"$tools/tsc" --project tests/browser/tsconfig.node.json
 node --test --test-concurrency=1 tests/browser/*.test.js

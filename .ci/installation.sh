@@ -33,6 +33,19 @@ git -C repository -c user.name=ci -c user.email=ci@localhost commit -qm 'A copy 
 CARGO_INSTALL_ROOT=$work/cloned bash -c "${command/URL/file://$work/repository}"
 runs_and_draws cloned
 
+echo "-- an exercise, in an empty folder and with no compiler"
+mkdir homework
+(
+    cd homework
+    export PATH=$work/cloned/bin:$(dirname "$(command -v python3)"):/usr/bin:/bin
+    splitbrain new exercise-ids --language python
+    try=(exercise-ids.toml --variant calm --program 'python3 exercise_ids.py')
+    if splitbrain run "${try[@]}" --out out; then exit 1; fi
+    grep -q '✗ unique-ids' out/timeline.svg
+    sed -i 's/id=self.count/id=f"{self.name}-{self.count}"/' exercise_ids.py
+    splitbrain run "${try[@]}"
+)
+
 echo "-- that was the plain host, and every built-in variant has the same digest on madsim"
 grep -q madsim-0 "$1"
 if grep -q madsim-0 cloned/bin/splitbrain; then exit 1; fi

@@ -65,7 +65,10 @@ fn check_variant(scenario: &Scenario, variant: &Variant) -> Result<(), Failure> 
         });
         let messages = trace.messages.iter().map(|message| (message.kind, &about.messages));
         for (used, declared) in events.chain(messages) {
-            if !is_kernel_event(used) && declared.iter().all(|term| term.name != used) {
+            if !is_kernel_event(used)
+                && !about.is_programmed
+                && declared.iter().all(|term| term.name != used)
+            {
                 let message = format!("variant {name} uses `{used}`, which is not declared");
                 return Err(Failure::input(message, "add it in the model's `declare`"));
             }

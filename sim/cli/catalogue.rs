@@ -1,13 +1,13 @@
-//! The commands that run nothing: `list`, `describe`, `new` and `check`.
+//! The commands that run nothing: `list`, `describe` and `check`.
 
 use super::{Failure, args::Overlay, files};
 use crate::{
     model::Registry,
     render::describe,
-    scenario::{self, Options, Problem, Scenario, quoted, to_toml},
+    scenario::{self, Options, Problem, Scenario, to_toml},
 };
 use serde_json::json;
-use std::{path::PathBuf, process::ExitCode};
+use std::process::ExitCode;
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub(super) enum Format {
@@ -80,33 +80,6 @@ pub(super) fn describe(args: &Describe, registry: &Registry) -> Result<ExitCode,
 }
 
 #[derive(clap::Args)]
-pub(super) struct New {
-    /// A built-in scenario's name
-    name: String,
-    /// Where to write it, or - for standard output [default: NAME.toml]
-    #[arg(long, value_name = "FILE")]
-    out: Option<PathBuf>,
-}
-
-pub(super) fn new(args: &New, program: &str) -> Result<ExitCode, Failure> {
-    let builtin = scenario::builtin(&args.name)?;
-    let path = args.out.clone().unwrap_or_else(|| format!("{}.toml", builtin.name).into());
-    let name = path.display().to_string();
-    let text = format!("strict = true # A fault that never fires fails the run.\n{}", builtin.text);
-    if name == "-" {
-        return done(&text);
-    }
-    if path.symlink_metadata().is_ok() {
-        return Err(Failure::input(
-            format!("{name} exists already"),
-            "choose another name with --out FILE",
-        ));
-    }
-    files::write(&path, text)?;
-    done(&format!("Wrote {name}. Edit it, then: {program} run {}\n", quoted(&name)))
-}
-
-#[derive(clap::Args)]
 pub(super) struct Check {
     /// Files, folders or built-in names
     #[arg(required = true, value_name = "SCENARIO")]
@@ -121,7 +94,7 @@ pub(super) struct Check {
 }
 
 pub(super) fn check(args: &Check, registry: &Registry) -> Result<ExitCode, Failure> {
-    let scenarios = args.overlay.load_all(registry, &args.scenarios)?;
+    let scenarios = args.overlay.read_all(registry, &args.scenarios)?;
     if args.format == Format::Json {
         let entry =
             |scenario: &Scenario| json!({ "name": scenario.name, "settings": scenario.settings() });

@@ -5,12 +5,15 @@ mod catalogue;
 mod figures;
 mod files;
 mod gallery;
+mod grade;
 mod merge;
+mod new;
 mod out;
 mod pictures;
 mod play;
 mod plot;
 mod present;
+mod program;
 mod progress;
 mod replay;
 mod risk;
@@ -42,8 +45,8 @@ enum Command {
     List(catalogue::List),
     /// Show a model's nodes, parameters, events and invariants
     Describe(catalogue::Describe),
-    /// Write an editable copy of a built-in scenario
-    New(catalogue::New),
+    /// Write an editable copy of a built-in scenario, or an exercise to start on
+    New(new::Args),
     /// Validate scenarios without running them
     Check(catalogue::Check),
     /// Run every variant over many seeds, and print the verdicts
@@ -62,6 +65,8 @@ enum Command {
     Threshold(threshold::Args),
     /// Move one fault to every event of a fault-free run
     Scan(scan::Args),
+    /// Score a program on an exercise, or a file of settings on a scenario
+    Grade(grade::Args),
     /// Join the results of shards
     Merge(merge::Args),
     /// Draw saved results again, or print them in another format
@@ -90,7 +95,7 @@ fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode, Failure> 
     match command {
         Command::List(args) => catalogue::list(&args, registry),
         Command::Describe(args) => catalogue::describe(&args, registry),
-        Command::New(args) => catalogue::new(&args, registry.program()),
+        Command::New(args) => new::run(&args, registry.program()),
         Command::Check(args) => catalogue::check(&args, registry),
         Command::Run(args) => run::run(args, registry),
         Command::Replay(args) => replay::run(args, registry),
@@ -100,6 +105,7 @@ fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode, Failure> 
         Command::Risk(args) => risk::run(args, registry),
         Command::Threshold(args) => threshold::run(args, registry),
         Command::Scan(args) => scan::run(args, registry),
+        Command::Grade(args) => grade::run(args, registry),
         Command::Merge(args) => merge::run(args),
         Command::Plot(args) => plot::run(args),
         Command::Gallery(args) => gallery::run(&args, registry),

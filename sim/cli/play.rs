@@ -1,6 +1,6 @@
 //! `play`: the playground, served on loopback or written as one file.
 
-use super::{Failure, files, progress::note, server::Server};
+use super::{Failure, files, program::ProgramArg, progress::note, server::Server};
 use crate::{
     model::Registry,
     play::{self, Engine},
@@ -18,6 +18,8 @@ pub(super) struct Args {
     /// Print the address, and open no browser
     #[arg(long)]
     no_open: bool,
+    #[command(flatten)]
+    program: ProgramArg,
     /// For sim/play/build.sh: the engine as WebAssembly, and the page to write with it
     #[arg(long, hide = true, requires = "out", conflicts_with_all = ["scenario", "port"])]
     engine: Option<PathBuf>,
@@ -34,8 +36,10 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
     }
     // What is wrong within the file shows on the page, where it can be mended.
     args.scenario.as_deref().map(Original::read).transpose()?;
-    let server =
-        Server::bind(args.port.unwrap_or(0), Engine::new(registry.clone(), args.scenario))?;
+    let server = Server::bind(
+        args.port.unwrap_or(0),
+        Engine::new(args.program.supply(registry)?, args.scenario),
+    )?;
     let address = server.address();
     files::print(&format!("{address}\n"))?;
     note("The playground is at that address. Ctrl-C ends it.");

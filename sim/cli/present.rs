@@ -123,7 +123,7 @@ impl Presentation {
             figures.push(charts::of_search(&style, results));
             self.figures.save(out, "", &figures[0])?;
         }
-        let report = report::of_results(results, scenarios, &figures, &openings, &style);
+        let report = report::of_results(results, scenarios, &figures, &openings, &style)?;
         out.write("index.html", report)
     }
 }

@@ -35,16 +35,21 @@ pub(super) struct Jobs {
     jobs: Option<u16>,
 }
 
+/// The first Ctrl-C keeps what has finished. The second does not wait, nor does one that comes when
+/// no runner is there to see it.
+pub(super) fn handle_interrupts() {
+    // This fails if it has been done, or a program that embeds the command line has a handler.
+    let _ = ctrlc::set_handler(|| {
+        if PROGRESS.interrupted.swap(true, Relaxed) || !IS_WATCHED.load(Relaxed) {
+            super::program::end_all();
+            std::process::exit(INTERRUPTED.into());
+        }
+    });
+}
+
 impl Jobs {
     pub fn watch<T>(&self, work: impl FnOnce(&Runner) -> Result<T, Failure>) -> Result<T, Failure> {
-        // This fails only if a program that embeds the command line has a handler of its own.
-        let _ = ctrlc::set_handler(|| {
-            // The first Ctrl-C keeps what has finished. The second does not wait, nor does one that
-            // comes when no runner is there to see it.
-            if PROGRESS.interrupted.swap(true, Relaxed) || !IS_WATCHED.load(Relaxed) {
-                std::process::exit(INTERRUPTED.into());
-            }
-        });
+        handle_interrupts();
         let runner = Runner::new(self.jobs.map(usize::from), &PROGRESS)?;
         thread::scope(|scope| {
             let (_working, finished) = mpsc::channel();

@@ -10,8 +10,8 @@ use super::{
     progress::{Jobs, note},
 };
 use crate::{
-    kernel::{Outcome, Time},
-    model::Registry,
+    kernel::{Observer, Outcome, Time},
+    model::{Registry, supplier::Housing},
     render::{
         export,
         replayed::{Replayed, Take},
@@ -79,6 +79,9 @@ pub(super) struct Args {
     /// How to print the run
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
+    /// Let the program take its time and use the terminal, as a debugger needs
+    #[arg(long, requires = "program")]
+    debug: bool,
     /// Also write a reproduction: a scenario file that replays this run and needs no other
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
@@ -106,6 +109,13 @@ pub(super) fn run(args: Args, registry: &Registry) -> Result<ExitCode, Failure> 
         files::check_target(file, "--save", &args.scenario)?;
     }
     let seed = choose_seed(&args, &scenario, variants[0])?;
+    // All the runs after this one are silent.
+    if variants[0].model.entry.supplier.is_some() {
+        let (variant, housing) =
+            (variants[0], if args.debug { Housing::Debugged } else { Housing::Heard });
+        let heard = variant.model.run_housed(&variant.plan, seed, Observer::default(), housing);
+        heard.map_err(|abort| Failure::aborted(abort, &scenario, &variant.name, seed))?;
+    }
 
     let is_brief = args.format == Format::Text && !args.all && !args.messages;
     let take = |variant: &&Variant| match is_brief {
@@ -208,7 +218,7 @@ fn draw(
     let (style, footage) = (args.figures.style(), cast.shoot(scenario, view)?);
     let figures = footage.figures(scenario, &style, &view_flags(args));
     let first = &scenario.variants[cast.variants[0]];
-    let report = report::of_replay(scenario, &first.name, cast.seed, &figures, &style);
+    let report = report::of_replay(scenario, &first.name, cast.seed, &figures, &style)?;
     let deck = match args.slides {
         true => deck(args, scenario, cast, view)?,
         false => Vec::new(),

@@ -1,6 +1,6 @@
 //! The nodes of a run, the program that each boots, and the checkers that watch them.
 
-use super::{Checker, Judge, Node, Seen};
+use super::{Checker, Judge, Node, Seen, wire::SharedWire};
 use serde::{Serialize, Serializer};
 use std::{cell::RefCell, fmt, iter::Map, ops::Range, pin::Pin, rc::Rc};
 
@@ -17,6 +17,10 @@ impl NodeId {
     /// Its place among all nodes, from 0, in the order in which the model added them.
     pub fn index(self) -> usize {
         self.0 as usize
+    }
+
+    pub(crate) fn is_named(self, name: &str) -> bool {
+        NAMES.with_borrow(|names| names.get(self.index()).is_some_and(|own| own == name))
     }
 
     /// The node at that place.
@@ -127,6 +131,7 @@ pub struct Cluster {
     pub(super) names: Vec<String>,
     pub(super) programs: Vec<Program>,
     pub(super) checkers: Vec<Box<dyn Checker>>,
+    pub(crate) wire: Option<SharedWire>,
 }
 
 impl Cluster {

@@ -54,6 +54,7 @@ mod truth;
 mod wait;
 mod wakers;
 pub(crate) mod window;
+pub(crate) mod wire;
 mod world;
 
 pub use asking::Replies;

@@ -59,7 +59,15 @@ impl Node {
     /// here, before the task's next action.
     #[must_use = "a fault that the event sets off lands where it is awaited"]
     pub fn emit<E: Event>(self, event: E) -> impl Future<Output = ()> + Unpin + use<E> {
-        let mut is_interrupted = self.announce(&event);
+        self.emit_under(None, &event)
+    }
+
+    pub(super) fn emit_under(
+        self,
+        alias: Option<&str>,
+        event: &dyn AnyEvent,
+    ) -> impl Future<Output = ()> + Unpin + use<> {
+        let mut is_interrupted = self.announce(alias, event);
         poll_fn(move |context| {
             if !std::mem::take(&mut is_interrupted) {
                 return Poll::Ready(());
@@ -70,12 +78,13 @@ impl Node {
     }
 
     /// Whether a fault has cut in.
-    fn announce(self, event: &dyn AnyEvent) -> bool {
+    fn announce(self, alias: Option<&str>, event: &dyn AnyEvent) -> bool {
         with_world(|world| {
             world.step();
             if world.truth.is_alive(self.id) {
                 world.running.cause = world.announce(self.id, world.running.cause, event);
                 world.trigger(self.id, event.name());
+                alias.into_iter().for_each(|alias| world.trigger(self.id, alias));
             }
             if world.running.is_interrupted {
                 world.tasks.wake_first(world.running.task);

@@ -51,6 +51,8 @@ pub(crate) enum Abort {
     Interrupted,
     /// A task has waited for something outside the simulation, such as another runtime's timer.
     WaitsOutside { node: String, task: &'static str },
+    /// A program did `what` in place of taking a node's turn, at this true time.
+    Program { node: String, time: Time, what: String },
     /// A bug in the model or the kernel, with the panic's message and place.
     Panic(String),
 }

@@ -176,8 +176,9 @@ impl World {
             let words = before.words(clocks);
             if before.is_on_disk {
                 let is_told = !matches!(before.form, Form::Deadline { .. });
-                if is_told && words != after.words(clocks) && words != "none" {
-                    lost.push(format!("{unsynced}{name} ({words})"));
+                let gone = before.less(&after).words(clocks);
+                if is_told && words != after.words(clocks) && gone != "none" {
+                    lost.push(format!("{unsynced}{name} ({gone})"));
                 }
                 self.record_state(node, name, after.on_disk(), cause);
             } else if before.has_contents() {

@@ -131,6 +131,26 @@ impl Sketch {
         }
     }
 
+    /// The rows of a table, or the end of a log, that `kept` lacks. Anything else stays whole.
+    pub(super) fn less(&self, kept: &Self) -> Self {
+        let mut lost = self.clone();
+        match (&mut lost.form, &kept.form) {
+            (Form::Table { rows, more }, Form::Table { rows: left, .. }) if *rows != *left => {
+                rows.retain(|row| !left.contains(row));
+                *more = 0;
+            }
+            (Form::Log { before, cells, .. }, Form::Log { before: skipped, cells: left, .. }) => {
+                let is_kept = |(index, cell): &(u64, &_)| {
+                    index.checked_sub(*skipped).and_then(|at| left.get(at as usize)) == Some(*cell)
+                };
+                let shared = (*before..).zip(cells.iter()).take_while(is_kept).count();
+                *before += cells.drain(..shared).count() as u64;
+            }
+            _ => {}
+        }
+        lost
+    }
+
     /// On one line, when the node's clocks read as given.
     pub(crate) fn words(&self, clocks: Readings) -> String {
         let list = |items: Vec<String>, more: usize| match (items.join(", "), more) {

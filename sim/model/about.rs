@@ -23,6 +23,8 @@ pub struct About {
     pub(crate) own_words: Vec<(&'static str, &'static str)>,
     pub(crate) handover: Option<Handover>,
     pub(crate) criteria: Criteria,
+    /// Whether a program supplies some nodes, and so has messages and notes of its own.
+    pub(crate) is_programmed: bool,
 }
 
 /// The event by which a node comes to hold what others wait for, and its field that says what.

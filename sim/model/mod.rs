@@ -6,6 +6,7 @@ mod dial;
 mod parameters;
 mod parameters_macro;
 mod registry;
+pub(crate) mod supplier;
 pub(crate) mod validation;
 
 pub use about::About;

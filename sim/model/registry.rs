@@ -1,6 +1,9 @@
 //! The models that a program knows, with their types erased.
 
-use super::{About, Invalid, Model, Parameter, closest};
+use super::{
+    About, Invalid, Model, Parameter, closest,
+    supplier::{Housing, Supplier},
+};
 use crate::kernel::{
     self, Abort, Cluster, Dist, Observer, Outcome, Time, criteria::Criteria, plan::Plan,
 };
@@ -21,6 +24,7 @@ pub(crate) const MAX_NODES: usize = 1_000;
 #[derive(Clone)]
 pub struct Registry {
     program: &'static str,
+    supplier: Option<Arc<dyn Supplier>>,
     models: Vec<Registered>,
 }
 
@@ -28,13 +32,14 @@ pub struct Registry {
 #[derive(Clone)]
 struct Registered {
     name: &'static str,
-    make: fn(&'static str) -> Entry,
+    make: fn(&Registry, bool) -> Entry,
+    is_builtin: bool,
     entry: Arc<OnceLock<Arc<Entry>>>,
 }
 
 impl Default for Registry {
     fn default() -> Self {
-        Self { program: "splitbrain", models: Vec::new() }
+        Self { program: "splitbrain", supplier: None, models: Vec::new() }
     }
 }
 
@@ -43,7 +48,12 @@ impl Registry {
     #[must_use]
     pub fn with<M: Model>(mut self) -> Self {
         self.models.retain(|model| model.name != M::NAME);
-        self.models.push(Registered { name: M::NAME, make: Entry::of::<M>, entry: Arc::default() });
+        self.models.push(Registered {
+            name: M::NAME,
+            make: Entry::of::<M>,
+            is_builtin: false,
+            entry: Arc::default(),
+        });
         self
     }
 
@@ -53,6 +63,18 @@ impl Registry {
     pub fn named(mut self, program: &'static str) -> Self {
         self.models.iter_mut().for_each(|model| model.entry = Arc::default());
         Self { program, ..self }
+    }
+
+    /// Has the servers of exercises come from `supplier`.
+    pub(crate) fn supplied(self, supplier: Arc<dyn Supplier>) -> Self {
+        let program = self.program;
+        Self { supplier: Some(supplier), ..self }.named(program)
+    }
+
+    /// Says that the project's own tests show its models so far to repeat.
+    pub(crate) fn built_in(mut self) -> Self {
+        self.models.iter_mut().for_each(|model| model.is_builtin = true);
+        self
     }
 
     pub(crate) fn program(&self) -> &'static str {
@@ -68,8 +90,9 @@ impl Registry {
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&Arc<Entry>> {
-        let Registered { make, entry, .. } = self.models.iter().find(|model| model.name == name)?;
-        Some(entry.get_or_init(|| Arc::new(make(self.program))))
+        let Registered { make, entry, is_builtin, .. } =
+            self.models.iter().find(|model| model.name == name)?;
+        Some(entry.get_or_init(|| Arc::new(make(self, *is_builtin))))
     }
 }
 
@@ -82,11 +105,14 @@ pub(crate) struct Entry {
     pub schema: Value,
     /// How a command line starts.
     pub program: &'static str,
+    /// None unless it is an exercise, and a command line has named a program.
+    pub supplier: Option<Arc<dyn Supplier>>,
+    is_builtin: bool,
     configure: Configure,
 }
 
 impl Entry {
-    fn of<M: Model>(program: &'static str) -> Self {
+    fn of<M: Model>(registry: &Registry, is_builtin: bool) -> Self {
         let mut about = About::default();
         M::declare(&mut about);
         if (about.nodes.is_empty() || about.tasks.is_empty()) && M::default().validate().is_ok() {
@@ -101,7 +127,14 @@ impl Entry {
         let parameters = properties
             .map(|(name, schema)| Parameter::new(name, schema, &defaults[name]))
             .collect();
-        Self { name: M::NAME, about, parameters, schema, program, configure: configure::<M> }
+        let (name, program, configure) = (M::NAME, registry.program, configure::<M>);
+        let supplier = registry.supplier.clone().filter(|_| about.is_programmed);
+        Self { name, about, parameters, schema, program, supplier, is_builtin, configure }
+    }
+
+    /// Whether it has a user's code in it.
+    pub fn may_not_repeat(&self) -> bool {
+        !self.is_builtin || self.about.is_programmed
     }
 
     pub fn parameter(&self, name: &str) -> Option<&Parameter> {
@@ -216,7 +249,22 @@ impl Configured {
 
     /// Runs one seed.
     pub fn run(&self, plan: &Arc<Plan>, seed: u64, observer: Observer) -> Result<Outcome, Abort> {
-        let mut outcome = kernel::run(&*self.build, &self.criteria, plan, seed, observer)?;
+        self.run_housed(plan, seed, observer, Housing::Shared)
+    }
+
+    /// The same, with a program in these processes.
+    pub fn run_housed(
+        &self,
+        plan: &Arc<Plan>,
+        seed: u64,
+        observer: Observer,
+        housing: Housing,
+    ) -> Result<Outcome, Abort> {
+        let build = |cluster: &mut Cluster| {
+            cluster.wire = self.entry.supplier.as_ref().map(|supplier| supplier.wire(housing));
+            (self.build)(cluster);
+        };
+        let mut outcome = kernel::run(build, &self.criteria, plan, seed, observer)?;
         outcome.trace.iter_mut().for_each(|trace| trace.reword(&self.entry.about.own_words));
         Ok(outcome)
     }

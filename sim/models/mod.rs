@@ -2,6 +2,7 @@
 
 mod discovery;
 mod elections;
+mod exercises;
 mod hashing;
 mod ids;
 mod locks;
@@ -19,6 +20,10 @@ pub fn registry() -> Registry {
         elections::register,
         discovery::register,
         hashing::register,
+        exercises::register,
     ];
-    families.into_iter().fold(Registry::default(), |registry, register| register(registry))
+    families
+        .into_iter()
+        .fold(Registry::default(), |registry, register| register(registry))
+        .built_in()
 }

@@ -35,6 +35,7 @@ pub(super) struct Control {
     original: String,
     /// The choices, or where a slider stops.
     stops: Vec<String>,
+    nearest: usize,
     is_chief: bool,
 }
 
@@ -78,12 +79,13 @@ pub(super) fn controls(base: &Scenario, variant: &Variant) -> Vec<Control> {
                 (Kind::Choice, unset.into_iter().chain(named).chain(none).collect())
             }
             (_, Value::Bool(_)) => (Kind::Flag, Vec::new()),
-            _ => (Kind::Amount, stops_of(&dial, original)),
+            _ => (Kind::Amount, stops_of(&dial, base, original)),
         };
         Control {
             label: in_words(&dial.path),
             doc: dial.parameter.map(|it| it.doc.clone()).unwrap_or_default(),
             original: label(&dial.value),
+            nearest: stops::nearest(&stops, &value),
             is_chief: place < CHIEF,
             path: dial.path,
             kind,
@@ -137,11 +139,17 @@ fn weight(base: &Scenario, variant: &Variant, dial: &Dial) -> (u8, Option<Time>)
     (weight, parameter.and(value.as_str()).and_then(|text| text.parse().ok()))
 }
 
-fn stops_of(Dial { key, value, parameter, .. }: &Dial, variant: &Variant) -> Vec<String> {
+fn stops_of(dial: &Dial, base: &Scenario, variant: &Variant) -> Vec<String> {
+    let Dial { path, key, value, parameter } = dial;
     let (least, most) = parameter.map_or((None, None), |it| (it.minimum, it.maximum));
     match (value, parameter) {
         (Value::Number(number), _) if !number.is_f64() => {
-            stops::whole(number.as_f64().unwrap_or(0.0), least.unwrap_or(1.0), most)
+            let swept = base.sweep.iter().filter(|it| it.path == *path).flat_map(|it| &it.values);
+            let others =
+                base.variants.iter().filter_map(|it| parameter.and(it.model.params.get(*key)));
+            let own = number.as_f64().unwrap_or(0.0);
+            let reach = swept.chain(others).filter_map(Value::as_f64).fold(4.0 * own, f64::max);
+            stops::whole(own, least.unwrap_or(1.0)..=reach.max(10.0).min(most.unwrap_or(f64::MAX)))
         }
         (Value::Number(number), None) if *key == "rate" => stops::rates(number.as_f64()),
         (Value::Number(number), None) => stops::shares(number.as_f64()),

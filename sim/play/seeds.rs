@@ -24,7 +24,7 @@ impl Session {
         let wanted = (seeds.end - seeds.start).min(MOST_SEEDS);
         let (done, messages) =
             so_far.as_ref().map_or((0, 0), |it| (it.seeds.min(wanted), it.messages));
-        let batch = if done == 0 { 1 } else { (MESSAGES / (START + messages / done)).max(1) };
+        let batch = messages.checked_div(done).map_or(1, |each| MESSAGES / (START + each)).max(1);
         let next = seeds.start + done..seeds.start + wanted.min(done + batch);
         let mut summary = runner.summarise(&self.variant, next).map_err(|it| self.stopped(it))?;
         so_far.iter().for_each(|earlier| summary.merge(earlier));
@@ -44,7 +44,12 @@ impl Session {
         let docs = self.variant.model.criteria.invariants.iter().map(|it| it.doc);
         let rows = summary.invariants.iter().zip(docs);
         let rows = rows.filter(|(it, _)| it.verdict != Verdict::Untested || it.expected.is_some());
+        let metrics = summary.metrics.iter().zip(&self.variant.model.criteria.metrics);
+        let means = metrics.filter(|(result, _)| result.seeds > 0).map(|(_, metric)| {
+            json!([metric.name, tables::mean(&summary, metric.name).text, metric.doc])
+        });
         Ok(json!({
+            "means": Value::from_iter(means),
             "rows": Value::from_iter(rows.map(row)),
             "seeds": summary.seeds,
             "wanted": wanted,

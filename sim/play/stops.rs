@@ -5,6 +5,7 @@ use crate::{
     kernel::{Dist, Time},
 };
 use serde_json::{Value, json};
+use std::ops::RangeInclusive;
 
 /// The round numbers of one decade, in tenths.
 const TENTHS: [f64; 10] = [10.0, 12.0, 15.0, 20.0, 25.0, 30.0, 40.0, 50.0, 60.0, 80.0];
@@ -56,8 +57,7 @@ pub(super) fn numbers(own: f64, least: Option<f64>, most: Option<f64>) -> Vec<St
 }
 
 /// Every small number, and round ones above them.
-pub(super) fn whole(own: f64, least: f64, most: Option<f64>) -> Vec<String> {
-    let allowed = least..=most.unwrap_or(f64::MAX).min((4.0 * own).max(10.0));
+pub(super) fn whole(own: f64, allowed: RangeInclusive<f64>) -> Vec<String> {
     let all = (0..10).map(f64::from).chain(round(10.0, f64::MAX));
     with([own], all.filter(|it| allowed.contains(it))).iter().map(f64::to_string).collect()
 }
@@ -85,4 +85,12 @@ pub(super) fn times(own: &Value, most: Option<Time>) -> Vec<String> {
     let most = most.map_or(f64::MAX, |it| it.as_micros() as f64);
     let others = around(size, 1e3).into_iter().filter(|it| it.fract() == 0.0 && *it <= most);
     with([size], others).into_iter().map(at).collect()
+}
+
+/// The place of the stop that is most like `value`.
+pub(super) fn nearest(stops: &[String], value: &str) -> usize {
+    let time = |text: &str| Some(Dist::signed(json!(text)).ok()?.longest().as_secs());
+    let size = |text: &str| text.parse().ok().or_else(|| time(text)).unwrap_or(f64::MAX);
+    let distance = |at: &usize| (size(&stops[*at]) - size(value)).abs();
+    (0..stops.len()).min_by(|one, other| distance(one).total_cmp(&distance(other))).unwrap_or(0)
 }

@@ -3,7 +3,7 @@
 use crate::{
     kernel::criteria::{InvariantKind, Term},
     model::{Entry, Parameter, Registry, ValueKind},
-    scenario::Scenario,
+    scenario::{Options, Scenario, exercises},
 };
 use serde_json::{Value, json};
 
@@ -16,6 +16,16 @@ pub(crate) fn list(scenarios: &[(&str, Scenario)], registry: &Registry) -> Strin
         let rows =
             family.iter().map(|(_, scenario)| (scenario.name.clone(), scenario.title.clone()));
         text += &section(family[0].0, &rows.collect::<Vec<_>>());
+    }
+    let exercises = exercises().into_iter().filter_map(|it| {
+        Some((
+            it.name.to_owned(),
+            Scenario::parse(registry, it.name, it.text, &Options::default()).ok()?.title,
+        ))
+    });
+    let exercises = Vec::from_iter(exercises);
+    if !exercises.is_empty() {
+        text += &section("exercises, which need a --program", &exercises);
     }
     let models =
         registry.entries().map(|entry| (entry.name.to_owned(), entry.about.summary.to_owned()));

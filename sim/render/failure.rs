@@ -42,9 +42,23 @@ impl Failure {
         }
     }
 
+    /// An exercise with nothing to run its servers.
+    pub fn no_program(scenario: &Scenario) -> Self {
+        let entry = &scenario.variants[0].model.entry;
+        Self::input(
+            format!("{} needs a program for its servers", scenario.name),
+            format!(
+                "add --program 'python3 mine.py'; `{} new {} --language python` writes one to start from",
+                entry.program, entry.name
+            ),
+        )
+    }
+
     /// A run that has no outcome.
     pub fn aborted(abort: Abort, scenario: &Scenario, variant: &str, seed: u64) -> Self {
         let run = format!("seed {seed} of {}, variant {variant},", scenario.name);
+        let replay =
+            format!("{} --variant {} --seed {seed}", scenario.command("replay"), quoted(variant));
         match abort {
             Abort::OutOfSteps(time) => Self::input(
                 format!(
@@ -68,12 +82,19 @@ impl Failure {
                 );
                 Self { message, status: 3 }
             }
-            Abort::Panic(panic) => {
-                let replay = format!(
-                    "{} --variant {} --seed {seed}",
-                    scenario.command("replay"),
-                    quoted(variant)
+            Abort::Program { .. }
+                if !scenario.variants.iter().any(|it| it.model.entry.supplier.is_some()) =>
+            {
+                Self::no_program(scenario)
+            }
+            Abort::Program { node, time, what } => {
+                let what = what.replace(|char: char| char.is_control() && char != '\n', " ");
+                let message = format!(
+                    "{run} stopped at {time:#}, in {node}: the program {what}\nTo see it again: {replay}"
                 );
+                Self { message, status: 2 }
+            }
+            Abort::Panic(panic) => {
                 let message = format!(
                     "{run} panicked: {panic}\nThis is a bug in the model or in splitbrain. To see it again: {replay}"
                 );

@@ -7,6 +7,8 @@ pub(crate) mod charts;
 pub(crate) mod describe;
 pub(crate) mod export;
 pub(crate) mod failure;
+#[cfg(feature = "pages")]
+pub(crate) mod grade;
 mod instant;
 #[cfg(feature = "png")]
 pub(crate) mod pdf;

@@ -12,7 +12,7 @@ use crate::{
         criteria::Term,
         plan::{Fault, Target, Trigger},
     },
-    model::{MAX_NODES, closest},
+    model::{MAX_NODES, closest, supplier::NOTE},
 };
 use serde_json::Value;
 
@@ -112,8 +112,8 @@ impl Resolver<'_> {
     }
 
     fn event_trigger(&self, table: &Setting, on: &Setting) -> Result<Trigger, Problem> {
-        let text = on.text()?;
-        let (nodes, event) = match text.split_once(':') {
+        let (text, about) = (on.text()?, &self.model.entry.about);
+        let (nodes, event) = match text.split_once(':').filter(|_| !text.starts_with(NOTE)) {
             Some((pattern, event)) => {
                 (self.matching(&pattern.split(',').map(str::trim).collect(), on)?, event)
             }
@@ -127,7 +127,10 @@ impl Resolver<'_> {
         };
         Ok(Trigger::On {
             nodes,
-            event: declared("event", &self.model.entry.about.events, event.trim(), on)?,
+            event: match event.trim() {
+                note if about.is_programmed && note.starts_with(NOTE) => note.to_owned(),
+                event => declared("event", &about.events, event, on)?,
+            },
             nth,
             after: table.read("after", |after| self.dist(after))?.unwrap_or(Time::ZERO.into()),
         })
@@ -174,7 +177,10 @@ impl Resolver<'_> {
     }
 
     pub fn message(&self, message: &Setting) -> Result<String, Problem> {
-        declared("message", &self.model.entry.about.messages, message.text()?, message)
+        match &self.model.entry.about {
+            about if about.is_programmed => message.text().map(String::from),
+            about => declared("message", &about.messages, message.text()?, message),
+        }
     }
 
     pub fn rate(&self, rate: &Setting) -> Result<f64, Problem> {

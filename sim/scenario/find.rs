@@ -5,10 +5,11 @@ use super::{
     problem::{Problem, Source},
     text_file,
 };
-use include_dir::{Dir, include_dir};
+use include_dir::{Dir, File, include_dir};
 use std::{path::Path, sync::Arc};
 
 static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
+static EXERCISES: Dir = include_dir!("$CARGO_MANIFEST_DIR/exercises");
 const MAX_FOLDER_DEPTH: usize = 16;
 
 /// A scenario that the binary carries.
@@ -33,11 +34,35 @@ pub(crate) fn builtins() -> Vec<Builtin> {
     all
 }
 
+/// The scenarios that need a program.
+pub(crate) fn exercises() -> Vec<Builtin> {
+    let files = EXERCISES.files().filter(|file| is_toml(file.path()));
+    let builtin = |file: &'static File| {
+        let (name, text) = (file.path().file_stem()?.to_str()?, file.contents_utf8()?);
+        Some(Builtin { family: "exercises", name, text })
+    };
+    files.filter_map(builtin).collect()
+}
+
+/// A skeleton or a library.
+pub(crate) fn exercise_file(name: &str) -> &'static str {
+    EXERCISES.get_file(name).and_then(File::contents_utf8).unwrap_or_default()
+}
+
+/// A built-in scenario or an exercise.
 pub(crate) fn builtin(name: &str) -> Result<Builtin, Problem> {
-    let all = builtins();
+    among(&[builtins(), exercises()].concat(), "scenario file or built-in scenario", name)
+}
+
+/// Its name may lack `exercise-`.
+pub(crate) fn exercise(name: &str) -> Result<Builtin, Problem> {
+    let find = |name: &str| among(&exercises(), "exercise", name);
+    find(&format!("exercise-{name}")).or_else(|_| find(name))
+}
+
+fn among(all: &[Builtin], what: &str, name: &str) -> Result<Builtin, Problem> {
     let found = all.iter().find(|builtin| builtin.name == name).copied();
-    let names = all.iter().map(|builtin| builtin.name);
-    found.ok_or_else(|| Problem::unknown("scenario file or built-in scenario", name, names))
+    found.ok_or_else(|| Problem::unknown(what, name, all.iter().map(|builtin| builtin.name)))
 }
 
 fn is_toml(path: &Path) -> bool {

@@ -1,7 +1,7 @@
 //! From a file's settings and the command line's to a scenario.
 
 use super::{
-    Axis, MAX_POINTS, Options, Problem, Replay, Scenario, Staging, Variant, find,
+    Axis, MAX_POINTS, Options, Problem, Replay, Scenario, Staging, Variant, answers, find,
     measured::Measurements,
     overlay::{Change, merge, overlay},
     problem::Source,
@@ -14,7 +14,7 @@ use serde_json::Value;
 use std::{ops::Range, path::Path, sync::Arc};
 
 /// The keys that belong to the file as a whole.
-const FILE_KEYS: [&str; 10] = [
+const FILE_KEYS: [&str; 11] = [
     "format",
     "title",
     "description",
@@ -25,6 +25,7 @@ const FILE_KEYS: [&str; 10] = [
     "sweep",
     "replay",
     "figure",
+    "open",
 ];
 const DEFAULT_SEEDS: u64 = 1_000;
 const MAX_SEEDS: u64 = 1_000_000_000;
@@ -136,6 +137,10 @@ impl Scenario {
         }
         file.only("setting", &[&FILE_KEYS[..], &VARIANT_KEYS].concat())?;
 
+        let open = file.read("open", answers::patterns)?.unwrap_or_default();
+        let handed_in = options.with.iter().map(|path| answers::read(path.as_ref(), &open));
+        let changes = [handed_in.collect::<Result<Vec<_>, _>>()?.concat(), changes].concat();
+
         let mut variants = variant_settings(&file, registry)?;
         let is_chosen =
             |name: &String| options.variants.is_empty() || options.variants.contains(name);
@@ -198,6 +203,8 @@ impl Scenario {
             origin: source.name.clone(),
             seeds: file.read("seeds", seeds)?.unwrap_or(default_seeds),
             sets: options.sets.clone(),
+            with: options.with.clone(),
+            open,
             layers: Arc::new(layers),
             name,
             variants,

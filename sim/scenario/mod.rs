@@ -1,5 +1,6 @@
 //! The scenario file format: parse, overlay, validate, resolve.
 
+mod answers;
 mod axis;
 mod captions;
 mod condition;
@@ -28,7 +29,7 @@ pub(crate) use axis::{Axis, MAX_POINTS};
 pub(crate) use condition::Condition;
 pub(crate) use expect::{Bound, Expect, Statistic};
 pub(crate) use figure::{FIGURES, Staging};
-pub(crate) use find::{Builtin, builtin, builtins, expand};
+pub(crate) use find::{Builtin, builtin, builtins, exercise, exercise_file, exercises, expand};
 pub(crate) use load::parse_seeds;
 pub(crate) use problem::Problem;
 pub(crate) use revised::Original;
@@ -57,12 +58,14 @@ pub(crate) struct Options {
     pub sets: Vec<String>,
     /// The variants to keep, in this order. None means all.
     pub variants: Vec<String>,
+    /// A file of the settings that the scenario leaves `open`.
+    pub with: Option<String>,
     pub max_steps: u64,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { sets: Vec::new(), variants: Vec::new(), max_steps: MAX_STEPS }
+        Self { sets: Vec::new(), variants: Vec::new(), with: None, max_steps: MAX_STEPS }
     }
 }
 
@@ -85,6 +88,8 @@ pub(crate) struct Scenario {
     pub replay: Option<Replay>,
     pub figure: Staging,
     pub sets: Vec<String>,
+    open: Vec<String>,
+    with: Option<String>,
     layers: Arc<load::Layers>,
 }
 
@@ -110,6 +115,9 @@ impl Scenario {
         };
         let program = self.variants[0].model.entry.program;
         let mut command = format!("{program} {verb} {}", quoted(&origin));
+        let supplier = self.variants.iter().find_map(|it| it.model.entry.supplier.as_ref());
+        command.extend(supplier.map(|it| format!(" --program {}", quoted(it.command()))));
+        command.extend(self.with.iter().map(|file| format!(" --with {}", quoted(file))));
         self.sets.iter().for_each(|set| command += &format!(" --set {}", quoted(set)));
         match self.variants[0].plan.max_steps {
             MAX_STEPS => command,
@@ -163,6 +171,8 @@ pub(crate) struct Variant {
     pub require: Vec<Vec<Bound>>,
     /// Whether every fault must fire in some seed.
     pub is_strict: bool,
+    /// What `grade` gives for it, unless that is one.
+    pub points: Option<u64>,
     /// What was read from sample files and GC logs, to be shown beside any verdict.
     pub measured: Vec<String>,
 }

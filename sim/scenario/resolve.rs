@@ -20,9 +20,9 @@ use std::{cell::RefCell, sync::Arc};
 use wildmatch::WildMatch;
 
 /// The keys that a variant, a `--set` or a sweep point can set.
-pub(super) const VARIANT_KEYS: [&str; 12] = [
+pub(super) const VARIANT_KEYS: [&str; 13] = [
     "model", "duration", "settle", "params", "network", "link", "disk", "fault", "draw", "expect",
-    "require", "strict",
+    "require", "strict", "points",
 ];
 const LINK_KEYS: [&str; 6] = ["latency", "loss", "duplicate", "ordered", "from", "to"];
 pub(super) const MAX_FAULTS: usize = 100_000;
@@ -81,12 +81,18 @@ pub(super) fn resolve(
         expect: expectations(settings, &resolver.model.criteria)?,
         require: requirements(settings, &resolver.model.criteria)?,
         is_strict: settings.read("strict", Setting::flag)?.unwrap_or(false),
+        points: settings.read("points", points)?,
         model: resolver.model,
         plan: Arc::new(plan),
         fault_keys,
         measured: resolver.notes.into_inner(),
     };
     Ok(Variant { description: variant.caption(&variant.written), ..variant })
+}
+
+fn points(setting: &Setting) -> Result<u64, Problem> {
+    let points = setting.json().as_u64().filter(|points| *points <= 1_000_000);
+    points.ok_or_else(|| setting.expected("a whole number from 0 to 1000000"))
 }
 
 /// The tables `[section.NAME]`.

@@ -59,6 +59,7 @@ fn variant(registry: &Registry) -> Value {
         "expect": named(json!({ "anyOf": [{ "enum": ["violated", "held", "any"] }, { "type": "string", "pattern": "^ *[<>≤≥].*% *$" }] })),
         "require": named(json!({ "type": ["string", "array"], "examples": ["max < 10s", "mean >= 100"] })),
         "strict": { "type": "boolean", "default": false, "description": "Whether a fault that fires in no seed fails the run." },
+        "points": { "type": "integer", "minimum": 0, "default": 1, "description": "What `grade` gives for the variant." },
     })
 }
 
@@ -95,6 +96,7 @@ pub(crate) fn schema(registry: &Registry) -> Value {
         "row": named(joined(closed(variant(registry)), &by_model)),
         "column": named(joined(closed(variant(registry)), &by_model)),
         "sweep": named(json!({ "type": ["array", "object"], "description": "A list of values, or { from, to, steps }." })),
+        "open": { "type": ["array", "string"], "description": "The only settings that `--with FILE` may set. Globs work." },
         "figure": closed(super::figure::KEYS.clone()),
         "replay": closed(json!({
             "seed": { "type": "integer", "minimum": 0, "description": "The seed that `replay` takes." },

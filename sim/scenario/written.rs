@@ -36,6 +36,7 @@ impl Scenario {
             "title": self.title,
             "description": self.description,
             "seeds": format!("{}..{}", self.seeds.start, self.seeds.end),
+            "open": (!self.open.is_empty()).then_some(&self.open),
             "variant": variants.collect::<Value>(),
             "sweep": sweep.collect::<Value>(),
             "figure": self.figure.settings(),
@@ -68,6 +69,7 @@ impl Variant {
             "expect": expect,
             "require": require,
             "strict": self.is_strict.then_some(true),
+            "points": self.points,
         })))
     }
 

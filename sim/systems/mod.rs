@@ -5,6 +5,7 @@
 
 pub(crate) mod cache;
 pub mod etcd;
+pub(crate) mod program;
 pub mod queue;
 pub mod raft;
 pub mod redis;

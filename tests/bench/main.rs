@@ -5,6 +5,7 @@
 
 mod builds;
 mod peers;
+mod programs;
 mod risk;
 
 use serde_json::Value;
@@ -182,6 +183,7 @@ fn main() {
         ("jobs", jobs),
         ("scale", scale),
         ("risk", risk::table),
+        ("programs", programs::table),
     ] {
         if args.is_empty() || args.iter().any(|arg| arg == name) {
             table();

@@ -97,6 +97,31 @@ for (const [way, reach] of Object.entries(support.WAYS)) {
       }
     });
 
+    test("a change made from Before loses nothing, and an edit is marked after a reload", async (t) => {
+      const page = await visit(t, "scenario=gc-pause");
+      await type(page, "params.ttl", "50s");
+      for (const target of ["#before", page.locator("#variants button").last(), "#undo"])
+        await click(page, target);
+      assert.deepEqual(await texts(page, "#changes button"), ["params.ttl = 50s"]);
+      await page.click("#editor summary");
+      await page.fill("#source", `# Mine\n${await page.inputValue("#source")}`);
+      await page.waitForURL(/text=/);
+      await page.reload();
+      await drawn(page);
+      await click(page, button(page, "edited text"));
+      assert.doesNotMatch(await page.inputValue("#source"), /Mine/);
+    });
+
+    test("where nothing can break the means show, and a typed value moves its slider", async (t) => {
+      const page = await visit(t, "scenario=virtual-nodes");
+      await page.locator("#means li").first().waitFor();
+      await type(page, "params.points", "97");
+      const slider = control(page, "params.points").locator("[type=range]");
+      await slider.press("ArrowRight");
+      await drawn(page);
+      assert.deepEqual(await texts(page, "#changes button"), ["params.points = 120"]);
+    });
+
     test("a node is paused, powered off, cut off, and has its clock stepped", async (t) => {
       const page = await visit(t, "scenario=raft-partial-partition&t=400000");
       const card = page.locator(".node", { hasText: /^node-2/ });

@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { request } from "node:http";
 import { test } from "node:test";
+import { fileURLToPath } from "node:url";
 import { click, drawn, violations } from "./desk.js";
 import { open, scenario, serve, text } from "./support.js";
 
@@ -51,4 +52,16 @@ test("answers only its own page", async () => {
     [404, "GET", "/ask", {}],
   ])
     assert.equal(await status(...asked), expected, JSON.stringify(asked));
+});
+
+test("plays a program, which the page can poke and cannot name", async (t) => {
+  const example = fileURLToPath(new URL("../../book/examples/ids.mjs", import.meta.url));
+  const page = await open(t, await serve("exercise-ids", "--program", `node '${example}'`));
+  await drawn(page);
+  await page.click('[data-name="server-2"]');
+  await click(page, "[value=crash]");
+  assert.match(await text(page, "#command"), /--program .*ids\.mjs.*poke-1/);
+  await page.locator("#rates .good").first().waitFor();
+  const bare = await open(t, `${await serve()}#scenario=exercise-ids`);
+  await bare.locator("#problem", { hasText: "needs a program" }).waitFor();
 });

@@ -167,7 +167,11 @@ export class Desk {
     }
     this.settings.show(answer.controls);
     const { wanted } = this;
-    void fillIn({ ...state, text: answer.text }, answer, () => this.wanted === wanted);
+    void fillIn(
+      { ...state, variant: answer.variant, text: answer.text },
+      answer,
+      () => this.wanted === wanted,
+    );
     this.drawn();
   }
 
@@ -193,12 +197,15 @@ export class Desk {
         html("button", { "data-set": number, title: `Take back ${set}` }, words),
       );
     });
-    const edited = html(
-      "li",
-      {},
-      html("button", { "data-set": -1, title: "Take the edits back" }, "edited text"),
-    );
-    const isEdited = this.state.text !== undefined && this.texts.has(this.state.name);
-    refill(find("#changes", HTMLElement), isEdited ? [edited, ...chips] : chips, "data-set");
+    const { text } = this.state;
+    // A text that has been shrunk, or has come by a link, may have no original to go back to.
+    const hasOriginal = this.texts.has(this.state.name) || this.shown?.name.endsWith("-edited");
+    const own = hasOriginal
+      ? html("button", { "data-set": -1, title: "Take the edits back" }, "edited text")
+      : html("span", { class: "note" }, "A text of its own.");
+    const all = text === undefined ? chips : [html("li", {}, own), ...chips];
+    const caveat = html("li", { class: "note" }, "The descriptions may no longer fit.");
+    refill(find("#changes", HTMLElement), all.length > 0 ? [...all, caveat] : [], "data-set");
+    find("#own-file", HTMLElement).hidden = text === undefined;
   }
 }

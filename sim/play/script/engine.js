@@ -21,6 +21,7 @@ import { inflate } from "../../render/player/script/dom.js";
  * @property {string} value
  * @property {string} original
  * @property {string[]} stops
+ * @property {number} nearest The stop that is nearest to the value.
  * @property {boolean} is_chief
  *
  * @typedef {Take & {name: string, title: string, lesson: string, text: string, variants: string[],
@@ -41,7 +42,7 @@ import { inflate } from "../../render/player/script/dom.js";
  *   save: {text: string},
  *   shrink: {text: string, runs: number, gains: [string, string[]][]},
  *   verdict: {violated: string[], digest: string},
- *   rates: {rows: Rate[], seeds: number, wanted: number, so_far: string},
+ *   rates: {rows: Rate[], means: string[][], seeds: number, wanted: number, so_far: string},
  *   find: {seed: string | null, tried: number, is_over: boolean},
  * }} Answers
  */

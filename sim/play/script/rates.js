@@ -9,6 +9,9 @@ import { behind } from "./engine.js";
 /** A grid has many more, whose verdicts come after the rates. */
 const FIRST_VARIANTS = 12;
 
+/** @type {(mean: string[]) => HTMLElement} */
+const meanRow = ([name, value, doc]) => html("li", { title: doc }, name, html("span", {}, value));
+
 /** @param {Rate} rate */
 function rateRow({ name, doc, verdict, tone, rate, interval: [low, high], seed }) {
   const bar = svg(
@@ -34,13 +37,19 @@ async function fillRates(state, isWanted) {
   delete list.dataset.of;
   try {
     for (let soFar = "", isDone = false; !isDone;) {
-      const { rows, seeds, wanted, so_far } = await behind.ask("rates", { state, so_far: soFar });
+      const { rows, means, seeds, wanted, so_far } = await behind.ask("rates", {
+        state,
+        so_far: soFar,
+      });
       if (!isWanted()) return undefined;
       [soFar, isDone] = [so_far, seeds >= wanted];
       const [some, all] = [seeds, wanted].map((count) => count.toLocaleString("en"));
       find("#seeds", HTMLElement).textContent =
-        `${isDone ? "" : `${some} of `}${all} seed${wanted > 1 ? "s" : ""}`;
+        `${state.variant} over ${isDone ? "" : `${some} of `}${all} seed${wanted > 1 ? "s" : ""}`;
       refill(list, rows.map(rateRow), "data-invariant");
+      find("#means ul", HTMLElement).replaceChildren(...means.map(meanRow));
+      // Where nothing can break, the means are the result.
+      find("#means", HTMLDetailsElement).open ||= rows.length === 0;
       list.setAttribute("aria-busy", "false");
     }
     list.dataset.of = subject;
@@ -51,7 +60,7 @@ async function fillRates(state, isWanted) {
 }
 
 /**
- * @param {State} state With its text, so that it differs once a file has changed.
+ * @param {State} state With its variant, and its text, so that it differs once a file has changed.
  * @param {Shown} shown
  * @param {() => boolean} isWanted False once another run is on show.
  */

@@ -34,12 +34,12 @@ function build({ path, label, doc, kind, stops }, id, set) {
   );
   let shown = "";
   /** @param {Control} now */
-  const update = ({ value, original }) => {
+  const update = ({ value, original, nearest }) => {
     // What somebody is typing stays, unless the setting itself has changed.
     if (value !== shown || document.activeElement !== field) field.value = value;
     shown = value;
     field.checked = value === "true";
-    slider.value = String(stops.indexOf(stops.includes(value) ? value : original));
+    slider.value = String(nearest);
     slider.setAttribute("aria-valuetext", value);
     element.classList.toggle("changed", value !== original);
   };
@@ -58,7 +58,9 @@ export class Settings {
 
   /** The elements stay while they can, since one may be under the pointer. @param {Control[]} controls */
   show(controls) {
-    const shape = JSON.stringify(controls, (key, value) => (key === "value" ? undefined : value));
+    const shape = JSON.stringify(controls, (key, value) =>
+      ["value", "nearest"].includes(key) ? undefined : value,
+    );
     if (shape !== this.shape) {
       this.shape = shape;
       this.built = controls.map((it, at) =>

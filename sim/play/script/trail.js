@@ -26,8 +26,7 @@ export class Trail {
   push(state, kind = "") {
     const time = performance.now();
     const goesOn = kind !== "" && kind === this.last.kind && time - this.last.time < SAME_MOVE_MS;
-    // A change to what was before takes the place of the last change.
-    this.at += Number(!goesOn && !this.isBefore);
+    this.at += Number(!goesOn || this.isBefore);
     this.states.splice(this.at, Infinity, state);
     this.isBefore = false;
     this.last = { kind, time };

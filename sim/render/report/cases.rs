@@ -5,6 +5,7 @@ use crate::{
     kernel::{Outcome, Time},
     render::{
         account::Account,
+        failure::Failure,
         player::{Drawn, Reel, pack, staged, violated},
     },
     scenario::{Scenario, Variant},
@@ -118,8 +119,8 @@ impl<'a> Cases<'a> {
     }
 
     /// Replays every run, and keeps about `budget` records in all. The first case has half of it.
-    pub fn record(&self, heading: &Heading, budget: usize) -> Vec<Recorded> {
-        let Some(scenario) = self.scenario else { return Vec::new() };
+    pub fn record(&self, heading: &Heading, budget: usize) -> Result<Vec<Recorded>, Failure> {
+        let Some(scenario) = self.scenario else { return Ok(Vec::new()) };
         let record = |(number, case): (usize, &Case)| {
             let share = match (number, self.cases.len()) {
                 (0, 1) => budget / case.runs.len(),
@@ -148,24 +149,26 @@ impl Case {
         heading: &Heading,
         most: usize,
         is_first: bool,
-    ) -> Recorded {
+    ) -> Result<Recorded, Failure> {
         let sets: Vec<_> = self.point.iter().map(|(path, value)| setting(path, value)).collect();
         let opening = self.runs.iter().position(|(variant, _)| variant.name == self.opening);
         let opening = opening.expect("a case holds the run that it is there for");
         let shoot = |at: usize| {
             let variant = &self.runs[at].0;
-            let traced =
-                variant.excerpt(self.seed, None).expect("a run that ended once ends again");
-            staged(scenario, variant, traced)
+            let aborted = |abort| Failure::aborted(abort, scenario, &variant.name, self.seed);
+            variant
+                .excerpt(self.seed, None)
+                .map(|it| staged(scenario, variant, it))
+                .map_err(aborted)
         };
-        let (first, first_view) = shoot(opening);
+        let (first, first_view) = shoot(opening)?;
         let lead = first.of(scenario);
         let lead_account = Account::chapters(lead, &first_view).swap_remove(0);
         // An excerpt of a run with no violation covers the time of the opening run's.
         let first_fault = lead.trace.firings.first().map_or(Time::ZERO, |firing| firing.time);
         let shared_focus = lead.trace.violations.first().map_or(first_fault, |it| it.time);
         let take = |at: usize| {
-            let own = (at != opening).then(|| shoot(at));
+            let own = (at != opening).then(|| shoot(at)).transpose()?;
             let (take, view) = own.as_ref().map_or((&first, &first_view), |it| (&it.0, &it.1));
             let (run, (variant, outcome)) = (take.of(scenario), &self.runs[at]);
             let mut chapters = Account::chapters(run, view);
@@ -175,19 +178,20 @@ impl Case {
             let limit = MOST_PAGES[usize::from(!is_first || at != opening)];
             let drawn = Drawn::Few((most / RECORDS_A_PAGE).clamp(FEWEST_PAGES, limit));
             let reel = Reel::new(run, (&chapters, view), shared_focus, most, drawn);
-            Take {
+            Ok(Take {
                 variant: variant.name.clone(),
                 description: variant.description.clone(),
                 command: heading.replay(&variant.name, &sets, self.seed),
                 violated: violated(variant, outcome),
                 outcome: outcome.label.map(|label| variant.model.criteria.labels[label].name),
                 packed: pack(&serde_json::to_vec(&reel).expect("a recording has a JSON form")),
-            }
+            })
         };
-        let takes = (0..self.runs.len()).into_par_iter().map(take).collect();
+        let takes =
+            (0..self.runs.len()).into_par_iter().map(take).collect::<Result<_, Failure>>()?;
         let is_alone = self.runs.len() < scenario.variants.len();
         let only = Vec::from_iter((is_alone && !is_first).then(|| self.opening.clone()));
         let label = [only, vec![format!("seed {}", self.seed)], sets].concat().join(" · ");
-        Recorded { label, opening, takes }
+        Ok(Recorded { label, opening, takes })
     }
 }

@@ -8,6 +8,7 @@ mod sheets;
 mod verdicts;
 
 use super::{
+    failure::Failure,
     player::Site,
     style::{Figure, Style, Theme},
 };
@@ -39,7 +40,7 @@ pub(crate) fn of_results(
     figures: &[Vec<Figure>],
     openings: &[(usize, u64)],
     style: &Style,
-) -> String {
+) -> Result<String, Failure> {
     let count = if let Body::Run(runs) = &results.body { runs.len() } else { 1 };
     let room = room(count, figures.iter().flatten());
     let page = |index: usize| {
@@ -47,7 +48,7 @@ pub(crate) fn of_results(
         sheets::page(results, index, scenarios.get(index), openings.get(index).copied(), style)
             .finish(figures, room)
     };
-    document((0..count).into_par_iter().map(page).collect(), style.theme)
+    Ok(document((0..count).into_par_iter().map(page).collect::<Result<_, _>>()?, style.theme))
 }
 
 /// The report on one seed. It opens with `variant`, and can switch to the scenario's others.
@@ -57,9 +58,9 @@ pub(crate) fn of_replay(
     seed: u64,
     figures: &[Figure],
     style: &Style,
-) -> String {
+) -> Result<String, Failure> {
     let page = sheets::replay(scenario, variant, seed).finish(figures, room(1, figures.iter()));
-    document(vec![page], style.theme)
+    Ok(document(vec![page?], style.theme))
 }
 
 fn room<'a>(pages: usize, figures: impl Iterator<Item = &'a Figure>) -> Room {

@@ -7,6 +7,7 @@ use super::{
 use crate::{
     explore::{Heading, setting},
     render::{
+        failure::Failure,
         player::pack,
         style::Figure,
         tables::{self, distinct},
@@ -170,7 +171,7 @@ impl<'a> Draft<'a> {
         self.cases.runs() > 0
     }
 
-    pub fn finish(self, figures: &[Figure], room: Room) -> Page {
+    pub fn finish(self, figures: &[Figure], room: Room) -> Result<Page, Failure> {
         let picture = |Figure { name, title, svg }: &Figure| {
             // Each figure has a shadow root, to keep its ids apart. The page can style only a part.
             let svg = svg.replacen("<svg ", "<svg part=\"picture\" ", 1);
@@ -179,14 +180,14 @@ impl<'a> Draft<'a> {
             let (name, title) = (name.clone(), title.clone());
             Picture { name, title, content, is_packed: room.packs_figures, is_further }
         };
-        let recorded = self.cases.record(&self.heading, room.records);
+        let recorded = self.cases.record(&self.heading, room.records)?;
         let json = serde_json::to_string(&recorded).expect("cases have a JSON form");
-        Page {
+        Ok(Page {
             figures: figures.iter().map(picture).collect(),
             // With no `<`, nothing in it can end the element that holds it.
             cases: if recorded.is_empty() { String::new() } else { json.replace('<', "\\u003c") },
             ..self.page
-        }
+        })
     }
 }
 

@@ -1,9 +1,11 @@
 //! One run in words.
 
+mod divergence;
 pub(super) mod faults;
 mod sentences;
 mod text;
 
+pub(crate) use divergence::divergence;
 pub(crate) use sentences::is_notable;
 pub(super) use sentences::{folded_sentence, needs_sentence, sentence, whole_sentence};
 pub(crate) use text::{Detail, tell};

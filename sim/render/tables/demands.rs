@@ -16,7 +16,7 @@ pub(super) fn name(demand: Demand) -> String {
 }
 
 /// "no-lost-update was expected to hold: violated in 3 of 1,000 seeds"
-pub(in crate::render) fn complaint(summary: &Summary, demand: Demand) -> String {
+pub(crate) fn complaint(summary: &Summary, demand: Demand) -> String {
     let asked = match demand {
         Demand::Invariant(it) => format!("{} was expected {}", it.name, it.expectation()),
         Demand::Bound(metric, it) => format!("{} was required to have {}", metric.name, it.bound),

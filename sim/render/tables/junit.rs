@@ -6,7 +6,7 @@ use super::{
     demands::{complaint, evidence, name},
 };
 use crate::explore::{Demand, ScenarioResult, Verdict};
-use minijinja::{Environment, context};
+use minijinja::{Environment, Value, context};
 
 const TEMPLATE: &str = r#"<?xml version="1.0" encoding="UTF-8"?>
 {%- macro counts(cases) -%}
@@ -67,8 +67,12 @@ pub(crate) fn junit(scenarios: &[ScenarioResult], is_partial: bool) -> String {
         }
         suites.push(context! { name => heading.name, cases => all[first..] });
     }
+    xml(TEMPLATE, context! { all, suites })
+}
+
+pub(crate) fn xml(template: &str, values: Value) -> String {
     // The name's ending turns escaping on.
-    let xml = Environment::new().render_named_str("junit.xml", TEMPLATE, context! { all, suites });
+    let xml = Environment::new().render_named_str("junit.xml", template, values);
     // XML cannot hold these, even escaped.
     let is_illegal =
         |c: char| (c.is_control() && c != '\n') || matches!(c, '\u{fffe}' | '\u{ffff}');

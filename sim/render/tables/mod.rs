@@ -15,16 +15,17 @@ mod sweep;
 mod threshold;
 
 #[cfg(feature = "pages")]
-pub(crate) use self::junit::junit;
+pub(crate) use self::junit::{junit, xml};
 pub(super) use self::{
     caveats::{advisories, caveats, unfelt},
-    demands::{complaint, met_bounds},
+    demands::met_bounds,
     run::{FREQUENCIES, frequencies, share},
     scan::words as ending,
     threshold::{answer, grounds, limit, question},
 };
 pub(crate) use self::{
     csv::csv,
+    demands::complaint,
     grid::Cell,
     shrink::{gains, shrunk},
 };
@@ -119,7 +120,7 @@ pub(super) fn extent_of_run(results: &Results, run: &ScenarioResult) -> String {
     }
 }
 
-pub(super) fn mean(summary: &Summary, name: &str) -> Cell {
+pub(crate) fn mean(summary: &Summary, name: &str) -> Cell {
     let metric = summary.metric(name).and_then(|metric| Some((metric.mean?, metric.unit)));
     metric.map_or("–".into(), |(mean, unit)| numbers::quantity(mean, unit).into())
 }

@@ -110,7 +110,7 @@ pub(super) struct Measurements {
     allowed: Option<Vec<(PathBuf, Value)>>,
 }
 
-fn names_files(key: &str) -> bool {
+pub(super) fn names_files(key: &str) -> bool {
     key != "percentiles" && READERS.iter().any(|reader| reader.0 == key)
 }
 

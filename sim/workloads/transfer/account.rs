@@ -15,7 +15,7 @@ events! {
     "txn.prepared" pub(super) struct Prepared { txn: Txn, change: i64 }
         => ("prepares to {} {} in transaction {txn}", if *change < 0 { "pay" } else { "receive" }, change.abs());
     /// A participant has changed its balance.
-    "txn.committed" pub(super) struct Committed { txn: Txn, balance: i64 }
+    "txn.committed" pub(crate) struct Committed { txn: Txn, balance: i64 }
         => ("commits transaction {txn}; its balance is {balance}");
     /// A participant has given a transaction up.
     "txn.aborted" pub(super) struct Aborted { txn: Txn, balance: i64 }
@@ -131,6 +131,12 @@ impl Account {
             Decision::Commit => self.node.emit(Committed { txn, balance }).await,
             Decision::Abort => self.node.emit(Aborted { txn, balance }).await,
         }
+    }
+
+    /// The same, and whether the transaction has ended so.
+    pub(crate) async fn obey(&mut self, txn: Txn, decision: Decision) -> bool {
+        self.end(txn, decision).await;
+        self.stage(txn) == Some(Stage::Ended(decision))
     }
 
     async fn write(&mut self, txn: Txn, stage: Stage) {

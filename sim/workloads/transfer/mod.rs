@@ -8,7 +8,7 @@ mod account;
 mod audit;
 
 pub use account::Account;
-pub(crate) use account::Log;
+pub(crate) use account::{Committed, Log};
 
 use crate::{checks::activity::Asked, model::validation::require_period, prelude::*};
 use serde::Serialize;
@@ -79,10 +79,8 @@ impl Workload {
         about
             .leaves_out("Row locks: a prepared transaction does not hold up the next one.")
             .leaves_out("The client, and the work that comes before the request to commit.")
-            .node("participant-N", "Keeps one account. The first pays, and the others are paid.")
-            .events(EVENTS)
-            .events(account::EVENTS);
-        audit::declare(about);
+            .events(EVENTS);
+        declare_accounts(about);
     }
 
     /// Refuses settings that cannot work.
@@ -102,15 +100,26 @@ impl Workload {
 
     /// Adds the nodes `participant-N`, and the audit of their accounts.
     pub fn add_participants(&self, cluster: &mut Cluster) -> Group {
-        let participants = cluster.group("participant", self.participants);
-        cluster.check(audit::Audit::new(participants));
-        participants
+        add_accounts(cluster, self.participants)
     }
 
     /// Has a coordinator `start` each transaction when it is due. No number is used twice.
     pub async fn start_each(&self, node: Node, mut start: impl FnMut(Txn)) {
         number_each(node, self.transactions, self.interval, async |txn| start(txn)).await;
     }
+}
+
+pub(crate) fn declare_accounts(about: &mut About) {
+    about
+        .node("participant-N", "Keeps one account. The first pays, and the others are paid.")
+        .events(account::EVENTS);
+    audit::declare(about);
+}
+
+pub(crate) fn add_accounts(cluster: &mut Cluster, count: usize) -> Group {
+    let participants = cluster.group("participant", count);
+    cluster.check(audit::Audit::new(participants));
+    participants
 }
 
 /// What one transaction adds to each participant's balance.

@@ -130,7 +130,7 @@ pub(super) fn assert_tolerates(scenario: &str, allowed: &[(&str, &str)], invaria
 
 #[test]
 fn no_model_panics_or_hangs_under_any_kind_of_fault() {
-    for model in builtins("models") {
+    for model in builtins("models").into_iter().filter(|it| !it.starts_with("exercise-")) {
         let runs = run(&format!("model = '{model}'"), &[(KINDS, "*")]);
         let faults = runs.iter().filter_map(|(_, results)| results["faults"].as_object());
         let fired = faults.flatten().filter(|(_, fault)| fault["seeds"] != 0).count();

@@ -30,7 +30,14 @@ export function showVariants({ variant, description, command, violated, outcome 
     const attributes = { "data-take": number, "aria-pressed": String(other.variant === variant) };
     return html("button", attributes, signOf(other.violated), other.variant);
   });
-  refill(find("#variants", HTMLElement), buttons, "data-take");
+  const list = find("#variants", HTMLElement);
+  const [was, pressed] = [
+    list.querySelector("[aria-pressed=true]")?.lastChild?.textContent,
+    buttons[all.findIndex((it) => it.variant === variant)],
+  ];
+  refill(list, buttons, "data-take");
+  // A grid's list scrolls.
+  if (was !== variant) list.scrollTop = pressed.offsetTop - list.offsetTop - 40;
   find("#about", HTMLElement).replaceChildren(...prose(description));
   find("#command", HTMLElement).textContent = command;
   const verdict = find("#verdict", HTMLElement);
