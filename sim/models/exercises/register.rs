@@ -112,7 +112,10 @@ impl Model for Register {
                     0 | 1 => ask(Operation::Read).await.is_some(),
                     2 => ask(Operation::Write(fresh())).await.is_some(),
                     _ => match ask(Operation::Read).await {
-                        Some(seen) => ask(Operation::Cas(seen, fresh())).await.is_some(),
+                        Some(seen) => {
+                            node.sleep(Time::millis(1)).await;
+                            ask(Operation::Cas(seen, fresh())).await.is_some()
+                        }
                         None => false,
                     },
                 }

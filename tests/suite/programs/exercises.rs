@@ -59,7 +59,7 @@ fn lock() {
         ("AnyoneReleases", "late-release", "mutual-exclusion"),
         ("WallClock", "clock-step", "mutual-exclusion"),
         ("AnswersBeforeSyncing", "power-loss", "mutual-exclusion"),
-        ("FallingTokens", "gc-pause", "no-lost-update"),
+        ("FallingTokens", "gc-pause", "writes"),
     ];
     assert_ladder("lock", &wrong);
 }
