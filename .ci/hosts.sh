@@ -20,6 +20,8 @@ cat > "$work/Cargo.toml" << END
 package = { name = "scenarios", edition = "2024" }
 bin = [{ name = "scenarios", path = "$checkout/tests/wasm/main.rs" }]
 dependencies.splitbrain = { path = "$checkout", default-features = false, features = ["models", "pages", "png"] }
+dependencies.schemars = "1"
+dependencies.serde = { version = "1", features = ["derive"] }
 END
 cd "$work"
 PATH=$1/bin:$PATH cargo build --target wasm32-unknown-unknown

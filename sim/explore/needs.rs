@@ -76,7 +76,7 @@ pub(crate) fn needs(variant: &Variant, outcome: &Outcome) -> Vec<Needs> {
                 && tried.entry(firing).or_insert_with(without).as_ref().is_some_and(|it| !it[index])
         };
         if !needs.needs_no_fault {
-            needs.firings = choose_firings(&trace.firings, violation, &needs.needed, is_needed);
+            needs.firings = choose_firings(trace, violation, &needs.needed, is_needed);
         }
     }
     all
@@ -112,11 +112,12 @@ pub(crate) fn unusual(variant: &Variant, outcome: &Outcome) -> BTreeSet<&'static
 /// Of the firings of the faults that are `needed`, or of all if none is, those that are needed
 /// themselves. Only the nearest are tried, and each needed fault gets one in any case.
 fn choose_firings(
-    firings: &[Firing],
+    trace: &Trace,
     violation: &Violation,
     needed: &[String],
     mut is_needed: impl FnMut(usize) -> bool,
 ) -> Vec<usize> {
+    let firings = &trace.firings;
     let name = |index: usize| &firings[index].fault.name;
     let fired = 0..firings.partition_point(|firing| firing.time <= violation.until);
     let mut nearest: Vec<_> =
@@ -124,14 +125,30 @@ fn choose_firings(
     if nearest.len() == needed.len() {
         return nearest;
     }
+    let is_near = |fault: &Fault| violation.nodes.iter().any(|&node| fault.nodes.covers(node));
     nearest.sort_by_cached_key(|&index| {
         let Firing { time, end, fault } = &firings[index];
         let since = (violation.time - end.unwrap_or(violation.time)).max(Time::ZERO);
-        let is_near = violation.nodes.iter().any(|&node| fault.nodes.covers(node));
-        (*time > violation.time, since * if is_near { 1 } else { 3 }, !is_near, -*time)
+        (
+            *time > violation.time,
+            since * if is_near(fault) { 1 } else { 3 },
+            !is_near(fault),
+            -*time,
+        )
     });
-    let tried = nearest.iter().copied().take(MOST_FIRINGS);
-    let mut chosen: Vec<_> = tried.filter(|&it| is_needed(it)).take(FIRINGS_FOLLOWED).collect();
+    let mut confirmed = |candidates: &[usize]| -> Vec<_> {
+        let tried = candidates.iter().copied().take(MOST_FIRINGS);
+        tried.filter(|&it| is_needed(it)).take(FIRINGS_FOLLOWED).collect()
+    };
+    let mut chosen = confirmed(&nearest);
+    // What is judged at the end of a run may have gone wrong long before, where its witness is.
+    if chosen.is_empty()
+        && let Some(&witness) = violation.evidence.witnesses(trace).first()
+    {
+        let mut others = nearest.get(MOST_FIRINGS..).unwrap_or_default().to_vec();
+        others.sort_by_key(|&index| (firings[index].time - trace.records[witness].time).abs());
+        chosen = confirmed(&others);
+    }
     for fault in needed {
         if chosen.iter().all(|&index| name(index) != fault) {
             chosen.extend(nearest.iter().find(|&&index| name(index) == fault));
