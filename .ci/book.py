@@ -47,7 +47,7 @@ def build() -> list[str]:
 
 def broken_links() -> list[str]:
     pages = {path: Page(path) for path in (ROOT / "book/html").rglob("*.html")}
-    pages[PLAYGROUND].anchors = {f"scenario={path.stem}" for path in ROOT.glob("scenarios/*/*.toml")}
+    pages[PLAYGROUND].anchors |= {f"scenario={path.stem}" for path in ROOT.glob("scenarios/*/*.toml")}
     links = [(path, link) for path, page in pages.items() for link in page.links]
     for path in [ROOT / "README.md", ROOT / "reports/README.md"]:
         links += [(path, link) for link in re.findall(r"\]\(([^)]+)\)", path.read_text())]
