@@ -6,6 +6,7 @@ mod figures;
 mod files;
 mod gallery;
 mod grade;
+mod hunt;
 mod merge;
 mod new;
 mod out;
@@ -65,6 +66,8 @@ enum Command {
     Threshold(threshold::Args),
     /// Move one fault to every event of a fault-free run
     Scan(scan::Args),
+    /// Search for faults and timings that break an invariant
+    Hunt(hunt::Args),
     /// Score a program on an exercise, or a file of settings on a scenario
     Grade(grade::Args),
     /// Join the results of shards
@@ -105,6 +108,7 @@ fn dispatch(command: Command, registry: &Registry) -> Result<ExitCode, Failure> 
         Command::Risk(args) => risk::run(args, registry),
         Command::Threshold(args) => threshold::run(args, registry),
         Command::Scan(args) => scan::run(args, registry),
+        Command::Hunt(args) => hunt::run(args, registry),
         Command::Grade(args) => grade::run(args, registry),
         Command::Merge(args) => merge::run(args),
         Command::Plot(args) => plot::run(args),

@@ -1,7 +1,9 @@
 //! Many seeds: statistics, sweeps, risks, thresholds, scans, shrinking and merging.
 
 mod demands;
+mod dice;
 mod encoding;
+mod hunt;
 mod needs;
 mod price;
 mod repeat;
@@ -19,6 +21,7 @@ mod sweep;
 mod threshold;
 
 pub(crate) use demands::Demand;
+pub(crate) use hunt::{Allowed, Catch, Chase, Coverage, Hunted, Placing, hunt};
 pub(crate) use needs::{Needs, needs, unusual};
 pub(crate) use price::Price;
 pub(crate) use repeat::{Divergence, divergence};

@@ -3,6 +3,7 @@
 use super::{
     Checker, Disks, Event, Judge, NodeId, Seen,
     digest::Digest,
+    lookout::Gist,
     trace::{What, is_kernel_event},
     world::World,
 };
@@ -24,6 +25,8 @@ impl Audience {
 pub(super) trait AnyEvent: Any {
     fn name(&self) -> &'static str;
     fn add_to(&self, digest: &mut Digest);
+    /// Also whether it is routine.
+    fn gist(&self) -> (Gist, bool);
     fn describe(&self, is_remark: bool) -> What;
 }
 
@@ -34,6 +37,12 @@ impl<E: Event> AnyEvent for E {
 
     fn add_to(&self, digest: &mut Digest) {
         (E::NAME, self).hash(digest);
+    }
+
+    fn gist(&self) -> (Gist, bool) {
+        let mut gist = Gist::default();
+        self.hash(&mut gist);
+        (gist, E::ROUTINE)
     }
 
     fn describe(&self, is_remark: bool) -> What {
@@ -57,6 +66,7 @@ impl World {
     ) -> Option<usize> {
         (self.now(), node).hash(&mut self.audience.digest);
         event.add_to(&mut self.audience.digest);
+        self.sight_event(node, event, false);
         // The kernel's own events are not those that a model has words for.
         let detail = self.recorder.shown(node, |shown| {
             (!is_kernel_event(event.name())).then(|| std::mem::take(&mut shown.detail))

@@ -16,7 +16,7 @@ use rand_chacha::{
 use std::hash::Hash;
 
 /// Whose choice it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Site {
     Node(NodeId),
     /// From the first to the second.

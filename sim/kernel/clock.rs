@@ -98,6 +98,7 @@ impl World {
         let Timer { node, deadline, .. } = self.timers[slot];
         let machine = &self.machines[node.index()];
         let time = machine.clocks.reaches(deadline, self.now());
+        self.sight_timer(time);
         self.timers[slot].entry = Some(self.schedule(time, machine.lane, Due::Timer(slot as u32)));
     }
 

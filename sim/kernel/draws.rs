@@ -56,10 +56,16 @@ impl DrawId {
     }
 }
 
-/// Gives the plan's answers.
-pub(super) struct Given {
-    pub plan: Arc<Plan>,
-    pub nodes: Vec<String>,
+impl Plan {
+    /// Gives the plan's answers.
+    pub fn guide(self: &Arc<Self>, nodes: &[String]) -> Box<dyn Guide> {
+        Box::new(Given { plan: self.clone(), nodes: nodes.into() })
+    }
+}
+
+struct Given {
+    plan: Arc<Plan>,
+    nodes: Vec<String>,
 }
 
 impl Given {

@@ -32,6 +32,7 @@ impl World {
         let (now, firing, rank) = (self.now(), self.faults.firings, self.triggers.ranks[source]);
         self.faults.firings += 1;
         self.triggers.fired[source] += 1;
+        self.sight_firing(&fault);
         let record = self.recorder.record(None, cause, || What::FaultBegan(firing));
         self.recorder.write(|trace, time| {
             let end = fault.effect.is_instant().then_some(time);

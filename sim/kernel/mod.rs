@@ -28,6 +28,7 @@ mod in_force;
 mod intercept;
 mod judge;
 mod links;
+pub(crate) mod lookout;
 mod machine;
 mod mailbox;
 mod message;

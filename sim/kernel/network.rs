@@ -32,6 +32,7 @@ impl World {
         let is_open = packet.route.end.is_none_or(|end| self.connections.is_open(end));
         if is_open && self.truth.is_alive(packet.from) {
             self.network.messages += 1;
+            self.sight_message(packet.from, || packet.message().map_or("", |it| it.kind()));
             self.transmit(packet, true);
         }
     }

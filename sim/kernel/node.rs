@@ -112,6 +112,7 @@ impl Node {
     /// `leader` for `@leader`. A crash gives up all. Set it before the event that tells of it.
     pub fn set_role(self, role: &'static str, has_it: bool) {
         with_world(|world| {
+            world.sight_state(self.id, role, &has_it);
             let roles = &mut world.machines[self.id.index()].roles;
             roles.retain(|known| *known != role);
             roles.extend((has_it && world.truth.is_alive(self.id)).then_some(role));

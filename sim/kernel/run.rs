@@ -7,6 +7,7 @@ use super::{
     criteria::{Criteria, Tally},
     current::{replace_world, with_world},
     host::Host,
+    lookout::Lookout,
     plan::Plan,
     trace::Trace,
     wakers::Stranded,
@@ -66,6 +67,7 @@ pub(crate) struct Observer {
     pub stop: Option<Arc<AtomicBool>>,
     /// It has the last word on each random choice.
     pub guide: Option<Box<dyn Guide>>,
+    pub lookout: Option<Lookout>,
 }
 
 impl Observer {

@@ -20,7 +20,14 @@ impl Node {
 
     /// Sets one named part of this node's state to a value in memory.
     pub fn show(self, name: &'static str, value: impl Display) {
-        self.sketch(name, || Sketch::text(&value));
+        self.show_text(name, &value);
+    }
+
+    fn show_text(self, name: &'static str, value: &dyn Display) {
+        with_world(|world| {
+            world.sight_state(self.id(), name, value);
+            world.show(self.id(), name, &|| Sketch::text(value));
+        });
     }
 
     /// Sets one named part of this node's state to a log, a table or another [`Sketch`].
@@ -30,11 +37,7 @@ impl Node {
     }
 
     fn set_state(self, name: &'static str, sketch: &dyn Fn() -> Sketch) {
-        with_world(|world| {
-            if world.recorder.is_on() && world.truth.is_alive(self.id()) {
-                world.set_state(self.id(), name, sketch());
-            }
-        });
+        with_world(|world| world.show(self.id(), name, sketch));
     }
 
     /// Tells stories and pictures of something that no checker needs, such as a refusal. Unlike an
@@ -45,6 +48,7 @@ impl Node {
 
     fn add_remark(self, event: &dyn AnyEvent) {
         with_world(|world| {
+            world.sight_event(self.id(), event, true);
             world.recorder.record(Some(self.id()), world.running.cause, || event.describe(true));
         });
     }
@@ -148,6 +152,12 @@ impl World {
         let clocks = &self.machines[node.index()].clocks;
         let (wall, monotonic) = (clocks.wall(self.now()), clocks.monotonic(self.now()));
         Readings { wall: wall - Time::WALL_START, monotonic }
+    }
+
+    fn show(&self, node: NodeId, name: &'static str, sketch: &dyn Fn() -> Sketch) {
+        if self.recorder.is_on() && self.truth.is_alive(node) {
+            self.set_state(node, name, sketch());
+        }
     }
 
     fn set_state(&self, node: NodeId, name: &'static str, sketch: Sketch) {

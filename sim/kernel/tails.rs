@@ -51,6 +51,10 @@ impl Dist {
         }
     }
 
+    pub(crate) fn median(&self) -> Time {
+        self.passed_by(0.5)
+    }
+
     /// The shortest duration that less than `share` of the draws pass.
     pub(crate) fn passed_by(&self, share: f64) -> Time {
         let (mut low, mut high) = (-Time::LONGEST, Time::LONGEST);

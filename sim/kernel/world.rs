@@ -10,9 +10,9 @@ use super::{
     connections::Connections,
     criteria::Criteria,
     disk::Sync,
-    draws::Given,
     faults::Faults,
     felt::Felt,
+    lookout::Lookout,
     machine::Machine,
     mailbox::Calls,
     network::Network,
@@ -52,6 +52,7 @@ pub(super) struct World {
     pub felt: Felt,
     pub audience: Audience,
     pub recorder: Recorder,
+    pub lookout: Option<Lookout>,
 }
 
 /// What must be done outside the world.
@@ -67,15 +68,14 @@ impl World {
         plan: Arc<Plan>,
         cluster: &mut Cluster,
         criteria: Arc<Criteria>,
-        Observer { window, stop, guide }: Observer,
+        Observer { window, stop, guide, lookout }: Observer,
     ) -> Self {
         let (Settle::Exactly(settle) | Settle::AfterFaults(settle)) = plan.settle;
         let names = &cluster.names;
         let truth = Rc::new(Truth::new(plan.duration, names.len()));
         let recorder = Recorder::new(&truth, names, window);
         let judge = Judge::new(criteria, truth.clone(), recorder.clone());
-        let given = || Box::new(Given { plan: plan.clone(), nodes: names.clone() }) as _;
-        let guide = guide.or_else(|| (!plan.draws.is_empty()).then(given));
+        let guide = guide.or_else(|| (!plan.draws.is_empty()).then(|| plan.guide(names)));
         let machine = |(index, name): (_, &String)| Machine::new(seed, NodeId::at(index), name);
         let mut world = Self {
             horizon: plan.duration + settle.min(Time::LONGEST),
@@ -98,6 +98,7 @@ impl World {
             felt: Felt::default(),
             audience: Audience::new(take(&mut cluster.checkers), judge),
             recorder,
+            lookout,
             plan,
         };
         for node in 0..names.len() {

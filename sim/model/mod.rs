@@ -16,7 +16,7 @@ pub use dial::{Dial, Face};
 pub use parameters::{Invalid, OrNone};
 pub(crate) use parameters::{Parameter, ValueKind, closest};
 pub use registry::Registry;
-pub(crate) use registry::{Configured, Entry, MAX_NODES};
+pub(crate) use registry::{Configured, Entry, MAX_NODES, group_of};
 
 use crate::kernel::{Cluster, Time};
 use schemars::JsonSchema;

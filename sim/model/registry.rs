@@ -239,6 +239,11 @@ pub(crate) struct Configured {
     build: Arc<dyn Fn(&mut Cluster) + Send + Sync>,
 }
 
+/// `client` of `client-3`.
+pub(crate) fn group_of(node: &str) -> &str {
+    node.rsplit_once('-').map_or(node, |(group, _)| group)
+}
+
 impl Configured {
     /// The `params`, with every sample written out.
     pub fn written_params(&self) -> Map<String, Value> {

@@ -4,6 +4,7 @@
 //! `playground.html`. Every ask names its whole [`State`], so the engine only caches.
 
 mod controls;
+mod hunt;
 mod run;
 mod seeds;
 mod session;
@@ -72,6 +73,11 @@ enum Ask {
     },
     Shrink {
         state: State,
+    },
+    /// A shrunk run that breaks something, with faults of these kinds in place of the state's.
+    Hunt {
+        state: State,
+        kinds: Vec<String>,
     },
     /// What the run violates, and no more.
     Verdict {
@@ -158,6 +164,7 @@ impl Engine {
             Ask::Figures { state } => self.played(&state)?.figures(),
             Ask::Save { state } => self.session(&state)?.save()?,
             Ask::Shrink { state } => self.session(&state)?.shrink(&runner()?)?,
+            Ask::Hunt { state, kinds } => self.session(&state)?.hunt(&runner()?, &kinds)?,
             Ask::Verdict { state } => self.session(&state)?.verdict()?,
             Ask::Rates { state, so_far } => self.session(&state)?.rates(&runner()?, &so_far)?,
             Ask::Find { state, tried } => self.session(&state)?.find(tried)?,

@@ -106,6 +106,17 @@ impl Scenario {
         self.variants.iter().fold(title, |title, other| other.caption(&title))
     }
 
+    /// As the source of a run with other faults, of which its lesson and its figure do not tell.
+    pub fn hunted(&self) -> Self {
+        let written = [format!("What a hunt found in {}", self.name), String::new()];
+        Self { written, figure: Staging::default(), ..self.clone() }
+    }
+
+    /// As commands name it once all its settings are written to `file`.
+    pub fn saved_as(&self, file: &str) -> Self {
+        Self { origin: file.into(), sets: Vec::new(), with: None, ..self.clone() }
+    }
+
     /// The start of a command that does `verb` to this scenario with the same settings.
     pub fn command(&self, verb: &str) -> String {
         let origin = if self.origin.starts_with('-') {

@@ -73,9 +73,24 @@ impl Variant {
         })))
     }
 
+    /// A scenario file of this variant and one seed, which claims nothing of how it ends.
+    pub fn file(&self, seed: u64) -> Result<String, Problem> {
+        let mut file = table(json!({ "format": 1, "seeds": format!("{seed}..{}", seed + 1) }));
+        file.extend(table(self.settings()));
+        file.insert("variant".into(), json!({ &self.name: {} }));
+        to_toml(&file.into())
+    }
+
     /// A hash of all the settings.
     pub fn fingerprint(&self) -> u64 {
         stable_hash(self.settings().to_string())
+    }
+
+    /// A copy with another plan.
+    pub fn edited(&self, edit: impl FnOnce(&mut Plan)) -> Self {
+        let mut copy = self.clone();
+        edit(Arc::make_mut(&mut copy.plan));
+        Self { fault_keys: fault_keys(&copy.plan.faults), ..copy }
     }
 
     /// This variant with the faults that fired in `traced`, each written out, for its own.

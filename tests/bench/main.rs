@@ -4,7 +4,9 @@
 //! turn, so that a busy moment does not fall on one side of a ratio.
 
 mod builds;
+mod hunt;
 mod peers;
+mod planted;
 mod programs;
 mod risk;
 
@@ -13,13 +15,15 @@ use std::{
     env,
     ffi::OsStr,
     io::read_to_string,
-    process::{Command, Stdio},
+    process::{Command, ExitCode, Stdio},
     time::Instant,
 };
 use wait4::Wait4;
 
 /// Many short turns give each case a better chance of a quiet one than a few long turns do.
 const TURNS: usize = 41;
+/// With this set, it is the command line, with the planted models too.
+const PLANTED: &str = "SPLITBRAIN_PLANTED";
 const REDLOCK: &str = "tests/bench/redlock.toml";
 const MIX: [(&str, &str); 7] = [
     ("locks", "gc-pause"),
@@ -170,12 +174,16 @@ fn scale() {
     }
 }
 
-fn main() {
+fn main() -> ExitCode {
+    if env::var_os(PLANTED).is_some() {
+        return splitbrain::cli::main(planted::registry());
+    }
     let args: Vec<_> = env::args().skip(1).filter(|arg| arg != "--bench").collect();
     if let [verb, engine, seeds] = &args[..]
         && verb == "peer"
     {
-        return println!("{}", peers::run(engine, seeds.parse().unwrap()));
+        println!("{}", peers::run(engine, seeds.parse().unwrap()));
+        return ExitCode::SUCCESS;
     }
     for (name, table) in [
         ("mix", mix as fn()),
@@ -184,10 +192,13 @@ fn main() {
         ("scale", scale),
         ("risk", risk::table),
         ("programs", programs::table),
+        ("hunt", hunt::table),
+        ("mended", hunt::mended),
     ] {
         if args.is_empty() || args.iter().any(|arg| arg == name) {
             table();
             println!();
         }
     }
+    ExitCode::SUCCESS
 }

@@ -217,6 +217,18 @@ for (const [way, reach] of Object.entries(support.WAYS)) {
       assert((await assertDownloads(page)).violations.length > 0);
     });
 
+    test("hunts, and shows the shrunk run or says what it tried", async (t) => {
+      const page = await visit(t, "scenario=lost-commit&variant=wait");
+      await page.click("#hunt");
+      await page.locator("#status", { hasText: /^Nothing broke in [\d,]+ runs/ }).waitFor();
+      const other = await visit(t, "scenario=lost-commit&variant=heuristic-abort");
+      await other.selectOption("#kinds", "pause");
+      await other.click("#hunt");
+      await other.locator("#command", { hasText: "lost-commit-hunted.toml" }).waitFor();
+      assert.match(await text(other, "#status"), /^✗ atomicity broke in run \d+/);
+      assert((await assertDownloads(other)).violations.length > 0);
+    });
+
     test("a link holds the exact state, and its text stays text", async (t) => {
       const title = `</script><img src=x onerror=alert(1)> &amp; 两个 \`<i>\``;
       const page = await visit(t, "scenario=gc-pause&variant=fencing&seed=3&set=params.work=3s");

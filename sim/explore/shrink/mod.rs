@@ -4,27 +4,34 @@
 //! running the seed again, and kept only if the violation survives it.
 
 mod anchors;
+mod draws;
 mod nodes;
+mod plain;
+mod restage;
 mod values;
 
 use super::{Runner, Stop};
 use crate::{
     kernel::{
-        Outcome,
+        Observer, Outcome, Time,
         criteria::InvariantKind,
         plan::{Fault, Plan, Settle},
+        window::Window,
     },
     scenario::{Problem, Variant},
 };
-use std::sync::Arc;
 
 /// One gain opens the way to others, so the passes repeat. They rarely take more than four rounds.
 const MAX_ROUNDS: usize = 20;
+/// A run with no more messages than this is short enough.
+const FEW_MESSAGES: u64 = 40;
 
 pub(crate) struct Shrunk {
     pub invariant: &'static str,
     /// The run as it was, with a fault for each firing.
     pub before: Variant,
+    /// How many it had.
+    pub messages: u64,
     pub after: Variant,
     /// The run of `after`, with its trace.
     pub outcome: Outcome,
@@ -42,22 +49,16 @@ pub(crate) fn shrink(
     let target = choose(variant, &traced, invariant)?;
     let before = variant.pinned(&traced);
     let best = before.clone();
-    let mut shrinker = Shrinker { runner, seed, target, best, gains: 0, runs: 1 };
+    let mut shrinker =
+        Shrinker { runner, seed, target, best, most_messages: u64::MAX, gains: 0, runs: 1 };
     // A horizon that follows the faults never judges liveness in the middle of one.
-    shrinker.best = edited(&before, |plan| plan.settle = variant.plan.settle);
+    shrinker.best = before.edited(|plan| plan.settle = variant.plan.settle);
 
-    for _ in 0..MAX_ROUNDS {
-        let gains = shrinker.gains;
-        shrinker.remove_faults();
-        shrinker.anchor_faults()?;
-        shrinker.remove_faults();
-        shrinker.lower_counts();
-        shrinker.simplify_faults();
-        shrinker.cut_duration();
-        if shrinker.gains == gains {
-            break;
-        }
-    }
+    shrinker.make_passes()?;
+    shrinker.restage()?;
+    shrinker.drop_operations()?;
+    shrinker.calm_network();
+    shrinker.make_passes()?;
     // What is saved has a fixed horizon, and it is of that file that no fault can be removed.
     loop {
         let (gains, outcome) = (shrinker.gains, shrinker.traced()?);
@@ -66,11 +67,12 @@ pub(crate) fn shrink(
         if runner.is_interrupted() {
             return Err(Stop::Interrupted);
         }
-        if shrinker.gains == gains {
+        if shrinker.gains == gains && !shrinker.cut_settling() {
             let invariant = variant.model.criteria.invariants[target].name;
             return Ok(Shrunk {
                 invariant,
                 before,
+                messages: traced.messages,
                 after: shrinker.best,
                 outcome,
                 runs: shrinker.runs,
@@ -88,7 +90,8 @@ pub(crate) fn fewest_faults(
 ) -> Result<Variant, Stop> {
     let traced = runner.once(variant, seed, true).map_err(|it| Stop::aborted(it, variant, seed))?;
     let (target, best) = (choose(variant, &traced, invariant)?, variant.pinned(&traced));
-    let mut shrinker = Shrinker { runner, seed, target, best, gains: 0, runs: 1 };
+    let mut shrinker =
+        Shrinker { runner, seed, target, best, most_messages: u64::MAX, gains: 0, runs: 1 };
     shrinker.remove_faults();
     let outcome = shrinker.traced()?;
     Ok(shrinker.best.pinned(&outcome))
@@ -116,41 +119,68 @@ fn choose(variant: &Variant, traced: &Outcome, wanted: Option<&str>) -> Result<u
     }
 }
 
-/// A copy with another plan. Its `fault_keys` are stale until it is pinned.
-fn edited(variant: &Variant, edit: impl FnOnce(&mut Plan)) -> Variant {
-    let mut copy = variant.clone();
-    edit(Arc::make_mut(&mut copy.plan));
-    copy
-}
-
 struct Shrinker<'a> {
     runner: &'a Runner<'a>,
     seed: u64,
     target: usize,
     /// The smallest so far that violates the target.
     best: Variant,
+    /// Only a run with fewer faults may have more than this.
+    most_messages: u64,
     gains: u64,
     runs: u64,
 }
 
 impl Shrinker<'_> {
+    fn make_passes(&mut self) -> Result<(), Stop> {
+        for _ in 0..MAX_ROUNDS {
+            let gains = self.gains;
+            self.remove_faults();
+            self.anchor_faults()?;
+            self.remove_faults();
+            self.lower_counts();
+            self.simplify_faults();
+            self.cut_duration();
+            self.forget_draws();
+            if self.gains == gains {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn is_of_liveness(&self) -> bool {
+        self.best.model.criteria.invariants[self.target].kind == InvariantKind::Liveness
+    }
+
+    /// Beside a step of a model in Rust.
+    fn cost_of_a_step(&self) -> u64 {
+        if self.best.model.entry.supplier.is_some() { 20 } else { 1 }
+    }
+
     /// Takes `candidate` as the best if it still violates the target.
     fn attempt(&mut self, candidate: Variant) -> bool {
+        self.messages_if_kept(candidate).is_some()
+    }
+
+    fn messages_if_kept(&mut self, candidate: Variant) -> Option<u64> {
         if self.runner.is_interrupted() {
-            return false;
+            return None;
         }
         self.runs += 1;
-        let outcome = self.runner.once(&candidate, self.seed, false);
-        let violates = outcome.is_ok_and(|outcome| outcome.invariants[self.target].violations > 0);
-        if violates {
+        let outcome = self.runner.once(&candidate, self.seed, false).ok()?;
+        let is_simpler = candidate.plan.faults.len() < self.faults().len();
+        let is_small = is_simpler || outcome.messages <= self.most_messages;
+        (is_small && outcome.invariants[self.target].violations > 0).then(|| {
+            self.most_messages = self.most_messages.max(outcome.messages);
             self.best = candidate;
             self.gains += 1;
-        }
-        violates
+            outcome.messages
+        })
     }
 
     fn attempt_edit(&mut self, edit: impl FnOnce(&mut Plan)) -> bool {
-        self.attempt(edited(&self.best, edit))
+        self.attempt(self.best.edited(edit))
     }
 
     fn faults(&self) -> &[Fault] {
@@ -158,8 +188,16 @@ impl Shrinker<'_> {
     }
 
     fn traced(&mut self) -> Result<Outcome, Stop> {
+        self.outcome(true)
+    }
+
+    fn untraced(&mut self) -> Result<Outcome, Stop> {
+        self.outcome(false)
+    }
+
+    fn outcome(&mut self, is_traced: bool) -> Result<Outcome, Stop> {
         self.runs += 1;
-        let outcome = self.runner.once(&self.best, self.seed, true);
+        let outcome = self.runner.once(&self.best, self.seed, is_traced);
         outcome.map_err(|abort| Stop::aborted(abort, &self.best, self.seed))
     }
 
@@ -193,8 +231,7 @@ impl Shrinker<'_> {
     }
 
     fn cut_duration(&mut self) {
-        let is_liveness =
-            self.best.model.criteria.invariants[self.target].kind == InvariantKind::Liveness;
+        let is_liveness = self.is_of_liveness();
         let rungs = values::round_times_below(self.best.plan.duration);
         self.descend(&rungs, |shrinker, duration| {
             shrinker.attempt_edit(|plan| {
@@ -205,5 +242,28 @@ impl Shrinker<'_> {
                 plan.duration = duration;
             })
         });
+    }
+
+    /// Ends the run soon after its violation. An early end can itself look like a violation to a
+    /// checker that judges at the end, so the same one must come first, and each fault be needed.
+    fn cut_settling(&mut self) -> bool {
+        let name = self.best.model.criteria.invariants[self.target].name;
+        let first = |variant: &Variant| {
+            let observer = Observer { window: Some(Window::shut()), ..Observer::default() };
+            let outcome = self.runner.observe(&variant.model, &variant.plan, self.seed, observer);
+            let found =
+                outcome.ok()?.trace?.violations.into_iter().find(|it| it.invariant == name)?;
+            Some((found.time, found.until, found.summary))
+        };
+        let (Settle::Exactly(settle) | Settle::AfterFaults(settle)) = self.best.plan.settle;
+        let Some(whole) = first(&self.best).filter(|_| !self.is_of_liveness()) else {
+            return false;
+        };
+        let needed = (whole.1 - self.best.plan.duration).max(Time::ZERO);
+        let mut rungs = values::round_times_below(settle).into_iter();
+        let Some(enough) = rungs.find(|time| *time > needed.scaled(1.1)) else { return false };
+        let cut = self.best.edited(|plan| plan.settle = Settle::Exactly(enough));
+        let is_needed = |at| first(&cut.edited(|plan| drop(plan.faults.remove(at)))).is_none();
+        first(&cut) == Some(whole) && (0..cut.plan.faults.len()).all(is_needed) && self.attempt(cut)
     }
 }

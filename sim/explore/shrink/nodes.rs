@@ -1,9 +1,9 @@
 //! Lowers the counts that the model says may shrink, such as its clients.
 
-use super::{Shrinker, edited, values::round_numbers_below};
+use super::{Shrinker, values::round_numbers_below};
 use crate::{
     kernel::plan::{Target, Trigger},
-    model::Configured,
+    model::{Configured, group_of},
     scenario::Variant,
 };
 
@@ -32,11 +32,6 @@ impl Shrinker<'_> {
     }
 }
 
-/// `client` of `client-3`.
-fn group(name: &str) -> &str {
-    name.rsplit_once('-').map_or(name, |(group, _)| group)
-}
-
 /// The variant on a model with fewer nodes. What named a node that is gone names that group's
 /// `stand_in` instead, or goes too.
 fn moved(variant: &Variant, model: &Configured, stand_in: Option<usize>) -> Variant {
@@ -45,7 +40,7 @@ fn moved(variant: &Variant, model: &Configured, stand_in: Option<usize>) -> Vari
         let find = |node: &usize| {
             let name = &variant.model.nodes[*node];
             let mut fellows =
-                (0..model.nodes.len()).filter(|&it| group(&model.nodes[it]) == group(name));
+                (0..model.nodes.len()).filter(|&it| group_of(&model.nodes[it]) == group_of(name));
             model.nodes.iter().position(|other| other == name).or_else(|| fellows.nth(stand_in?))
         };
         *nodes = nodes.iter().filter_map(find).collect();
@@ -53,7 +48,7 @@ fn moved(variant: &Variant, model: &Configured, stand_in: Option<usize>) -> Vari
         nodes.dedup();
         !nodes.is_empty()
     };
-    let mut moved = edited(variant, |plan| {
+    let mut moved = variant.edited(|plan| {
         plan.links
             .retain_mut(|link| renumber(&mut link.from, None) && renumber(&mut link.to, None));
         plan.faults.retain_mut(|fault| {

@@ -43,6 +43,7 @@ import { inflate } from "../../render/player/script/dom.js";
  *   shrink: {text: string, runs: number, gains: [string, string[]][]},
  *   verdict: {violated: string[], digest: string},
  *   rates: {rows: Rate[], means: string[][], seeds: number, wanted: number, so_far: string},
+ *   hunt: {text: string | null, verdict: string},
  *   find: {seed: string | null, tried: number, is_over: boolean},
  * }} Answers
  */

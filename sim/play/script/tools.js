@@ -1,4 +1,4 @@
-// What can be done with the run on show: find another, shrink it, share it, and save it.
+// What can be done with the run on show: find another, hunt for one, shrink it, share it, and save it.
 
 import { addressOf } from "../../render/player/script/address.js";
 import { find, html } from "../../render/player/script/dom.js";
@@ -28,14 +28,32 @@ async function findSeed(desk) {
   }
 }
 
+/** Shows a reproduction, under a name that says how it came about.
+ * @type {(desk: Desk, from: string, how: string, text: string) => void} */
+function showReproduction(desk, from, how, text) {
+  const name = `${from.replace(/-(edited|shrunk|hunted)$/, "")}-${how}`;
+  desk.change({ name, text, sets: [], variant: undefined, seed: undefined }, "", () => {});
+}
+
+/** @type {Tool} */
+async function huntRun(desk, { name }) {
+  const { state } = desk;
+  say("Hunting…");
+  const kinds = find("#kinds", HTMLSelectElement).value.split(",");
+  const { text, verdict } = await behind.ask("hunt", { state, kinds });
+  if (desk.state !== state) return;
+  if (text === null) return say(`${verdict} That proves nothing: another seed hunts elsewhere.`);
+  showReproduction(desk, name, "hunted", text);
+  say(`${verdict} This is that run, shrunk.`);
+}
+
 /** @type {Tool} */
 async function shrinkRun(desk, { name }) {
   const { state } = desk;
   say("Shrinking…");
   const { text, runs, gains } = await behind.ask("shrink", { state });
   if (desk.state !== state) return;
-  const shrunk = `${name.replace(/-(edited|shrunk)$/, "")}-shrunk`;
-  desk.change({ name: shrunk, text, sets: [], variant: undefined, seed: undefined }, "", () => {});
+  showReproduction(desk, name, "shrunk", text);
   say(
     `Shrunk in ${runs} runs: ${gains.map(([what, ends]) => `${what} ${ends.join(" → ")}`).join(", ")}.`,
   );
@@ -94,7 +112,7 @@ export async function showFigures({ state, shown }) {
 
 /** @param {Desk} desk */
 export function connectTools(desk) {
-  const tools = { find: findSeed, shrink: shrinkRun, share, download: saveRun };
+  const tools = { find: findSeed, hunt: huntRun, shrink: shrinkRun, share, download: saveRun };
   for (const [id, tool] of Object.entries(tools)) {
     find(`#${id}`, HTMLElement).addEventListener("click", () => {
       if (desk.shown) tool(desk, desk.shown).catch(showProblem);

@@ -4,6 +4,7 @@ mod caveats;
 mod csv;
 mod demands;
 mod grid;
+mod hunt;
 #[cfg(feature = "pages")]
 mod junit;
 pub(crate) mod numbers;
@@ -27,6 +28,7 @@ pub(crate) use self::{
     csv::csv,
     demands::complaint,
     grid::Cell,
+    hunt::{hunt_verdict, hunted},
     shrink::{gains, shrunk},
 };
 

@@ -13,10 +13,13 @@ use crate::{
 };
 
 /// The sizes of the run, each with its name, before and after.
-pub(crate) fn gains(Shrunk { before, after, .. }: &Shrunk) -> Vec<(String, [String; 2])> {
+pub(crate) fn gains(
+    Shrunk { before, after, messages, outcome, .. }: &Shrunk,
+) -> Vec<(String, [String; 2])> {
     let mut sizes = vec![
         ("faults".into(), [before, after].map(|it| grouped(it.plan.faults.len() as u64))),
         ("duration".into(), [before, after].map(|it| it.plan.duration.to_string())),
+        ("messages".into(), [*messages, outcome.messages].map(grouped)),
     ];
     for (name, was) in &before.model.params {
         let now = after.model.params.get(name).filter(|now| *now != was);

@@ -2,6 +2,7 @@
 
 mod demands;
 mod embedding;
+mod hunt;
 mod measured;
 mod out;
 mod risk;

@@ -118,3 +118,22 @@ fn what_cannot_be_shrunk_is_refused_and_writes_nothing() {
     }
     assert_eq!(desk.0.path().read_dir().unwrap().count(), 1);
 }
+
+#[test]
+fn a_failure_that_needs_no_fault_loses_its_faults_its_operations_and_its_losses() {
+    let desk = Desk::new(
+        r#"
+        model = "raft"
+        duration = "3s"
+        network = { latency = "lognormal(3ms, 60ms)", loss = 0.05, ordered = false }
+        params = { clients = 4, think = "0s..30ms", reads = "local" }
+        fault.power = { kind = "power-loss", node = "node-*", pick = 1, every = "exp(300ms)", for = "20ms" }
+        "#,
+    );
+    desk.run("shrink scenario.toml --seed 3 --invariant linearizable --out small.toml").ok();
+    let file: Value = toml::from_str(&desk.read("small.toml")).unwrap();
+    assert_eq!((&file["fault"], &file["replay"]["seed"]), (&Value::Null, &3.into()), "{file}");
+    assert!(variant(&desk, "small.toml")["messages"].as_u64().unwrap() <= 60, "{file}");
+    let cured = variant(&desk, "small.toml --set params.reads=log");
+    assert_ne!(cured["invariants"]["linearizable"]["verdict"], "violated");
+}

@@ -1,0 +1,155 @@
+//! One run of a hunt: what decides it, and how it becomes a scenario that needs no hunt.
+
+use super::moulds::{Mould, name_of};
+use crate::{
+    explore::Runner,
+    kernel::{
+        Abort, Observer, Outcome,
+        choices::{Choice, Guide, Law, Site},
+        draws::{Answer, DrawId},
+        fraction,
+        lookout::{Lookout, Sightings},
+        plan::{Fault, Plan},
+        stable_hash,
+    },
+    scenario::Variant,
+};
+use std::{cell::RefCell, rc::Rc, sync::Arc};
+
+const TAG: char = '#';
+/// The most that a rule's `chance` may be, since what is certain cannot be overruled.
+pub(super) const NEARLY_ALWAYS: f64 = 0.999;
+
+/// The name of a fault during a search, which gives it random streams of its own.
+pub(super) fn tag(word: u64) -> String {
+    format!("{TAG}{word:x}")
+}
+
+/// How the latencies, losses and other durations and chances fall. Each stays a value that the
+/// scenario's own distribution can give.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Weather {
+    /// As they would with some other seed.
+    Fresh(u64),
+    /// Some links and timers are steadily quick and some steadily slow, so that the orders of
+    /// messages that need one path to lag throughout are no rarer than others.
+    Leaning(u64),
+}
+
+impl Weather {
+    fn word(self, choice: Choice, drawn: u64) -> u64 {
+        let (Self::Fresh(salt) | Self::Leaning(salt)) = self;
+        let word = stable_hash((salt, drawn));
+        if self == Self::Fresh(salt) {
+            return word;
+        }
+        let size = |word: &u64| match choice.law {
+            Law::Duration(dist) => dist.sample(*word).as_micros(),
+            _ => (word >> 1) as i64,
+        };
+        let some = |count: u64| (0..count).map(|nth| stable_hash((word, nth)));
+        let chosen = match stable_hash((salt, choice.site, choice.purpose)) % 8 {
+            0 | 1 => some(6).min_by_key(size),
+            2 => some(6).max_by_key(size),
+            3 => some(24).max_by_key(size),
+            _ => None,
+        };
+        chosen.unwrap_or(word)
+    }
+}
+
+/// A place in a run is the number of sightings before it.
+#[derive(Clone, Default)]
+pub(super) struct Trial {
+    pub seed: u64,
+    /// Each holds from its place on. Before the first, the draws are the seed's.
+    pub weather: Vec<(usize, Weather)>,
+    /// Single firings, with nothing left to draw.
+    pub firings: Vec<Fault>,
+    /// Faults that fire at every event of some name, each time by chance.
+    pub rules: Vec<Fault>,
+    /// The rules begin at this place, and stop once the run has had this many firings.
+    pub start: usize,
+    pub most_firings: usize,
+}
+
+/// The answers that differ from the seed's.
+type Changes = Rc<RefCell<Vec<(DrawId, Answer)>>>;
+
+struct Pilot {
+    trial: Arc<Trial>,
+    lookout: Lookout,
+    changes: Option<Changes>,
+}
+
+impl Guide for Pilot {
+    fn answer(&mut self, choice: Choice, drawn: u64) -> u64 {
+        let answer = |word| match choice.law {
+            Law::Duration(dist) => Answer::Length(dist.sample(word)),
+            Law::Chance(chance) => Answer::Happens(fraction(word) < chance),
+            _ => Answer::Happens(false),
+        };
+        if !matches!(choice.law, Law::Duration(_) | Law::Chance(_)) {
+            return drawn;
+        }
+        let (trial, so_far) = (&self.trial, self.lookout.borrow());
+        let place = so_far.seen.len();
+        if let Site::Fault { .. } = choice.site {
+            let is_on = place >= trial.start && so_far.firings.len() < trial.most_firings;
+            let is_overruled = !is_on && matches!(choice.law, Law::Chance(_));
+            return if is_overruled { Answer::word(false) } else { drawn };
+        }
+        let weather = trial.weather.iter().rfind(|(start, _)| place >= *start);
+        let word = weather.map_or(drawn, |(_, weather)| weather.word(choice, drawn));
+        if let Some(changes) = self.changes.as_ref().filter(|_| answer(word) != answer(drawn)) {
+            changes.borrow_mut().push((DrawId::of(choice), answer(word)));
+        }
+        word
+    }
+}
+
+impl Trial {
+    pub fn run(
+        self: &Arc<Self>,
+        runner: &Runner,
+        variant: &Variant,
+    ) -> (Result<Outcome, Abort>, Sightings) {
+        self.observe(runner, variant, None)
+    }
+
+    fn observe(
+        self: &Arc<Self>,
+        runner: &Runner,
+        variant: &Variant,
+        changes: Option<Changes>,
+    ) -> (Result<Outcome, Abort>, Sightings) {
+        let faults = variant.plan.faults.iter().chain(&self.firings).chain(&self.rules);
+        let plan = Plan { faults: faults.cloned().collect(), ..(*variant.plan).clone() };
+        let lookout = Lookout::default();
+        let pilot = Pilot { trial: self.clone(), lookout: lookout.clone(), changes };
+        let (guide, seeing) = (Some(Box::new(pilot) as _), Some(lookout.clone()));
+        let observer = Observer { guide, lookout: seeing, ..Observer::default() };
+        (runner.observe(&variant.model, &Arc::new(plan), self.seed, observer), lookout.take())
+    }
+
+    /// `variant` with this run's firings for its faults, and its weather written out as draws.
+    pub fn written_out(
+        self: &Arc<Self>,
+        runner: &Runner,
+        variant: &Variant,
+        moulds: &[Mould],
+    ) -> Variant {
+        let changes = Changes::default();
+        let (_, sightings) = self.observe(runner, variant, Some(changes.clone()));
+        let untagged = |(.., fault): (_, _, Fault)| match fault.name.starts_with(TAG) {
+            true => Fault { name: name_of(&fault, moulds).into(), ..fault },
+            false => fault,
+        };
+        let named =
+            |(id, answer): (DrawId, _)| (id.name(&variant.model.nodes, &variant.plan), answer);
+        variant.edited(|plan| {
+            plan.faults = sightings.firings.into_iter().map(untagged).collect();
+            plan.draws = changes.take().into_iter().map(named).collect();
+        })
+    }
+}

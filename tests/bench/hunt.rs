@@ -1,0 +1,150 @@
+//! How soon a hunt finds planted bugs, beside uniform random faults; and that it finds none once
+//! they are mended.
+
+use super::PLANTED;
+use serde_json::Value;
+use std::{
+    env,
+    io::read_to_string,
+    process::{Command, Stdio},
+    thread,
+};
+use wait4::Wait4;
+
+const SEARCHES: u64 = 10;
+/// A search that has found nothing by then counts as having taken this many runs.
+const MOST_RUNS: u64 = 20_000;
+const MENDED_RUNS: u64 = 100_000;
+
+const BUGS: &str = "tests/bench/hunt.toml";
+const HELD_OUT: &str = "tests/bench/planted/hunt.toml";
+
+struct Bug {
+    file: &'static str,
+    name: String,
+    millis: i64,
+    /// Those of its hunt, and the setting that mends it.
+    flags: Vec<String>,
+    fix: String,
+}
+
+fn bugs() -> Vec<Bug> {
+    let of_file = |file| {
+        let scenario: Value = toml::from_str(&std::fs::read_to_string(file).unwrap()).unwrap();
+        let bug = |(name, variant): (&String, &Value)| {
+            let (flags, fix) = variant["description"].as_str().unwrap().split_once("; ").unwrap();
+            let duration: splitbrain::kernel::Time =
+                variant["duration"].as_str().unwrap().parse().unwrap();
+            let flags = flags.split(' ').map(String::from).collect();
+            Bug { file, name: name.clone(), millis: duration.as_millis(), flags, fix: fix.into() }
+        };
+        scenario["variant"].as_object().unwrap().iter().map(bug).collect::<Vec<_>>()
+    };
+    [BUGS, HELD_OUT].into_iter().flat_map(of_file).collect()
+}
+
+impl Bug {
+    fn flag(&self, name: &str) -> Option<&str> {
+        self.flags.iter().skip_while(|it| *it != name).nth(1).map(String::as_str)
+    }
+
+    /// What it prints, and its processor time in seconds.
+    fn call(&self, verb: &str, args: &[String]) -> (Value, f64) {
+        let mut command = Command::new(env::current_exe().unwrap());
+        command.env(PLANTED, "1").args([verb, self.file, "--variant", &self.name, "--format=json"]);
+        let mut child =
+            command.args(args).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let output = read_to_string(child.stdout.take().unwrap()).unwrap();
+        let usage = child.wait4().unwrap().rusage;
+        let output = serde_json::from_str(&output).unwrap_or_else(|_| panic!("{command:?} failed"));
+        (output, (usage.utime + usage.stime).as_secs_f64())
+    }
+
+    fn hunt(&self, search: u64) -> [f64; 2] {
+        let own = [format!("--seed={search}"), format!("--budget={MOST_RUNS}"), "-j1".into()];
+        let (output, seconds) = self.call("hunt", &[&self.flags[..], &own].concat());
+        [output["hunt"]["runs"].as_f64().unwrap(), seconds]
+    }
+
+    /// Each kind strikes a random node at random times, for up to this share of the duration.
+    fn uniform(&self, search: u64, share: i64) -> [f64; 2] {
+        let (node, most) = (self.flag("--node").unwrap_or("*"), self.millis / share);
+        let fault = |kind| {
+            let rest = match kind {
+                "delay" => format!("from='{node}', by='1ms..{most}ms', for='1ms..{most}ms'"),
+                "drop" => format!("from='{node}', for='1ms..{most}ms'"),
+                "slow-disk" => format!("node='{node}', sync='1ms..{most}ms', for='1ms..{most}ms'"),
+                "clock-step" => format!("node='{node}', by='-{most}ms..{most}ms'"),
+                _ => format!("node='{node}', for='1ms..{most}ms'"),
+            };
+            format!("--set=fault.{kind}={{ kind='{kind}', pick=1, every='exp({most}ms)', {rest} }}")
+        };
+        let mut args: Vec<_> = self.flag("--faults").unwrap().split(',').map(fault).collect();
+        args.extend(["-j1".into(), "--set=settle=auto".into()]);
+        // `--stop-on-violation` would also stop at other invariants, so the seeds go in batches.
+        let (start, mut done, mut seconds) = (search * MOST_RUNS, 0, 0.0);
+        while done < MOST_RUNS {
+            let size = (done * 3).max(20).min(MOST_RUNS - done);
+            let seeds = format!("--seeds={}..{}", start + done, start + done + size);
+            let (output, spent) = self.call("run", &[&args[..], &[seeds]].concat());
+            let invariants = &output["scenarios"][0]["variants"][0]["invariants"];
+            if let Some(seed) = invariants[self.flag("--invariant").unwrap()]["first_seed"].as_u64()
+            {
+                let runs = seed + 1 - start;
+                return [runs as f64, (seconds + spent) * runs as f64 / (done + size) as f64];
+            }
+            (done, seconds) = (done + size, seconds + spent);
+        }
+        [MOST_RUNS as f64, seconds]
+    }
+}
+
+/// Of the runs, and of the seconds.
+fn medians(search: impl Fn(u64) -> [f64; 2] + Sync) -> [f64; 2] {
+    let half = |start| Vec::from_iter((start..SEARCHES).step_by(2).map(&search));
+    let all = thread::scope(|scope| {
+        let odd = scope.spawn(|| half(1));
+        [half(0), odd.join().unwrap()].concat()
+    });
+    [0, 1].map(|at| {
+        let mut values: Vec<_> = all.iter().map(|it| it[at]).collect();
+        values.sort_by(f64::total_cmp);
+        values[values.len() / 2].midpoint(values[(values.len() - 1) / 2])
+    })
+}
+
+pub fn table() {
+    println!("| Bug | Hunt | Uniform | Times fewer runs | Times less CPU |\n|---|--:|--:|--:|--:|");
+    let (bugs, mut gains) = (bugs(), Vec::new());
+    for bug in &bugs {
+        let hunt = medians(|search| bug.hunt(search));
+        let [long, short] = [3, 30].map(|share| medians(|search| bug.uniform(search, share)));
+        let uniform = if short[0] < long[0] { short } else { long };
+        let over = if uniform[0] == MOST_RUNS as f64 { "over " } else { "" };
+        let [runs, time] = [0, 1].map(|at| uniform[at] / hunt[at]);
+        println!(
+            "| `{}` | {:.0} | {over}{:.0} | {over}{runs:.1} | {over}{time:.2} |",
+            bug.name, hunt[0], uniform[0]
+        );
+        gains.push((bug.file, [runs, time]));
+    }
+    for (name, files) in
+        [("Geometric mean", &[BUGS, HELD_OUT][..]), ("Of the last four", &[HELD_OUT])]
+    {
+        let rows = || gains.iter().filter(|it| files.contains(&it.0));
+        let [runs, time] = [0, 1]
+            .map(|at| (rows().map(|it| it.1[at].ln()).sum::<f64>() / rows().count() as f64).exp());
+        println!("| **{name}** | | | {runs:.1} | {time:.2} |");
+    }
+}
+
+pub fn mended() {
+    for bug in bugs() {
+        let own = [format!("--set={}", bug.fix), format!("--budget={MENDED_RUNS}")];
+        let hunt = &bug.call("hunt", &[&bug.flags[..], &own].concat()).0["hunt"];
+        println!(
+            "{} with {}: found {} in {} runs, tested {}",
+            bug.name, bug.fix, hunt["found"], hunt["runs"], hunt["tested"]
+        );
+    }
+}
