@@ -189,6 +189,11 @@ pub(crate) struct Variant {
 }
 
 impl Variant {
+    /// For a run with other faults than its description tells of.
+    pub fn undescribed(self) -> Self {
+        Self { description: String::new(), written: String::new(), ..self }
+    }
+
     pub fn run(&self, seed: u64, traced: bool) -> Result<Outcome, Abort> {
         self.model.run(&self.plan, seed, Observer::tracing(traced))
     }

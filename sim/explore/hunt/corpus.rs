@@ -167,6 +167,6 @@ pub(super) fn fresh(maker: &mut Maker, seed: Option<u64>) -> Trial {
     }
 }
 
-fn any_weather(dice: &mut Dice) -> Weather {
-    if dice.chance(0.5) { Weather::Leaning(dice.word()) } else { Weather::Fresh(dice.word()) }
+pub(super) fn any_weather(dice: &mut Dice) -> Weather {
+    dice.one_of(&[Weather::Fresh, Weather::Leaning, Weather::Erratic])(dice.word())
 }

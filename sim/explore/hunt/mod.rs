@@ -4,6 +4,7 @@
 //! keeps it if it did. The [`search`] makes more from those, with faults from [`moulds`] that aim
 //! at what the [`survey`] has seen. Or else it is [`exhaustive`].
 
+mod again;
 mod allowed;
 mod corpus;
 mod exhaustive;
@@ -14,6 +15,7 @@ mod search;
 mod survey;
 mod trial;
 
+pub(super) use again::{Again, restage, retell};
 pub(crate) use allowed::Allowed;
 pub(crate) use exhaustive::{Coverage, Placing};
 
@@ -22,7 +24,6 @@ use crate::{
     kernel::{Abort, criteria::InvariantKind, plan::Settle},
     scenario::{Expect, Problem, Variant},
 };
-use moulds::Mould;
 use quarry::Quarry;
 use search::Search;
 use serde::Serialize;
@@ -133,6 +134,7 @@ pub(crate) fn hunt(runner: &Runner, variant: &Variant, chase: &Chase) -> Hunted 
         plan.settle = Settle::AfterFaults(given.max(variant.model.settle));
         plan.draws.clear();
     });
+    let variant = variant.undescribed();
     let runs =
         shard.filter(|_| placing.is_none()).map_or(0..budget[0], |it| it.share(&(0..budget[0])));
     let mut quarry = Quarry::new(runner, variant, invariants, [runs.end - runs.start, budget[1]]);
@@ -153,23 +155,4 @@ pub(crate) fn hunt(runner: &Runner, variant: &Variant, chase: &Chase) -> Hunted 
     };
     runner.guess(0);
     Hunted { catch, effort: quarry.effort, coverage }
-}
-
-/// Looks for another run of this seed that breaks the invariant, with faults like those of
-/// `variant` in their place, and other draws.
-pub(super) fn restage(
-    runner: &Runner,
-    variant: &Variant,
-    seed: u64,
-    invariant: usize,
-    budget: [u64; 2],
-) -> (Option<Variant>, Effort) {
-    let moulds =
-        variant.plan.faults.iter().map(|it| Mould::like(it, &variant.model.nodes)).collect();
-    let dice = Dice::new((seed, variant.fingerprint()));
-    let bare = variant.edited(|plan| (plan.faults, plan.draws) = Default::default());
-    let mut quarry = Quarry::new(runner, bare, &[invariant], budget);
-    quarry.moulds = moulds;
-    let catch = Search { fixed_seed: Some(seed), dice }.run(&mut quarry);
-    (catch.filter(|it| it.broken.is_ok()).map(|it| it.variant), quarry.effort)
 }

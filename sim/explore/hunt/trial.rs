@@ -34,11 +34,13 @@ pub(super) enum Weather {
     /// Some links and timers are steadily quick and some steadily slow, so that the orders of
     /// messages that need one path to lag throughout are no rarer than others.
     Leaning(u64),
+    /// Each draw is either short or long, so that messages overtake each other.
+    Erratic(u64),
 }
 
 impl Weather {
     fn word(self, choice: Choice, drawn: u64) -> u64 {
-        let (Self::Fresh(salt) | Self::Leaning(salt)) = self;
+        let (Self::Fresh(salt) | Self::Leaning(salt) | Self::Erratic(salt)) = self;
         let word = stable_hash((salt, drawn));
         if self == Self::Fresh(salt) {
             return word;
@@ -48,7 +50,11 @@ impl Weather {
             _ => (word >> 1) as i64,
         };
         let some = |count: u64| (0..count).map(|nth| stable_hash((word, nth)));
-        let chosen = match stable_hash((salt, choice.site, choice.purpose)) % 8 {
+        let lean = match self {
+            Self::Erratic(_) => word % 4,
+            _ => stable_hash((salt, choice.site, choice.purpose)) % 8,
+        };
+        let chosen = match lean {
             0 | 1 => some(6).min_by_key(size),
             2 => some(6).max_by_key(size),
             3 => some(24).max_by_key(size),

@@ -16,6 +16,7 @@ use crate::{
         Observer, Outcome, Time,
         criteria::InvariantKind,
         plan::{Fault, Plan, Settle},
+        trace::Violation,
         window::Window,
     },
     scenario::{Problem, Variant},
@@ -49,13 +50,17 @@ pub(crate) fn shrink(
     let target = choose(variant, &traced, invariant)?;
     let before = variant.pinned(&traced);
     let best = before.clone();
-    let mut shrinker =
-        Shrinker { runner, seed, target, best, most_messages: u64::MAX, gains: 0, runs: 1 };
+    let mut shrinker = Shrinker::new(runner, seed, target, best);
     // A horizon that follows the faults never judges liveness in the middle of one.
     shrinker.best = before.edited(|plan| plan.settle = variant.plan.settle);
 
+    // Before a model has fewer nodes, with which it may come to need a fault that it did not.
+    shrinker.remove_faults();
+    shrinker.spare_faults();
     shrinker.make_passes()?;
-    shrinker.restage()?;
+    shrinker.spare_faults();
+    shrinker.make_passes()?;
+    shrinker.spare_time()?;
     shrinker.drop_operations()?;
     shrinker.calm_network();
     shrinker.make_passes()?;
@@ -90,8 +95,7 @@ pub(crate) fn fewest_faults(
 ) -> Result<Variant, Stop> {
     let traced = runner.once(variant, seed, true).map_err(|it| Stop::aborted(it, variant, seed))?;
     let (target, best) = (choose(variant, &traced, invariant)?, variant.pinned(&traced));
-    let mut shrinker =
-        Shrinker { runner, seed, target, best, most_messages: u64::MAX, gains: 0, runs: 1 };
+    let mut shrinker = Shrinker::new(runner, seed, target, best);
     shrinker.remove_faults();
     let outcome = shrinker.traced()?;
     Ok(shrinker.best.pinned(&outcome))
@@ -127,11 +131,18 @@ struct Shrinker<'a> {
     best: Variant,
     /// Only a run with fewer faults may have more than this.
     most_messages: u64,
+    /// For searches among other timings.
+    steps_left: u64,
     gains: u64,
     runs: u64,
 }
 
-impl Shrinker<'_> {
+impl<'a> Shrinker<'a> {
+    fn new(runner: &'a Runner<'a>, seed: u64, target: usize, best: Variant) -> Self {
+        let (most_messages, steps_left) = (u64::MAX, restage::ALL_SEARCHES);
+        Self { runner, seed, target, best, most_messages, steps_left, gains: 0, runs: 1 }
+    }
+
     fn make_passes(&mut self) -> Result<(), Stop> {
         for _ in 0..MAX_ROUNDS {
             let gains = self.gains;
@@ -244,16 +255,18 @@ impl Shrinker<'_> {
         });
     }
 
+    fn first_violation(&self, variant: &Variant) -> Option<Violation> {
+        let name = variant.model.criteria.invariants[self.target].name;
+        let observer = Observer { window: Some(Window::shut()), ..Observer::default() };
+        let outcome = self.runner.observe(&variant.model, &variant.plan, self.seed, observer);
+        outcome.ok()?.trace?.violations.into_iter().find(|it| it.invariant == name)
+    }
+
     /// Ends the run soon after its violation. An early end can itself look like a violation to a
     /// checker that judges at the end, so the same one must come first, and each fault be needed.
     fn cut_settling(&mut self) -> bool {
-        let name = self.best.model.criteria.invariants[self.target].name;
         let first = |variant: &Variant| {
-            let observer = Observer { window: Some(Window::shut()), ..Observer::default() };
-            let outcome = self.runner.observe(&variant.model, &variant.plan, self.seed, observer);
-            let found =
-                outcome.ok()?.trace?.violations.into_iter().find(|it| it.invariant == name)?;
-            Some((found.time, found.until, found.summary))
+            self.first_violation(variant).map(|it| (it.time, it.until, it.summary))
         };
         let (Settle::Exactly(settle) | Settle::AfterFaults(settle)) = self.best.plan.settle;
         let Some(whole) = first(&self.best).filter(|_| !self.is_of_liveness()) else {

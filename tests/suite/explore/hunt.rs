@@ -18,7 +18,7 @@ fn file(desk: &Desk) -> Value {
 }
 
 #[test]
-fn finds_rafts_figure_8_and_shrinks_it_to_the_three_crashes_of_the_paper() {
+fn finds_rafts_figure_8_and_shrinks_it_to_the_crashes_of_the_paper() {
     let desk = Desk::new(BUGS);
     let (status, found) = hunt(&desk, &format!("{FIGURE_8} --out found.toml"));
     assert_eq!((status, &found["invariant"]), (1, &json!("committed-stays")));
