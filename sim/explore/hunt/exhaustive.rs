@@ -126,7 +126,7 @@ pub(super) fn place(
     let (runner, variant) = (quarry.runner, quarry.variant.clone());
     let declared = &variant.model.entry.about.events;
     let run = |firings: Vec<Fault>, from: usize| {
-        let trial = Arc::new(Trial { seed, firings, most_firings: usize::MAX, ..Trial::default() });
+        let trial = Arc::new(Trial { seed, firings, ..Trial::default() });
         let (outcome, sightings) = trial.run(runner, &variant);
         let mut moments = Features::of(&sightings.seen, &variant.model.nodes).moments;
         moments.retain(|it| it.place >= from && it.time <= variant.plan.duration);

@@ -6,7 +6,7 @@ use super::{
     features::Features,
     moulds::Maker,
     survey::Survey,
-    trial::Trial,
+    trial::{Trial, is_tagged},
 };
 use crate::{explore::dice::Dice, kernel::plan::Fault};
 use rayon::prelude::*;
@@ -47,13 +47,15 @@ impl Search {
                 (trial, outcome, features, sightings.firings, sightings.timers)
             };
             let done: Vec<_> = runner.with_jobs(|| trials.into_par_iter().map(run).collect());
-            for (trial, outcome, features, firings, timers) in done {
+            for (trial, outcome, features, mut firings, timers) in done {
                 let faults: Vec<&Fault> = firings.iter().map(|it| &it.2).collect();
                 catch = quarry.judge(&trial, outcome, &faults);
                 if catch.is_some() || runner.is_interrupted() {
                     break;
                 }
                 survey.add(&variant, &features, timers);
+                // The scenario's own faults fire again by themselves.
+                firings.retain(|it| is_tagged(&it.2));
                 corpus.add(trial, firings, &features, variant.plan.duration);
             }
             corpus.weigh();

@@ -25,6 +25,11 @@ pub(super) fn tag(word: u64) -> String {
     format!("{TAG}{word:x}")
 }
 
+/// Whether a search made it, and not the scenario.
+pub(super) fn is_tagged(fault: &Fault) -> bool {
+    fault.name.starts_with(TAG)
+}
+
 /// How the latencies, losses and other durations and chances fall. Each stays a value that the
 /// scenario's own distribution can give.
 #[derive(Clone, Copy, PartialEq)]
@@ -84,6 +89,8 @@ type Changes = Rc<RefCell<Vec<(DrawId, Answer)>>>;
 
 struct Pilot {
     trial: Arc<Trial>,
+    /// Its index among the plan's faults.
+    first_rule: usize,
     lookout: Lookout,
     changes: Option<Changes>,
 }
@@ -100,9 +107,10 @@ impl Guide for Pilot {
         }
         let (trial, so_far) = (&self.trial, self.lookout.borrow());
         let place = so_far.seen.len();
-        if let Site::Fault { .. } = choice.site {
+        if let Site::Fault { source, .. } = choice.site {
             let is_on = place >= trial.start && so_far.firings.len() < trial.most_firings;
-            let is_overruled = !is_on && matches!(choice.law, Law::Chance(_));
+            let is_rule = source as usize >= self.first_rule;
+            let is_overruled = is_rule && !is_on && matches!(choice.law, Law::Chance(_));
             return if is_overruled { Answer::word(false) } else { drawn };
         }
         let weather = trial.weather.iter().rfind(|(start, _)| place >= *start);
@@ -132,7 +140,8 @@ impl Trial {
         let faults = variant.plan.faults.iter().chain(&self.firings).chain(&self.rules);
         let plan = Plan { faults: faults.cloned().collect(), ..(*variant.plan).clone() };
         let lookout = Lookout::default();
-        let pilot = Pilot { trial: self.clone(), lookout: lookout.clone(), changes };
+        let first_rule = plan.faults.len() - self.rules.len();
+        let pilot = Pilot { trial: self.clone(), first_rule, lookout: lookout.clone(), changes };
         let (guide, seeing) = (Some(Box::new(pilot) as _), Some(lookout.clone()));
         let observer = Observer { guide, lookout: seeing, ..Observer::default() };
         (runner.observe(&variant.model, &Arc::new(plan), self.seed, observer), lookout.take())
@@ -147,7 +156,7 @@ impl Trial {
     ) -> Variant {
         let changes = Changes::default();
         let (_, sightings) = self.observe(runner, variant, Some(changes.clone()));
-        let untagged = |(.., fault): (_, _, Fault)| match fault.name.starts_with(TAG) {
+        let untagged = |(.., fault): (_, _, Fault)| match is_tagged(&fault) {
             true => Fault { name: name_of(&fault, moulds).into(), ..fault },
             false => fault,
         };

@@ -1,5 +1,5 @@
-//! Four small protocols with a bug each, which `fixed = true` mends. They were written once the
-//! search was finished, and it must never be tuned on them.
+//! Four small protocols with a bug each, which `fixed = true` mends. The search is held out from
+//! them: it must never be tuned on their results.
 
 mod blocks;
 mod migration;

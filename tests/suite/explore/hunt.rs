@@ -141,6 +141,16 @@ fn with_no_kinds_given_it_aims_the_scenarios_own_faults() {
 }
 
 #[test]
+fn a_kept_fault_fires_once_in_each_run_as_it_would_without_a_hunt() {
+    let fault = "fault.own = { kind = 'pause', node = 'coordinator', at = '1ms', for = '1ms' }";
+    let desk = Desk::new(&format!("{COMMIT}\n{fault}"));
+    let pauses = |flag| {
+        hunt(&desk, &format!("scenario.toml --faults crash --budget 200 {flag}")).1["firings"]["pause"].take()
+    };
+    assert_eq!((pauses("--keep-faults"), pauses("")), (json!(200), Value::Null));
+}
+
+#[test]
 fn grade_takes_the_point_of_a_variant_that_only_a_hunt_breaks() {
     let fault =
         "fault.crash = { kind = 'crash', node = 'coordinator', at = '900ms', for = '50ms..1s' }";
