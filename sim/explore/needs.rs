@@ -171,7 +171,7 @@ struct Trial<'a> {
 
 fn rerun(variant: &Variant, seed: u64, faults: Vec<Fault>, window: Window) -> Option<Trace> {
     let plan = Plan { faults, ..(*variant.plan).clone() };
-    let observer = Observer { window: Some(window), ..Observer::default() };
+    let observer = Observer::through(window);
     variant.model.run(&Arc::new(plan), seed, observer).ok()?.trace
 }
 

@@ -51,6 +51,14 @@ pub(crate) enum Settle {
     AfterFaults(Time),
 }
 
+impl Settle {
+    /// With no fault to lengthen it.
+    pub fn shortest(self) -> Time {
+        let (Self::Exactly(time) | Self::AfterFaults(time)) = self;
+        time
+    }
+}
+
 /// How one directed link behaves.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Link {

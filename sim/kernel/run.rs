@@ -71,6 +71,11 @@ pub(crate) struct Observer {
 }
 
 impl Observer {
+    /// Traces this part of the run.
+    pub fn through(window: Window) -> Self {
+        Self { window: Some(window), ..Self::default() }
+    }
+
     /// Traces the whole run, or none of it.
     pub fn tracing(is_traced: bool) -> Self {
         Self { window: is_traced.then(Window::default), ..Self::default() }

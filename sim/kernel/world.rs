@@ -70,7 +70,7 @@ impl World {
         criteria: Arc<Criteria>,
         Observer { window, stop, guide, lookout }: Observer,
     ) -> Self {
-        let (Settle::Exactly(settle) | Settle::AfterFaults(settle)) = plan.settle;
+        let settle = plan.settle.shortest();
         let names = &cluster.names;
         let truth = Rc::new(Truth::new(plan.duration, names.len()));
         let recorder = Recorder::new(&truth, names, window);

@@ -201,13 +201,7 @@ impl Variant {
     /// A run with as much of its trace as a story or a picture can use. Of a long run that is the
     /// part from `from` on, or else around its first violation, or else around its first fault.
     pub fn excerpt(&self, seed: u64, from: Option<Time>) -> Result<Outcome, Abort> {
-        let run = |window| {
-            self.model.run(
-                &self.plan,
-                seed,
-                Observer { window: Some(window), ..Observer::default() },
-            )
-        };
+        let run = |window| self.model.run(&self.plan, seed, Observer::through(window));
         let mut outcome = run(Window::opening())?;
         let moved = outcome.trace.as_ref().and_then(|trace| {
             let violation = trace.violations.first().map(|violation| violation.time);

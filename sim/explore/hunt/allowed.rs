@@ -72,7 +72,7 @@ impl Allowed {
     /// Faults like those that the variant's own fire in a few seeds, on the same groups of nodes.
     pub fn like_its_own(variant: &Variant, patterns: &[String]) -> Result<Self, Problem> {
         let firings = |seed| {
-            let observer = Observer { window: Some(Window::shut()), ..Observer::default() };
+            let observer = Observer::through(Window::shut());
             variant.model.run(&variant.plan, seed, observer).ok()?.trace.map(|it| it.firings)
         };
         let mut examples: Vec<Fault> = Vec::new();

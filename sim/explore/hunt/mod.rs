@@ -130,7 +130,7 @@ impl Hunted {
 pub(crate) fn hunt(runner: &Runner, variant: &Variant, chase: &Chase) -> Hunted {
     let Chase { allowed, invariants, budget, seed, shard, placing } = chase;
     let variant = variant.edited(|plan| {
-        let (Settle::Exactly(given) | Settle::AfterFaults(given)) = plan.settle;
+        let given = plan.settle.shortest();
         plan.settle = Settle::AfterFaults(given.max(variant.model.settle));
         plan.draws.clear();
     });

@@ -257,7 +257,7 @@ impl<'a> Shrinker<'a> {
 
     fn first_violation(&self, variant: &Variant) -> Option<Violation> {
         let name = variant.model.criteria.invariants[self.target].name;
-        let observer = Observer { window: Some(Window::shut()), ..Observer::default() };
+        let observer = Observer::through(Window::shut());
         let outcome = self.runner.observe(&variant.model, &variant.plan, self.seed, observer);
         outcome.ok()?.trace?.violations.into_iter().find(|it| it.invariant == name)
     }
@@ -268,7 +268,7 @@ impl<'a> Shrinker<'a> {
         let first = |variant: &Variant| {
             self.first_violation(variant).map(|it| (it.time, it.until, it.summary))
         };
-        let (Settle::Exactly(settle) | Settle::AfterFaults(settle)) = self.best.plan.settle;
+        let settle = self.best.plan.settle.shortest();
         let Some(whole) = first(&self.best).filter(|_| !self.is_of_liveness()) else {
             return false;
         };

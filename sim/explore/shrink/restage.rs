@@ -71,7 +71,7 @@ impl Shrinker<'_> {
         runs: u64,
     ) -> Option<Variant> {
         let whole = self.best.plan.settle;
-        let (Settle::Exactly(settle) | Settle::AfterFaults(settle)) = whole;
+        let settle = whole.shortest();
         let needed = self.first_violation(&self.best)?.until - self.best.plan.duration;
         let enough = (needed * 2).max(settle / 8);
         let variant = self.best.edited(|plan| {
